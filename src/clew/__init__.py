@@ -1,0 +1,1 @@
+"""Finish jobs too long for any agent's context."""

@@ -1,0 +1,97 @@
+"""Settings from `.clew/config.toml`, over those in the user's config folder."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clew import units
+from clew.errors import ClewError
+from clew.files import read_text, user_folder
+from clew.usage import Price
+
+PROJECT_FILE = ".clew/config.toml"
+
+
+@dataclass(frozen=True)
+class Config:
+    agent: str | None = None
+    agent_cmd: str | None = None
+    model: str | None = None
+    reviewer: str | None = None
+    fallback: str | None = None
+    timeout: float | None = None
+    reserve: float | None = None
+    review: bool = False
+    sandbox: bool = False
+    allow_overage: bool = False
+    commit_prefix: str = ""
+    notify: tuple[str, ...] = ()
+    notify_cmd: str | None = None
+    prices: dict[str, Price] = field(default_factory=dict)
+    """By the name of a model, or else of an agent."""
+
+
+def load(root: Path) -> Config:
+    user, project = _read(user_folder("config") / "config.toml"), _read(root / PROJECT_FILE)
+    if project.keys() & {"agent", "agent_cmd"}:
+        # A project that picks its agent must not get the user's other agent, or that agent's model.
+        user = {name: value for name, value in user.items() if name not in ("agent", "agent_cmd", "model")}
+    prices = user.get("prices", {}) | project.get("prices", {})
+    return Config(**user | project | {"prices": prices})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise ClewError(f"{path}: this is not valid TOML: {error}.") from None
+    return {name.replace("-", "_"): _setting(path, name.replace("-", "_"), value) for name, value in table.items()}
+
+
+def _setting(path: Path, name: str, value: object) -> object:
+    if name not in _SETTINGS:
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, _SETTINGS, n=1)
+        fix = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(_SETTINGS)}."
+        raise ClewError(f"{path}: there is no setting called `{name}`.", fix)
+    convert, wanted = _SETTINGS[name]
+    if (converted := convert(value)) is None:
+        raise ClewError(f"{path}: `{name}` must be {wanted}.")
+    return converted
+
+
+def _texts(value: object) -> tuple[str, ...] | None:
+    items = value if isinstance(value, list) else [value]
+    return tuple(items) if all(isinstance(item, str) for item in items) else None
+
+
+def _prices(value: object) -> dict[str, Price] | None:
+    if not isinstance(value, dict):
+        return None
+    prices = {}
+    for name, rates in value.items():
+        if not isinstance(rates, dict) or not {"input", "output"} <= rates.keys() <= set(Price._fields):
+            return None
+        if not all(isinstance(rate, int | float) and rate >= 0 for rate in rates.values()):
+            return None
+        prices[name] = Price(rates["input"], rates["output"], rates.get("cached", rates["input"]))
+    return prices
+
+
+_Reader = tuple[Callable[[object], object], str]
+_TEXT: _Reader = (lambda value: value if isinstance(value, str) else None, "text in quotes")
+_SWITCH: _Reader = (lambda value: value if isinstance(value, bool) else None, "true or false")
+_SETTINGS: dict[str, _Reader] = {
+    **dict.fromkeys(("agent", "agent_cmd", "model", "reviewer", "fallback", "commit_prefix", "notify_cmd"), _TEXT),
+    **dict.fromkeys(("review", "sandbox", "allow_overage"), _SWITCH),
+    "timeout": (lambda value: units.parse_duration(str(value)), 'a length of time, such as "30m"'),
+    "reserve": (lambda value: units.parse_share(str(value)), 'a share, such as "20%"'),
+    "notify": (_texts, "a list of Apprise URLs"),
+    "prices": (_prices, "dollars for a million tokens, such as `prices.codex = {input = 1.25, output = 10}`"),
+}
