@@ -68,7 +68,7 @@ def _setting(path: Path, name: str, value: object) -> object:
 
 def _texts(value: object) -> tuple[str, ...] | None:
     items = value if isinstance(value, list) else [value]
-    return tuple(items) if all(isinstance(item, str) for item in items) else None
+    return tuple(map(str, items)) if all(isinstance(item, str) for item in items) else None
 
 
 def _prices(value: object) -> dict[str, Price] | None:
@@ -80,7 +80,7 @@ def _prices(value: object) -> dict[str, Price] | None:
             return None
         if not all(isinstance(rate, int | float) and rate >= 0 for rate in rates.values()):
             return None
-        prices[name] = Price(rates["input"], rates["output"], rates.get("cached", rates["input"]))
+        prices[name] = Price(**{"cached": rates["input"]} | rates)
     return prices
 
 

@@ -22,7 +22,7 @@ GRACE = 3.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def send(channel: socket.socket, message: object, descriptors: tuple[int, ...] = ()) -> None:
+def send(channel: socket.socket, message: Any, descriptors: tuple[int, ...] = ()) -> None:
     body = marshal.dumps(message)
     socket.send_fds(channel, [len(body).to_bytes(4)], descriptors)
     channel.sendall(body)
@@ -108,7 +108,7 @@ class _Guard:
             for descriptor in descriptors:
                 os.close(descriptor)
         while self.reap() and pid not in self.exits:
-            if self.channel in select.select([self.channel, self.wakeup], [], [])[0]:
+            if self.channel.fileno() in select.select([self.channel.fileno(), self.wakeup], [], [])[0]:
                 receive(self.channel)
                 break
             os.read(self.wakeup, 4096)

@@ -1,0 +1,58 @@
+"""Options and value types that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from clew import units
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+
+AGENT_NAME = click.Choice(["claude", "codex", "gemini", "opencode"])
+
+
+class _Amount(click.ParamType):
+    def __init__(self, name: str, parse: Callable[[str], float | None], example: str) -> None:
+        self.name = name
+        self._parse = parse
+        self._example = example
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        amount = self._parse(str(value))
+        if amount is None:
+            self.fail(f"{value!r} is not like {self._example}.", param, ctx)
+        return amount
+
+
+DURATION = _Amount("time", units.parse_duration, "90s, 30m or 2h")
+DOLLARS = _Amount("dollars", units.parse_dollars, "5 or 0.25")
+COUNT = _Amount("n", units.parse_count, "20, 500k or 2M")
+SHARE = _Amount("percent", units.parse_share, "20%")
+
+
+def plan_argument(command: _Command) -> _Command:
+    return click.argument("plan", default="PRD.md", type=click.Path(dir_okay=False, path_type=Path))(command)
+
+
+def plan_option(command: _Command) -> _Command:
+    """For a command whose arguments are something else."""
+    path = click.Path(dir_okay=False, path_type=Path)
+    return click.option("--plan", type=path, help="The plan. Default: the one that ran last, or PRD.md.")(command)
+
+
+def agent_options(command: _Command) -> _Command:
+    """Adds `agent`, `agent_cmd` and `model`."""
+    options = (
+        click.option("--model", metavar="NAME", help="The model, as the agent's CLI names it."),
+        click.option("--agent-cmd", metavar="COMMAND", help="Any shell command that takes the prompt on its input."),
+        click.option("--agent", type=AGENT_NAME, help="Default: the configured one, else the first on PATH."),
+    )
+    for option in options:
+        command = option(command)
+    return command
+
+
+def json_option(command: _Command) -> _Command:
+    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
