@@ -1,0 +1,114 @@
+"""Secrets that their own shape gives away: providers' tokens, private keys and passwords in URLs."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from clew.secrets.values import Match, is_test_data, looks_generated, stands_in
+
+_A, _U = "[A-Za-z0-9]", "[A-Za-z0-9_-]"
+
+# Kind, literal prefix, and the rest. A repeat that something must follow is bounded, to keep the time linear.
+_TOKENS = (
+    ("Anthropic key", "sk-ant-", f"{_U}{{20,}}"),
+    ("OpenRouter key", "sk-or-", f"{_U}{{32,}}"),
+    ("OpenAI key", "sk-", f"(?:(?:proj|svcacct|admin|None)-{_U}{{20,}}|{_A}{{32,}})"),
+    ("Stripe key", "sk_", f"(?:live|test)_{_A}{{20,}}"),
+    ("Stripe key", "rk_", f"(?:live|test)_{_A}{{20,}}"),
+    ("Stripe webhook secret", "whsec_", "[A-Za-z0-9+/]{24,}"),
+    ("AWS access key", "AKIA", f"[A-Z0-9]{{16}}(?!{_A})"),
+    ("AWS access key", "ASIA", f"[A-Z0-9]{{16}}(?!{_A})"),
+    ("GitHub token", "gh", f"[pousr]_{_A}{{30,}}"),
+    ("GitHub token", "github_pat_", r"\w{40,}"),
+    ("GitLab token", "gl", f"(?:pat|rt|dt|ptt)-{_U}{{20,}}"),
+    ("Slack token", "xox", f"[abeprs]-{_U}{{20,}}"),
+    ("Slack token", "xapp-", rf"\d-{_U}{{20,}}"),
+    ("Slack webhook", "hooks.slack.com/", r"(?:services|workflows|triggers)/[A-Za-z0-9/]{30,}"),
+    ("Discord webhook", "discord", rf"(?:app)?\.com/api/webhooks/\d{{10,22}}/{_U}{{40,}}"),
+    ("Google API key", "AIza", f"{_U}{{35}}(?![A-Za-z0-9+/])"),
+    ("Google OAuth secret", "GOCSPX-", f"{_U}{{24,}}"),
+    ("Google access token", "ya29.", f"{_U}{{30,}}"),
+    ("Hugging Face token", "hf_", f"{_A}{{30,}}"),
+    ("npm token", "npm_", f"{_A}{{32,}}"),
+    ("PyPI token", "pypi-", f"AgE{_U}{{40,}}"),
+    ("RubyGems key", "rubygems_", "[0-9a-f]{48,}"),
+    ("Docker token", "dckr_pat_", f"{_U}{{24,}}"),
+    ("SendGrid key", "SG.", rf"{_U}{{16,32}}\.{_U}{{30,}}"),
+    ("Twilio key", "SK", f"[0-9a-f]{{32}}(?!{_A})"),
+    ("DigitalOcean token", "do", "[opr]_v1_[0-9a-f]{60,}"),
+    ("Shopify token", "shp", "(?:at|ca|pa|ss)_[0-9a-fA-F]{32,}"),
+    ("Square token", "sq0", f"(?:atp|csp)-{_U}{{22,}}"),
+    ("Databricks token", "dapi", "[0-9a-f]{32,}"),
+    ("Vault token", "hvs.", f"{_U}{{24,}}"),
+    ("Doppler token", "dp.", rf"(?:pt|st|sa)\.{_A}{{40,}}"),
+    ("Groq key", "gsk_", f"{_A}{{40,}}"),
+    ("xAI key", "xai-", f"{_A}{{40,}}"),
+    ("Perplexity key", "pplx-", f"{_A}{{40,}}"),
+    ("Replicate token", "r8_", f"{_A}{{36,}}"),
+    ("Linear key", "lin_api_", f"{_A}{{32,}}"),
+    ("Notion token", "ntn_", f"{_A}{{40,}}"),
+    ("Supabase key", "sb", f"(?:p_[0-9a-f]{{40,}}|_secret_{_U}{{24,}})"),
+    ("Sentry token", "sntry", "[su]_[A-Za-z0-9+/=_]{40,}"),
+    ("Grafana token", "glsa_", r"\w{32,}"),
+    ("Postman key", "PMAK-", "[0-9a-f-]{50,}"),
+    ("Atlassian token", "ATATT3", "[A-Za-z0-9_=-]{40,}"),
+    ("Tailscale key", "tskey-", f"{_U}{{24,}}"),
+    ("Brevo key", "xkeysib-", f"{_U}{{60,}}"),
+    ("age key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
+    # The payload that is left out is the `"sub": "1234567890"` of every tutorial.
+    ("JSON web token", "eyJ", rf"{_U}{{8,400}}+\.(?!eyJzdWIiOiIxMjM0NTY3ODkw)eyJ{_U}{{8,8000}}+\.{_U}{{16,}}"),
+)
+_TELEGRAM = rf":(?<=\d{{8}}:)AA{_U}{{32,}}"
+
+# Between the lines of a key: white space, escaped line ends, and what quotes or comments them in source code.
+_GAP = r"""(?:\\{1,4}[nr]|\\{0,4}["']|[\s,>#*+]){0,80}"""
+_PRIVATE_KEY = (
+    rf"-----BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----"
+    rf"(?:{_GAP}+(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{{0,100}}+){{0,4}}"
+    rf"(?P<body>(?:{_GAP}+[A-Za-z0-9+/=]{{16,}}+)++)"
+    rf"(?:(?:{_GAP}+[A-Za-z0-9+/=]{{1,15}}+){{0,2}}{_GAP}+-----END [A-Z0-9 ]{{1,50}}-----)?"
+)
+_URL = r"""://(?P<user>[^\s:/@"'`\\]{0,100}+):(?P<password>[^\s/"'`\\]{1,200})@(?P<host>[\w.-]{1,200})"""
+_LOCAL_HOST = r"(?i)[^.]+|127\..*|0\.0\.0\.0|host\.docker\.internal|.*\.(?:local|localhost|test|invalid)"
+_USUAL_PASSWORD = r"(?i)pass|pwd|secret|token|key|admin|user|root|guest|postgres|mysql|hunter2|p(?:@|%40)ss"
+
+
+def find(text: str) -> Iterator[Match]:
+    for kind, prefix, rest in _TOKENS:
+        if prefix in text:
+            matches = _token(prefix, rest).finditer(text)
+            yield from ((kind, *match.span()) for match in matches if _is_real(match[0][len(prefix) :]))
+    if ":AA" in text:
+        matches = re.finditer(_TELEGRAM, text)
+        yield from (("Telegram token", m.start() + 1, m.end()) for m in matches if _is_real(m[0][1:]))
+    if "PRIVATE KEY" in text:
+        matches = re.finditer(_PRIVATE_KEY, text)
+        yield from (("private key", *match.span()) for match in matches if _is_real(match["body"][:200]))
+    if "://" in text and "@" in text:
+        matches = re.finditer(_URL, text)
+        yield from (("password in a URL", *match.span("password")) for match in matches if _is_password(match))
+
+
+@cache
+def _token(prefix: str, rest: str) -> re.Pattern[str]:
+    """The prefix comes first, which lets `re` skip to it. It starts a word, or follows an escape such as `\\n`."""
+    start = re.escape(prefix)
+    return re.compile(rf"{start}(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%3D{start})){rest}", re.ASCII)
+
+
+def _is_real(body: str) -> bool:
+    body = body[:300]
+    unlike_a_name = r"(?=.{0,19}\d)[A-Za-z0-9]{16}|[a-z][A-Z]{2}|\d[A-Z][a-z]"
+    return not stands_in(body) and bool(re.search(unlike_a_name, body) or looks_generated(body))
+
+
+def _is_password(url: re.Match[str]) -> bool:
+    password = url["password"]
+    if len(password) < 6 or password == url["user"] or stands_in(password) or is_test_data(password):
+        return False
+    plain = re.sub(r"%[0-9A-Fa-f]{2}", "-", password)
+    if looks_generated(plain) and (len(plain) >= 10 or not re.search(_USUAL_PASSWORD, password)):
+        return True
+    # What a person chose counts only if it guards something: `app:devpass1@db` is a compose file's.
+    chosen = re.search(r"[A-Za-z]", plain) and re.search(r"[\d!#^&*]", plain)
+    return bool(chosen) and not re.fullmatch(_LOCAL_HOST, url["host"]) and not re.search(_USUAL_PASSWORD, password)
