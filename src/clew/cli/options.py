@@ -13,7 +13,7 @@ _Command = TypeVar("_Command", bound=Callable[..., Any])
 AGENT_NAME = click.Choice(["claude", "codex", "gemini", "opencode"])
 
 
-class _Amount(click.ParamType):
+class _Amount(click.ParamType[float]):
     def __init__(self, name: str, parse: Callable[[str], float | None], example: str) -> None:
         self.name = name
         self._parse = parse

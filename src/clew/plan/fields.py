@@ -1,0 +1,207 @@
+"""The `Name: value` fields of a plan: what each is called, where it may stand and which values fit."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from clew import units
+from clew.plan.inline import code_spans, plain, span, whole_span, without_spans
+
+Scope = Literal["plan", "phase", "box"]
+
+
+class Check(NamedTuple):
+    kind: Literal["command", "prose", "human"]
+    text: str
+    once: bool = False
+
+
+@dataclass
+class Fields:
+    """What one plan, phase or box sets. None and empty mean that it says nothing."""
+
+    checks: tuple[Check, ...] = ()
+    run: str | None = None
+    gates: tuple[str, ...] = ()
+    defer: bool = False
+    protect: tuple[str, ...] = ()
+    may_edit: tuple[str, ...] = ()
+    allow_secrets: tuple[str, ...] = ()
+    for_each: tuple[str, ...] = ()
+    batch: int | None = None
+    approval: bool | None = None
+    unit: str | None = None
+    skip: str | None = None
+    outcome: str | None = None
+    sources: tuple[str, ...] = ()
+    context: str | None = None
+    skill: str | None = None
+    needs: list[int] | None = None
+    parallel: bool | None = None
+    max_iterations: int | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    attempts: int | None = None
+    patience: int | None = None
+    timeout: float | None = None
+    agent: str | None = None
+    model: str | None = None
+    tools: str | None = None
+    access: str | None = None
+    setup: str | None = None
+    copy: tuple[str, ...] = ()
+    owner: str | None = None
+    created: str | None = None
+    workstream: str | None = None
+    lines: dict[str, int] = field(default_factory=dict)
+    """Where each was written, counted from 0."""
+
+    def set(self, name: str, value: object, line: int) -> None:
+        """A tuple adds to what is there, since those fields may repeat. Anything else replaces it."""
+        attribute = "defer" if name == "gate" and value is True else FIELDS[name].attribute
+        setattr(self, attribute, getattr(self, attribute) + value if isinstance(value, tuple) else value)
+        self.lines.setdefault(attribute, line)
+
+
+class Kind(NamedTuple):
+    attribute: str
+    scopes: tuple[Scope, ...]
+    read: Callable[[str], object]
+    """The value, or None if the text does not fit."""
+    wants: str = ""
+    """What fits, for a name that is rarely ordinary prose. Lint warns when such a field is ignored."""
+
+
+def _word(text: str) -> str:
+    return plain(whole_span(text) or text).rstrip(".").strip()
+
+
+def _first_word(text: str) -> str:
+    """`extract (about 4,000 lines)` is `extract`."""
+    return _word(re.split(r"\s+[(–—-]|[,;]\s|\s+#", text, maxsplit=1)[0])
+
+
+def _one_of(*choices: str) -> Callable[[str], str | None]:
+    return lambda text: word if (word := _first_word(text).lower().replace(" ", "-")) in choices else None
+
+
+def _switch(yes: str, no: str) -> Callable[[str], bool | None]:
+    meanings = dict.fromkeys(yes.split(), True) | dict.fromkeys(no.split(), False)
+    return lambda text: meanings.get(_first_word(text).lower().replace(" ", "-"))
+
+
+def _check(text: str, once: bool = False) -> tuple[Check]:
+    if command := whole_span(text):
+        return (Check("human" if command == "human" else "command", command, once),)
+    return (Check("human" if _word(text).lower() == "human" else "prose", text, once),)
+
+
+def _gate(text: str) -> tuple[str] | bool | None:
+    if _word(text).lower() == "defer":
+        return True
+    return (command,) if (command := whole_span(text)) else None
+
+
+def _globs(text: str) -> tuple[str, ...] | None:
+    if spans := code_spans(text):
+        only_spans = not re.sub(r"\([^)]*\)|\band\b|[\s,;.]", "", without_spans(text))
+        return tuple(spans) if only_spans else None
+    words = [word.replace("\\*", "*") for word in re.split(r",\s+", text)]
+    bare = all(re.fullmatch(r"[^\s:]+", word) and re.search(r"[/*]|\.\w|file$|^[A-Z]{4,}$", word) for word in words)
+    return tuple(words) if bare and text.lower() != "n/a" else None
+
+
+def _needs(text: str) -> list[int] | None:
+    word = re.sub(r"\([^)]*\)", "", _word(text).lower()).strip()
+    if word in ("none", "nothing"):
+        return []
+    numbers = re.findall(r"\d{1,6}", word)
+    return list(map(int, numbers)) if numbers and not re.sub(r"phases?|and|[\d,&\s]", "", word) else None
+
+
+def _count(text: str) -> int | None:
+    return units.parse_count(re.sub(r"\s+(?:iterations?|attempts?|tokens|files|items)$", "", _first_word(text)))
+
+
+def _skill(text: str) -> str | None:
+    word = _word(text)
+    return word if re.fullmatch(r"[\w.-]+", word) and word.lower() != "none" else None
+
+
+def _skip(text: str) -> str | None:
+    return None if _word(text).lower() in ("no", "false") else text
+
+
+_ANY: tuple[Scope, ...] = ("plan", "phase", "box")
+_OUTER: tuple[Scope, ...] = ("plan", "phase")
+_INNER: tuple[Scope, ...] = ("phase", "box")
+_COMMAND, _GLOBS, _NUMBER = "a command in backticks", "globs in backticks", "a whole number"
+
+FIELDS: dict[str, Kind] = {
+    "verify": Kind("checks", _INNER, _check, "a check"),
+    "verify once": Kind("checks", ("box",), lambda text: _check(text, once=True), "a check"),
+    "run": Kind("run", ("box",), whole_span),
+    "gate": Kind("gates", _ANY, _gate, f"{_COMMAND}, or `defer` on a box"),
+    "protect": Kind("protect", _ANY, _globs, _GLOBS),
+    "may edit": Kind("may_edit", _ANY, _globs, _GLOBS),
+    "allow secrets": Kind("allow_secrets", _ANY, _globs, _GLOBS),
+    "for each": Kind("for_each", ("box",), _globs, _GLOBS),
+    "batch": Kind("batch", ("box",), lambda text: _count(text) or None, _NUMBER),
+    "approval": Kind(
+        "approval", _INNER, _switch("required yes true needed", "no none false not-required"), "`required`"
+    ),
+    "unit": Kind("unit", _OUTER, _one_of("box", "parent", "phase")),
+    "skip": Kind("skip", _INNER, _skip),
+    "outcome": Kind("outcome", ("phase",), str),
+    "sources": Kind("sources", ("phase",), _globs),
+    "context": Kind("context", ("phase",), _one_of("direct", "extract", "map-reduce")),
+    "skill": Kind("skill", ("phase",), _skill),
+    "needs": Kind("needs", ("phase",), _needs, "phase numbers, or `none`"),
+    "parallel": Kind("parallel", ("phase",), _switch("yes true", "no false"), "`yes` or `no`"),
+    "max iterations": Kind("max_iterations", _OUTER, _count, _NUMBER),
+    "max cost": Kind("max_cost", _OUTER, lambda text: units.parse_dollars(_first_word(text)), "dollars, such as $20"),
+    "max tokens": Kind("max_tokens", _OUTER, _count, "a number, such as 2M"),
+    "attempts per action": Kind("attempts", _OUTER, lambda text: _count(text) or None, _NUMBER),
+    "iterations without progress": Kind("patience", _OUTER, lambda text: _count(text) or None, _NUMBER),
+    "timeout": Kind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text)), "a time, such as 10m"),
+    "agent": Kind("agent", _ANY, whole_span),
+    "model": Kind("model", _ANY, whole_span),
+    "tools": Kind("tools", _ANY, whole_span),
+    "access": Kind("access", _ANY, _one_of("read", "workspace", "full")),
+    "setup": Kind("setup", ("plan",), whole_span),
+    "copy": Kind("copy", ("plan",), _globs),
+    "owner": Kind("owner", ("plan",), str),
+    "created": Kind("created", ("plan",), str),
+    "workstream": Kind("workstream", ("plan",), str),
+}
+_SPELLINGS = {
+    "verification": "verify",
+    "gates": "gate",
+    "test command": "gate",
+    "context strategy": "context",
+    "maximum iterations": "max iterations",
+    "max total iterations": "max iterations",
+    "foreach": "for each",
+}
+_FIELD = re.compile(r"(?:[-*+]\s+)?(\*\*|__|\*|)([A-Za-z][A-Za-z _-]{1,30}?)(?:\s*[:：]\1|\1\s*[:：])\s*(.*)", re.S)
+
+
+def canonical(name: str) -> str:
+    lower = re.sub(r"[\s_-]+", " ", plain(name).lower()).strip(" :")
+    return _SPELLINGS.get(lower, lower)
+
+
+def split_field(line: str) -> tuple[str, str] | None:
+    """The name, in lower case, and the value of a line shaped like a field. The name may be unknown."""
+    match = _FIELD.fullmatch(line.strip())
+    return (canonical(match[2]), match[3].strip()) if match else None
+
+
+def read_code(name: str, code: str) -> object:
+    """The value of a field that is followed by a code block. Its lines stay lines."""
+    script = code.strip()
+    commands = {"run": script, "setup": script, "gate": (script,)}
+    if FIELDS[name].attribute == "checks":
+        return (Check("command", script, once=name == "verify once"),)
+    return commands[name] if name in commands else FIELDS[name].read(", ".join(map(span, script.split("\n"))))

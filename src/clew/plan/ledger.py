@@ -1,0 +1,158 @@
+"""The five sections that the runner keeps, as lines. Whatever a person wrote in them stays."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clew.errors import ClewError
+from clew.plan.fields import split_field
+from clew.plan.inline import inert, readable
+from clew.plan.state import FORMAT, State
+
+LOG_ROWS = 30
+_MAX_BULLETS = 200
+_OPENING, _CLOSING = "<!-- clew:state", "-->"
+_STATE_NAMES = ("format", "signal", "phase", "current phase", "iteration", "last action", "next action")
+_LOG_HEAD = ["| # | Date | Phase | Action | Result | Notes |", "|---|---|---|---|---|---|"]
+_SOURCE = re.compile(r" \(iterations? ([\d, …]+)\)$")
+_NOT_CONTENT = frozenset(("a", "an", "the", "is", "are", "that", "please"))
+
+
+class Row(NamedTuple):
+    number: str
+    date: str
+    phase: str
+    action: str
+    result: str
+    notes: str
+
+
+class Ledger:
+    """`sections` holds each section's lines by role, without their line ends."""
+
+    def __init__(self, sections: dict[str, list[str]]) -> None:
+        self.sections = sections
+
+    def read_state(self, name: str, first_line: int) -> State:
+        lines = self.sections["state"]
+        if not (found := self._state_block()):
+            rows = [int(row.number) for row in self.rows() if re.fullmatch(r"[0-9]{1,6}", row.number)]
+            return State(iteration=max(rows, default=0))
+        start, comment, end = found
+        written = re.fullmatch(r"[-*] Format: (\d+)", lines[start].strip())
+        if written and int(written[1]) > FORMAT:
+            cause = f"{name}:{first_line + start + 1}: this plan has format {written[1]}, from a newer clew."
+            raise ClewError(cause, "Upgrade clew.")
+        try:
+            return State.load("\n".join(lines[comment + 1 : end - 1]))
+        except ValueError as error:
+            cause = f"{name}:{first_line + comment + 1}: the runner's record in the State section is damaged ({error})."
+            fix = "Restore it from git, or delete the State section: the ticks stay, the counts and evidence go."
+            raise ClewError(cause, fix) from None
+
+    def write_state(self, summary: Sequence[tuple[str, str]], record: Sequence[str]) -> None:
+        bullets = [f"- Format: {FORMAT}", *(f"- {name}: {value}" for name, value in summary)]
+        block = [*bullets, "", _OPENING, *record, _CLOSING]
+        lines = self.sections["state"]
+        if found := self._state_block():
+            # A person's line among the runner's moves below them, rather than being overwritten.
+            theirs = [line for line in lines[found[0] : found[1]] if line.strip() and not _is_summary(line)]
+            lines[found[0] : found[2]] = [*block, *([""] if theirs else []), *theirs]
+        else:
+            lines[:] = [line for line in lines if (split_field(line) or "_")[0] not in _STATE_NAMES]
+            self._append("state", block, apart=True)
+
+    def _state_block(self) -> tuple[int, int, int] | None:
+        lines = [line.strip() for line in self.sections["state"]]
+        if _OPENING not in lines:
+            return None
+        comment = lines.index(_OPENING)
+        start = next((n for n in range(comment) if lines[n][2:].startswith("Format: ")), comment)
+        return start, comment, lines.index(_CLOSING, comment) + 1 if _CLOSING in lines[comment:] else len(lines)
+
+    def entries(self, role: str) -> list[str]:
+        """A section's bullets and sentences, oldest first, for a prompt or a report."""
+        text = re.sub(r"<!--.*?-->", "", "\n".join(self.sections[role]), flags=re.S)
+        lines = (_SOURCE.sub("", re.sub(r"^\s*[-*+]\s+", "", line)).strip() for line in text.split("\n"))
+        return [readable(line) for line in lines if line]
+
+    def note(self, role: str, text: str, iteration: int, limit: int = 300) -> None:
+        """Add a bullet. One that says the same again is merged with it, and counts as the newest."""
+        if not (safe := inert(text, limit)):
+            return
+        lines, meaning, seen = self.sections[role], _meaning(safe), [str(iteration)]
+        for number, line in enumerate(lines):
+            source = _SOURCE.search(line)
+            if _meaning(line[: source.start()] if source else line) == meaning:
+                if not source:
+                    return
+                seen = list(dict.fromkeys([*source[1].split(", "), *seen]))
+                del lines[number]
+                break
+        seen = seen if len(seen) <= 5 else [seen[0], "…", *seen[-3:]]
+        self._append(role, [f"- {safe} (iteration{'s' * (len(seen) > 1)} {', '.join(seen)})"])
+        # Each bullet is also in its iteration's commit, so the oldest can go. Follow-ups wait for a person.
+        if role != "follow-ups" and len(lines) > _MAX_BULLETS:
+            ours = [number for number, line in enumerate(lines) if _SOURCE.search(line)]
+            if len(ours) > _MAX_BULLETS:
+                del lines[ours[0]]
+
+    def rows(self) -> list[Row]:
+        start, end = self._table() or (0, 0)
+        return [Row(*(map(readable, [*_cells(line), *[""] * 6][:6]))) for line in self.sections["log"][start:end]]
+
+    def log(self, row: Row) -> None:
+        if not self._table():
+            self._append("log", _LOG_HEAD, apart=True)
+        lines = self.sections["log"]
+        start, end = self._table() or (0, 0)
+        lines.insert(end, _table_line(row))
+        folded = end > start and "–" in _cells(lines[start])[0]
+        if (extra := end + 1 - start - folded - LOG_ROWS) > 0:
+            old = [Row(*[*_cells(line), *[""] * 6][:6]) for line in lines[start : start + folded + extra]]
+            lines[start : start + folded + extra] = [_table_line(_fold(old))]
+
+    def _table(self) -> tuple[int, int] | None:
+        """Where the log's rows start and end. A table with other columns is a person's own."""
+        lines = self.sections["log"]
+        for number, line in enumerate(lines[:-1]):
+            cells = _cells(line.lower())
+            if len(cells) == 6 and cells[1] == "date" and cells[4] == "result" and "-" in lines[number + 1]:
+                rest = range(number + 2, len(lines))
+                return number + 2, next((n for n in rest if not lines[n].lstrip().startswith("|")), len(lines))
+        return None
+
+    def _append(self, role: str, new: Sequence[str], apart: bool = False) -> None:
+        lines = self.sections[role]
+        end = next((n + 1 for n in reversed(range(len(lines))) if lines[n].strip()), 0)
+        joins = end and not apart and _SOURCE.search(lines[end - 1])
+        lines[end:end] = new if joins else ["", *new]
+
+
+def _is_summary(line: str) -> bool:
+    return (split_field(line) or "_")[0] in (*_STATE_NAMES, "reason", "blockers", "blocker", "totals", "evidence")
+
+
+def _meaning(text: str) -> list[str]:
+    return [word for word in re.findall(r"\w+", text.lower()) if word not in _NOT_CONTENT]
+
+
+def _cells(line: str) -> list[str]:
+    return [cell.strip() for cell in re.split(r"(?<!\\)\|", line.strip())[1:-1]] or [""]
+
+
+def _table_line(row: Row) -> str:
+    cells = [*row[:3], *(re.sub(r"\\*\|", r"\\|", inert(cell, 160)) for cell in row[3:])]
+    return f"| {' | '.join(cells)} |"
+
+
+def _fold(rows: Sequence[Row]) -> Row:
+    results: Counter[str] = Counter()
+    for row in rows:
+        counted = re.findall(r"(\d+) ([^,]+)", row.result) if "–" in row.number else [("1", row.result or "other")]
+        for number, result in counted:
+            results[result.replace(",", "")] += int(number)
+    numbers = f"{rows[0].number.partition('–')[0]}–{rows[-1].number.rpartition('–')[2]}"
+    summary = ", ".join(f"{number} {result}" for result, number in results.most_common())
+    return Row(numbers, rows[-1].date, "", "Earlier iterations", summary, "`clew log` shows them all")

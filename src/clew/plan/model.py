@@ -1,0 +1,166 @@
+"""What a plan says: its phases, its boxes and their fields."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from clew.plan.fields import Check, Fields
+
+
+class Problem(NamedTuple):
+    """A finding about a plan. `line` is counted from 0."""
+
+    line: int
+    cause: str
+    fix: str
+    fatal: bool = False
+
+    def describe(self, name: str) -> str:
+        return f"{name}:{self.line + 1}: {'error' if self.fatal else 'warning'}: {self.cause} {self.fix}"
+
+
+@dataclass(eq=False)
+class Phase:
+    title: str
+    line: int
+    written_number: int | None = None
+    number: int = 0
+    key: str = ""
+    """Names it in the State section, and stays the same when other phases are added."""
+    fields: Fields = field(default_factory=Fields)
+    prose: str = ""
+    boxes: list["Box"] = field(default_factory=list)
+    """The outermost ones."""
+    needs: list["Phase"] = field(default_factory=list)
+    end: int = 0
+
+    @property
+    def id(self) -> str:
+        return str(self.number)
+
+    @property
+    def label(self) -> str:
+        return f"Phase {self.number}: {self.title}" if self.title else f"Phase {self.number}"
+
+    def walk(self) -> Iterator["Box"]:
+        for box in self.boxes:
+            yield from box.walk()
+
+
+@dataclass(eq=False)
+class Box:
+    """An action, or a criterion if it has no phase."""
+
+    text: str
+    line: int
+    end: int
+    column: int
+    """Of the opening bracket, or of the text for a numbered action that has no box yet."""
+    done: bool
+    phase: Phase | None
+    parent: "Box | None" = None
+    children: list["Box"] = field(default_factory=list)
+    fields: Fields = field(default_factory=Fields)
+    details: str = ""
+    heading: str = ""
+    """A sub-heading or label between its phase's heading and itself."""
+    item: str | None = None
+    """Its file, under `For each`."""
+    id: str = ""
+    key: str = ""
+    """Names it in the State section, and stays the same when other boxes are added."""
+    skip: str | None = None
+    """Why it is not scheduled, by its own field or that of anything around it."""
+
+    @property
+    def open(self) -> bool:
+        return not self.done and not self.skip
+
+    @property
+    def ancestors(self) -> list["Box"]:
+        """Outermost first."""
+        return [*self.parent.ancestors, self.parent] if self.parent else []
+
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        """Those of a `For each` box that name `{item}` or `{stem}` belong to its items, and the rest to itself."""
+        if self.item is not None and self.parent:
+            inherited = (check for check in self.parent.fields.checks if _per_item(check))
+            filled = (check._replace(text=fill(check.text, self.item, check.kind == "command")) for check in inherited)
+            return (*filled, *self.fields.checks)
+        if self.fields.for_each:
+            return tuple(check for check in self.fields.checks if not _per_item(check))
+        return self.fields.checks
+
+    @property
+    def run(self) -> str | None:
+        if self.item is not None and self.parent and self.parent.fields.run:
+            return fill(self.parent.fields.run, self.item, quoted=True)
+        return None if self.fields.for_each else self.fields.run
+
+    def walk(self) -> Iterator["Box"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+_PLACEHOLDER = re.compile(r"\{(item|stem)\}")
+
+
+def _per_item(check: Check) -> bool:
+    return check.kind == "prose" or bool(_PLACEHOLDER.search(check.text))
+
+
+def fill(template: str, item: str, quoted: bool = False) -> str:
+    """Put a file's path in for `{item}`, and its name without the extension for `{stem}`."""
+    values = {"item": item, "stem": PurePosixPath(item).stem}
+    if not quoted:
+        return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
+
+    def quote(match: re.Match[str]) -> str:
+        value = values[match[1]]
+        starts_word = not template[: match.start()].rstrip("'\"")[-1:].strip()
+        value = f"./{value}" if value.startswith("-") and match[1] == "item" and starts_word else value
+        # Inside the author's own quotes, ours would be plain characters: close theirs, and open them again after.
+        theirs = _open_quote(template[: match.start()])
+        return value if shlex.quote(value) == value else f"{theirs}{shlex.quote(value)}{theirs}"
+
+    return _PLACEHOLDER.sub(quote, template)
+
+
+def _open_quote(command: str) -> str:
+    """The quotation mark that is still open at the end of this much of a command."""
+    levels = [""]  # One for each `$(`, which starts quoting afresh.
+    for token in re.findall(r"\$\(|\\[^']|.", command, re.S):
+        if levels[-1] == "'":
+            levels[-1] = "" if token == "'" else "'"
+        elif token == "$(" or (token == "(" and not levels[-1]):
+            levels.append("")
+        elif token == ")" and not levels[-1] and len(levels) > 1:
+            levels.pop()
+        elif token in ("'", '"') and levels[-1] in ("", token):
+            levels[-1] = "" if levels[-1] else token
+    return levels[-1]
+
+
+@dataclass
+class Outline:
+    """Everything that the author wrote, as opposed to the sections that the runner keeps."""
+
+    title: str = ""
+    objective: str = ""
+    constraints: str = ""
+    prose: str = ""
+    fields: Fields = field(default_factory=Fields)
+    phases: list[Phase] = field(default_factory=list)
+    actions: list[Box] = field(default_factory=list)
+    """Nested ones too, in the order of the file."""
+    criteria: list[Box] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def boxes(self) -> list[Box]:
+        return self.actions + self.criteria
