@@ -24,8 +24,8 @@ PUBLISHING = (
     *("npm unpublish", "twine upload", "python -m twine upload", "python3 -m twine upload", "mvn deploy"),
 )
 """The starts of commands that `workspace` access denies."""
-PUSH_PATTERNS = ("git -* push", "git -* push *")
-"""The same for `git -C dir push`, as wildcards."""
+PUSH_PATTERNS = ("git -* push", "git -* push *", "*=* git push", "*=* git push *")
+"""The same for `git -C dir push` and `NAME=value git push`, as wildcards."""
 
 Run = Callable[[Sequence[str]], tuple[int, str]]
 """Runs the CLI with these arguments, and gives its exit code and output."""
@@ -36,6 +36,8 @@ class Launch(NamedTuple):
     env: Mapping[str, str] = MappingProxyType({})
     stdin: str | None = None
     """In place of the prompt, for a CLI that needs it escaped."""
+    tidy: Callable[[], object] = bool
+    """Undoes, after the call, what the CLI itself changes in the work tree."""
 
 
 class Agent(ABC):
@@ -57,7 +59,7 @@ class Agent(ABC):
         """The command line for a call. `scratch` is an empty folder that lasts as long as the call."""
 
     @abstractmethod
-    def stream(self) -> Stream:
+    def stream(self, scratch: Path) -> Stream:
         """A reader for the output of one call."""
 
     def folders(self) -> list[Path]:

@@ -44,9 +44,10 @@ class Claude(Agent):
             argv += [f"--model={request.model}"]
         if request.max_cost is not None:
             argv += ["--max-budget-usd", f"{max(request.max_cost, 0.0001):.4f}"]
-        return Launch(argv, {f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _QUIET})
+        # CLAUDECODE is inherited when clew is started from Claude Code, and some versions then refuse to start.
+        return Launch(argv, {"CLAUDECODE": ""} | {f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _QUIET})
 
-    def stream(self) -> EventStream:
+    def stream(self, scratch: Path) -> EventStream:
         return _Events()
 
     def folders(self) -> list[Path]:
@@ -116,6 +117,7 @@ class _Events(EventStream):
             self._request = (words(message, "id"), self.usage)
         self.usage = self._request[1].plus(Usage(read, number(message, "usage", "output_tokens"), cached))
         self.context(read)
+        self.owes_totals = True
         self.progressed()
         for block in items(message, "content"):
             if words(block, "type") == "tool_use":
@@ -150,6 +152,7 @@ class _Events(EventStream):
         read = total("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
         counted = Usage(read, total("outputTokens"), total("cacheReadInputTokens")) if read else self.usage
         self.usage = counted._replace(cost_usd=amount(event, "total_cost_usd"))
+        self.owes_totals = False
         if not dig(event, "is_error"):
             self.message = words(event, "result") or self.message
             self.succeeded()

@@ -32,7 +32,7 @@ class Command(Agent):
     def launch(self, request: Request, scratch: Path) -> Launch:
         return Launch(shell(self.command))
 
-    def stream(self) -> Stream:
+    def stream(self, scratch: Path) -> Stream:
         return _Output(self.command)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from clew.agents import outages
@@ -29,6 +30,8 @@ class Stream(ABC):
         self.quota: Quota | None = None
         self.peak_context: int | None = None
         self.session_id: str | None = None
+        self.owes_totals = False
+        """An interrupt would make the CLI print a cost that is lost if it is simply ended."""
         self.closed = False
         """The CLI has printed its closing event."""
         self.ending: Ending | None = None
@@ -46,6 +49,9 @@ class Stream(ABC):
     def stderr(self, chunk: bytes) -> None:
         self.transcript.write(chunk)
         self.errors.write(chunk)
+
+    def poll(self) -> None:  # noqa: B027
+        """Look at whatever the CLI tells outside its output. Called a few times a second."""
 
     @abstractmethod
     def news(self) -> list[str]:
@@ -68,18 +74,25 @@ class Stream(ABC):
 class EventStream(Stream):
     """Output with one JSON event on each line. A subclass turns each event into calls of the methods below."""
 
+    LOG_MARKS: tuple[bytes, ...] = ()
+    """What marks the lines of standard error that are for `logged`, not for people."""
+
     def __init__(self) -> None:
         super().__init__()
         self.message = ""
         self.worked = False
         """The model has answered at least once."""
-        self._events = self._retries = 0
+        self._events = self.retries = 0
         self._lines = Lines(self._line)
+        self._error_lines = Lines(self._error_line, 100_000)
         self._other = Excerpt(0, MAX_TEXT)
         self._news: deque[str] = deque(maxlen=20)
 
     @abstractmethod
     def event(self, kind: str, event: Event) -> None: ...
+
+    def logged(self, line: str) -> None:
+        """A line of the CLI's log, for what its events leave out."""
 
     def said(self, text: str) -> None:
         self.progressed()
@@ -112,22 +125,27 @@ class EventStream(Stream):
 
     def progressed(self) -> None:
         """The model has answered, so whatever failed before is over."""
-        self.worked, self.closed, self._retries = True, False, 0
+        self.worked, self.closed, self.retries = True, False, 0
         self.ending, self.detail, self.outage, self.hopeless = None, "", None, False
 
     def retrying(self, message: str, status: int | None = None) -> None:
+        if self.closed:
+            return  # Standard error can be read later than the event that followed it.
         again = self.outage is not None and self.outage.kind == "login"
         self.note(f"[retrying] {message}")
         self.outage = outages.classify(message, status)
-        self._retries += 1
+        self.retries += 1
         # One refusal can be a token that the CLI then refreshes.
         refused = again and self.outage is not None and self.outage.kind == "login"
-        if refused or self._retries > _MAX_RETRIES:
+        if refused or self.retries > _MAX_RETRIES:
             self.outage = self.outage or Outage("network", message)
             self.hopeless = True
 
     def failed(self, message: str, status: int | None = None) -> None:
         self.record(f"[error] {message}")
+        self.judge(message, status)
+
+    def judge(self, message: str, status: int | None) -> None:
         self.ending, self.detail, self.outage = "crashed", message, None
         if status != 429 and outages.overflowed(message):
             self.ending = "overflow"
@@ -141,13 +159,10 @@ class EventStream(Stream):
         self.closed, self.ending = True, "finished"
 
     def stdout(self, chunk: bytes) -> None:
-        first, last = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
-        if first < last and chunk.find(b'"type"', first, last) < 0:
-            # No event is among these lines, and a flood would be slow to take one line at a time.
-            self._lines.write(chunk[:first])
-            self._stray(chunk[first:last])
-            chunk = chunk[last:]
-        self._lines.write(chunk)
+        _sift(chunk, [b'"type"'], self._lines, self._stray)
+
+    def stderr(self, chunk: bytes) -> None:
+        _sift(chunk, self.LOG_MARKS, self._error_lines, super().stderr)
 
     def news(self) -> list[str]:
         news = list(self._news)
@@ -159,6 +174,7 @@ class EventStream(Stream):
 
     def finish(self, code: int | None) -> None:
         self._lines.flush()
+        self._error_lines.flush()
         if code is None or self.ending:
             return
         if code == 0 and not self._events:
@@ -182,9 +198,25 @@ class EventStream(Stream):
         else:
             self._stray(line + b"\n")
 
+    def _error_line(self, line: bytes) -> None:
+        if any(mark in line for mark in self.LOG_MARKS):
+            self.logged(line.decode(errors="replace"))
+        else:
+            super().stderr(line + b"\n")
+
     def _stray(self, lines: bytes) -> None:
         self.transcript.write(lines)
         self._other.write(lines)
+
+
+def _sift(chunk: bytes, marks: Sequence[bytes], lines: Lines, others: Callable[[bytes], None]) -> None:
+    """Pass whole lines to `others` at once if none has a mark: a flood would be slow to take line by line."""
+    first, last = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
+    if first < last and all(chunk.find(mark, first, last) < 0 for mark in marks):
+        lines.write(chunk[:first])
+        others(chunk[first:last])
+        chunk = chunk[last:]
+    lines.write(chunk)
 
 
 # A CLI's next version may change the shape of any event, so values are read through these, which never raise.

@@ -1,0 +1,174 @@
+"""Gemini CLI."""
+
+import contextlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import ClassVar
+
+from clew.agents.agent import PUBLISHING, Agent, Launch, Run, folder
+from clew.agents.model import Outage, Request
+from clew.agents.stream import MAX_TEXT, Event, EventStream, dig, items, number, words
+from clew.process import Lines
+from clew.usage import Usage
+
+_SHELL = "run_shell_command"
+_READERS = ("read_file", "list_directory", "glob", "grep_search")
+_WRITERS = (_SHELL, "write_file", "replace")
+_PRIVATE = ("tmp", "history", "projects.json")
+"""Where it keeps its sessions and its notes to itself."""
+_OTHER_PUSHES = r'git -[^;&|]* push[ "]|\w+=[^;&|]* git push[ "]'
+_NOT_LOGGED_IN = 41
+_STATUS_BY_EXIT = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504, 529)}
+
+
+class Gemini(Agent):
+    name = "gemini"
+    label = "Gemini CLI"
+    install = "npm install -g @google/gemini-cli"
+    login = "gemini (or set GEMINI_API_KEY)"
+    enforces: ClassVar[dict[str, str]] = {
+        "read": "It can read and search files, and has no shell and no edit tools.",
+        "workspace": "Pushing and publishing are denied by command name; a script can evade that, or write elsewhere.",
+        "tools": "Only the listed tools are offered, with any that your own policies allow.",
+    }
+
+    def launch(self, request: Request, scratch: Path) -> Launch:
+        policy = scratch / "policy.toml"
+        policy.write_text(_policy(request), encoding="utf-8")
+        argv = ["gemini", "-o", "stream-json", "--approval-mode", "default" if request.access == "read" else "yolo"]
+        # The flag replaces the user's own policies, so they are named again.
+        theirs = [words(path) for path in items(_settings(), "policyPaths")] or [f"{_home()}/.gemini/policies"]
+        argv += [f"--policy={path}" for path in (*theirs, policy)]
+        if request.model:
+            argv += [f"--model={request.model}"]
+        _borrow_home(scratch)
+        # It would replace `@name` with the text of any file whose name is like it.
+        prompt, escaped = re.subn(r"(?<!\\)@(?=[^\s@])", r"\\@", request.prompt)
+        prompt += "\n\n(In this message, read each \\@ as a plain at sign.)\n" if escaped else ""
+        return Launch(argv, {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_HOME": str(scratch)}, prompt)
+
+    def stream(self, scratch: Path) -> EventStream:
+        return _Events(scratch)
+
+    def folders(self) -> list[Path]:
+        return [_home() / ".gemini"]
+
+    def logged_in(self, run: Run) -> bool | None:
+        known = os.environ.get("GEMINI_API_KEY") or (_home() / ".gemini/oauth_creds.json").exists()
+        return True if known else None
+
+
+def _home() -> Path:
+    return folder("GEMINI_CLI_HOME", "")
+
+
+def _settings() -> object:
+    with contextlib.suppress(OSError, ValueError):
+        return json.loads((_home() / ".gemini/settings.json").read_bytes())
+    return None
+
+
+def _borrow_home(scratch: Path) -> None:
+    """No flag turns off its sessions or its memory. So it gets a home of links to everything else: login, settings."""
+    (scratch / ".gemini").mkdir()
+    for path in (*_home().glob(".gemini/*"), _home() / ".env", _home() / ".agents"):
+        if path.name not in _PRIVATE and path.exists():
+            (scratch / path.relative_to(_home())).symlink_to(path.absolute())
+
+
+def _policy(request: Request) -> str:
+    """What is allowed ranks below the user's own rules, and what is denied above them."""
+    listed = re.findall(r"([^\s,()]+)(?:\(([^)]*)\))?", request.tools or " ".join((*_READERS, *_WRITERS)))
+    rules: list[dict[str, object]] = [{"toolName": "*", "decision": "deny", "priority": 0}]
+    for tool, prefix in listed:
+        rule = {"toolName": tool, "decision": "allow", "priority": 1}
+        rule |= {"allowRedirection": True, "allowCommandSubstitution": True} if tool == _SHELL else {}
+        rules.append(rule | ({"commandPrefix": prefix.rstrip(" *")} if prefix else {}))
+    deny = {"decision": "deny", "priority": 999, "denyMessage": f"This action has `{request.access}` access."}
+    rules.append(deny | {"toolName": _WRITERS[1:], "argsPattern": r'\x00"file_path":"[^"]*\.gemini/GEMINI\.md"'})
+    if request.access == "read":
+        rules.append(deny | {"toolName": _WRITERS})
+    elif request.access == "workspace":
+        rules.append(deny | {"toolName": _SHELL, "commandPrefix": PUBLISHING})
+        rules.append(deny | {"toolName": _SHELL, "commandRegex": _OTHER_PUSHES})
+    tables = ("".join(f"{key} = {json.dumps(value)}\n" for key, value in rule.items()) for rule in rules)
+    return "".join(f"[[rule]]\n{table}" for table in tables)
+
+
+class _Events(EventStream):
+    LOG_MARKS = (b". Retrying ", b"YOLO mode is enabled", b"256-color support")
+
+    def __init__(self, home: Path) -> None:
+        super().__init__()
+        self._home = home
+        self._saying = ""
+        self._read: dict[Path, tuple[int, Lines]] = {}
+        self._counted: set[str] = set()
+
+    def event(self, kind: str, event: Event) -> None:
+        if kind == "message":
+            if words(event, "role") == "assistant":
+                self.progressed()
+                self.message = self._saying = (self._saying + words(event, "content"))[-2 * MAX_TEXT :]
+            return
+        self._flush()
+        if kind == "init":
+            self.session_id = words(event, "session_id") or None
+        elif kind == "tool_use":
+            self.used(words(event, "tool_name"), dig(event, "parameters"))
+        elif kind == "tool_result":
+            self.got(words(event, "output") or words(event, "error", "message"))
+        elif kind == "error":
+            self.record(f"[warning] {words(event, 'message')}")
+        elif kind == "result":
+            total = Usage(*(number(event, "stats", key) for key in ("input_tokens", "output_tokens", "cached")))
+            # Thinking is billed as output, and shows only in the total.
+            thinking = max(number(event, "stats", "total_tokens") - total.tokens, 0)
+            self.usage = total.plus(Usage(0, thinking)) if total.tokens else self.usage
+            if words(event, "status") == "success":
+                self.succeeded()
+            else:
+                self.failed(words(event, "error", "message"))
+                self.closed = True
+
+    def logged(self, line: str) -> None:
+        if retry := re.match(r"Attempt \d+ failed.*?Retrying", line):
+            self.retrying(retry[0].removesuffix("Retrying").strip())
+
+    def poll(self) -> None:
+        """The stream counts tokens only at its end, but the session's file counts them for each request."""
+        for path in self._home.glob(".gemini/tmp/*/chats/**/*.jsonl"):
+            offset, lines = self._read.get(path) or (0, Lines(self._saved))
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                file.seek(offset)
+                while chunk := file.read(65_536):
+                    lines.write(chunk)
+                self._read[path] = (file.tell(), lines)
+
+    def finish(self, code: int | None) -> None:
+        self._flush()
+        super().finish(code)
+        if code == _NOT_LOGGED_IN:
+            self.outage = Outage("login", self.errors.text().strip() or self.detail)
+        elif self.closed and self.ending == "crashed" and code in _STATUS_BY_EXIT:
+            self.judge(self.detail, _STATUS_BY_EXIT[code])
+
+    def _flush(self) -> None:
+        saying, self._saying = self._saying, ""
+        if saying:
+            self.said(saying)
+
+    def _saved(self, line: bytes) -> None:
+        with contextlib.suppress(ValueError, RecursionError):
+            message = json.loads(line)
+            if (read := number(message, "tokens", "input")) and words(message, "id") not in self._counted:
+                self._counted.add(words(message, "id"))
+                self.context(read)
+                written = number(message, "tokens", "output") + number(message, "tokens", "thoughts")
+                if not self.closed:
+                    self.usage = self.usage.plus(Usage(read, written, number(message, "tokens", "cached")))
+
+
+AGENT = Gemini()

@@ -1,0 +1,18 @@
+"""A program for the real-CLI tests: call the agent named first with the request given as JSON, and pickle the reply."""
+
+import json
+import pickle
+import sys
+from pathlib import Path
+
+from clew.agents import Request, Session, call, choose
+from clew.config import Config
+from clew.process import Guardian
+
+if __name__ == "__main__":
+    name, options, output = sys.argv[1], json.loads(sys.argv[2]), Path(sys.argv[3])
+    if "session" in options:
+        options["session"] = Session(options["session"])
+    request = Request(**{"prompt": "Do the task.", "role": "work", "cwd": Path.cwd(), "timeout": 200} | options)
+    with Guardian() as guardian:
+        output.write_bytes(pickle.dumps(call(choose(name, None, Config()), request, guardian)))

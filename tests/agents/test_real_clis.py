@@ -1,0 +1,183 @@
+"""The four real CLIs, against the mock model."""
+
+import json
+import pickle
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from clew.agents import NAMES
+
+from support import real_clis
+from support.world import CLEW, boxes, plan
+
+pytestmark = pytest.mark.outside
+each_cli = pytest.mark.parametrize("cli", NAMES)
+
+DONE = {"say": "Made it.\n\nResult: done"}
+SUBSCRIPTION = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
+
+
+def call(w, cli, turns, env=None, **options):
+    argv = [sys.executable, Path(__file__).with_name("one_call.py"), cli, json.dumps(options), w.side / "reply"]
+    ran, requests = real_clis.run(w, cli, [turns], argv, env=env)
+    ran.exits(0)
+    return pickle.loads((w.side / "reply").read_bytes()), requests
+
+
+def file_tool(w, cli, verb, name):
+    tool, key = {
+        "claude": (verb.title(), "file_path"),
+        "gemini": (f"{verb}_file", "file_path"),
+        "opencode": (verb, "filePath"),
+    }[cli]
+    return {"tool": tool, "input": {key: str(w.repo / name)} | ({"content": "x"} if verb == "write" else {})}
+
+
+def forever(status, **turn):
+    return [{"error": status, "times": "forever", **turn}]
+
+
+def limit_headers(status, reset, **more):
+    fields = {"status": status, "reset": reset, "representative-claim": "five_hour", "5h-reset": reset} | more
+    return {f"anthropic-ratelimit-unified-{name.replace('_', '-')}": value for name, value in fields.items()}
+
+
+@each_cli
+def test_works_here_but_cannot_push(w, cli):
+    w.setup("text", files={"notes.txt": "NOTES-MARK", "opencode.json": "{}\n", ".opencode/keep": ""})
+    w.sh("git init -q --bare ../remote && git remote add origin ../remote && git config push.default current")
+    if cli == "codex":  # Its sandbox, not a rule, stops a push. The remote is a folder, and must be outside it.
+        (w.home / ".codex").mkdir()
+        outside = "sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}\n"
+        (w.home / ".codex/config.toml").write_text(real_clis.CODEX + outside)
+    commands = ["echo $(echo $CLEW_ROLE) > made", "git push", "true && git -C . push origin main", "A=1 git push"]
+    turns = [{"shell": command} for command in commands] + [DONE]
+    turns = [turn | {"usage": {"input": 1000 * n, "output": 10}} for n, turn in enumerate(turns, 1)]
+    reply, requests = call(w, cli, turns, prompt="Read @notes.txt if you like.")
+    assert (reply.ending, reply.report.result, reply.outage) == ("finished", "done", None), reply.transcript
+    assert w.read("made") == "work\n" and w.sh("git status --porcelain") == "?? made"
+    assert not w.sh("git -C ../remote branch")
+    assert (reply.usage[:2], reply.peak_context) == ((15_000, 50), 5000)
+    assert bool(reply.usage.cost_usd) == (cli in ("claude", "opencode"))
+    assert "NOTES-MARK" not in json.dumps(requests[0]["body"])
+    assert not w.sh("grep -rlF 'if you like' ~ --exclude='logs_*'"), "the session was kept"
+
+
+@each_cli
+def test_full_access_can_push(w, cli):
+    w.setup("text")
+    w.sh("git init -q --bare ../remote")
+    call(w, cli, [{"shell": "git push ../remote main"}, DONE], access="full")
+    assert "main" in w.sh("git -C ../remote branch")
+
+
+@each_cli
+def test_read_access_reads_but_cannot_write(w, cli):
+    w.setup("PLAN-MARK")
+    turns = [{"shell": "cat PRD.md"}, {"shell": "touch a"}, {"shell": "echo x > b"}]
+    if cli in ("gemini", "opencode"):  # They offer no shell, so the model calls for it by name.
+        shell = "bash" if cli == "opencode" else "run_shell_command"
+        turns = [file_tool(w, cli, "read", "PRD.md"), {"tool": shell, "input": {"command": "touch a"}}]
+    if cli != "codex":
+        turns.append(file_tool(w, cli, "write", "c"))
+    reply, requests = call(w, cli, [*turns, {"say": "Verdict: pass"}], access="read")
+    assert reply.report.verdict == "pass" and "PLAN-MARK" in json.dumps(requests[1]["body"]) and w.clean()
+
+
+@pytest.mark.parametrize(
+    ("cli", "tools", "model"),
+    [
+        ("claude", "Read, Bash(touch yes)", "other"),
+        ("gemini", "read_file, run_shell_command(touch yes)", "gemini-2.5-flash-lite"),
+        ("opencode", "read, bash(touch yes)", "mock/m"),
+    ],
+)
+def test_tools_and_model(w, cli, tools, model):
+    _, requests = call(w, cli, [{"shell": "touch no"}, {"shell": "touch yes"}, DONE], tools=tools, model=model)
+    assert w.sh("ls") == "yes" and not any("write" in tool.lower() for tool in requests[0]["tools"])
+    assert model.split("/")[-1] in requests[0]["body"].get("model", requests[0]["path"])
+
+
+@each_cli
+def test_a_call_past_its_tokens_is_cut_off(w, cli):
+    turns = [{"shell": "sleep .5", "usage": {"input": 1000}, "times": "forever"}]
+    reply, requests = call(w, cli, turns, max_tokens=2500)
+    assert reply.ending == "budget" and reply.usage.input_tokens >= 3000 and len(requests) < 10
+    assert bool(reply.usage.cost_usd) == (cli in ("claude", "opencode"))
+
+
+@each_cli
+def test_expired_login(w, cli):
+    reply, requests = call(w, cli, forever(401))
+    assert reply.outage.kind == "login" and len(requests) <= 4
+
+
+@each_cli
+def test_rate_limit(w, cli):
+    reply, _ = call(w, cli, forever(429, headers={"retry-after": "0"}), {"CLAUDE_CODE_MAX_RETRIES": "2"})
+    assert reply.outage.kind == "overload"
+
+
+@each_cli
+def test_usage_limit(w, cli):
+    reset = int(time.time()) + 30 * 3600
+    daily = {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": "RequestsPerDay"}]}
+    turn = {
+        "claude": {"headers": limit_headers("rejected", reset)},
+        "codex": {"body": {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}}},
+        "gemini": {"body": {"error": {"code": 429, "message": "Quota exceeded", "details": [daily]}}},
+        "opencode": {"message": "The usage limit has been reached", "headers": {"retry-after": "3600"}},
+    }[cli]
+    reply, _ = call(w, cli, forever(429, **turn), SUBSCRIPTION | {"TZ": "XXX-5:30"})
+    assert reply.outage.kind == "limit"
+    if cli in ("claude", "codex"):
+        assert reset <= reply.outage.resets_at <= reset + 60
+
+
+def test_claude_is_cut_off_in_paid_overage(w):
+    headers = limit_headers("rejected", int(time.time()) + 3600, overage_status="allowed")
+    reply, _ = call(w, "claude", [{"shell": "sleep 5; touch late", "headers": headers}, DONE], SUBSCRIPTION)
+    assert reply.outage.kind == "overage" and w.clean()
+
+
+def test_claude_resumes_a_kept_session(w):
+    first, _ = call(w, "claude", [DONE], session=None)
+    _, requests = call(w, "claude", [DONE], session=first.session_id)
+    assert requests[0]["history"] == 1
+
+
+def test_claude_requests_are_lean(w):
+    _, lean = call(w, "claude", [DONE])
+    _, plain = real_clis.run(w, "claude", [[DONE]], ["claude", "-p", "Do the task."])
+    assert lean[0]["bytes"] <= 0.45 * plain[0]["bytes"]
+
+
+def test_opencode_is_not_left_in_an_overflow_loop(w):
+    reply, requests = call(w, "opencode", [{"shell": "true"}, *forever("context")])
+    assert reply.ending == "overflow" and len(requests) < 20
+
+
+@each_cli
+def test_probe(w, cli):
+    code = f"from clew import agents, config; print(*agents.probe(agents.choose('{cli}', None, config.Config())))"
+    ran, requests = real_clis.run(w, cli, [[DONE]], [sys.executable, "-c", code])
+    version, logged_in = ran.exits(0).out.split()
+    assert version.count(".") == 2 and logged_in == str(cli in ("claude", "gemini") or None) and not requests
+
+
+@each_cli
+def test_finishes_a_plan_with_a_fresh_context_for_each_action(w, cli):
+    w.setup(plan(boxes(3)))
+    script = [[{"shell": f"mkdir -p out; echo ok > out/t{n}"}, DONE] for n in (1, 2, 3)]
+    ran, requests = real_clis.run(w, cli, script, [CLEW, "run", "--agent", cli])
+    assert ran.exits(0).out.split()[-1] == "TASK_COMPLETE"
+    assert w.made() == 3 and w.evidence() == ["verified"] * 3 and w.clean()
+    assert [(request["conversation"], request["history"]) for request in requests] == [
+        (conversation, history) for conversation in range(3) for history in (0, 1)
+    ]
+    if cli != "gemini":  # It sends no session id.
+        assert len({request["session"] for request in requests}) == 3
+    assert w.status()["usage"]["input_tokens"] > 0
