@@ -1,0 +1,122 @@
+"""`clew memory`: what the project knows."""
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from clew.cli import options
+
+if TYPE_CHECKING:
+    from clew.memory import Memory
+
+# Spelled out here so that `--help` imports nothing; a test holds them to the model's.
+_LAYOUTS = ("journal", "bank", "index")
+_KINDS = "log state fact architecture decision lesson dead-end blocker constraint convention preference tool"
+
+
+def _memory() -> "Memory":
+    from pathlib import Path
+
+    from clew.memory import Memory, find_root
+
+    return Memory(find_root(Path.cwd()))
+
+
+def _say(*lines: str) -> None:
+    from clew.text import printable
+
+    for line in lines:
+        click.echo(printable(line))
+
+
+def _print_json(value: object) -> None:
+    import json
+
+    click.echo(json.dumps(value, indent=2))
+
+
+@click.group("memory")
+def command() -> None:
+    """Keep what the project knows, for any agent."""
+
+
+@command.command()
+@click.option("--layout", type=click.Choice(_LAYOUTS), help="Default: the one in use, or else journal.")
+def init(layout: str | None) -> None:
+    """Make the starter files. Nothing is overwritten."""
+    if made := _memory().init(layout):
+        _say(*(f"Made {path}" for path in made), "Fill them in by hand, or run: clew memory bootstrap")
+    else:
+        _say("The memory already has all its files.")
+
+
+@command.command()
+@click.option("--for", "task", metavar="TASK", default="", help="Add the older notes that match this task.")
+@click.option("--budget", type=options.COUNT, default="4000", metavar="TOKENS", help="At 4 bytes each. Default: 4000.")
+def brief(task: str, budget: int) -> None:
+    """Print what a fresh agent should read."""
+    click.echo(_memory().brief(task, budget=budget), nl=False)
+
+
+@command.command()
+@click.argument("text")
+@click.option(
+    "--kind", required=True, type=click.Choice(_KINDS.split()), metavar="KIND", help=_KINDS.replace(" ", ", ")
+)
+@click.option("--replaces", metavar="OLD", help="Retire the entry that holds these words.")
+def add(text: str, kind: str, replaces: str | None) -> None:
+    """File one entry where its kind belongs. With `-` as TEXT, read it from standard input."""
+    if text == "-":
+        text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
+    _say(str(_memory().add(kind, text, replaces=replaces)))
+
+
+@command.command()
+@click.argument("text")
+def resolve(text: str) -> None:
+    """Retire the blocker, or any entry, that holds TEXT."""
+    _say(f"Retired: {_memory().resolve(text)}")
+
+
+@command.command()
+@click.argument("query", nargs=-1, required=True)
+@click.option("-n", "limit", type=click.IntRange(1), default=5, metavar="N", help="How many hits. Default: 5.")
+@click.option("--semantic/--no-semantic", default=None, help="Match by meaning too. Default: if the extra is there.")
+@options.json_option
+def search(query: tuple[str, ...], limit: int, semantic: bool | None, as_json: bool) -> None:
+    """Find the best passage of each file, logs and archives included."""
+    hits = _memory().search(" ".join(query), limit, semantic=semantic)
+    if as_json:
+        _print_json([hit._asdict() for hit in hits])
+    else:
+        _say("\n\n".join(map(str, hits)) or "Nothing in the memory matches.")
+
+
+@command.command()
+@options.json_option
+def check(as_json: bool) -> None:
+    """Find what is unsafe, too large or out of date. Exits 3 if anything is."""
+    from clew.errors import BLOCKED
+    from clew.text import count
+
+    findings = _memory().check()
+    if as_json:
+        _print_json([finding._asdict() for finding in findings])
+    else:
+        _say(*(f"{f.path}:{f.line}: {f.message}. {f.fix}" for f in findings))
+        _say(f"{count(len(findings), 'finding')}." if findings else "The memory is clean.")
+    if findings:
+        raise SystemExit(BLOCKED)
+
+
+@command.command()
+@click.argument("text")
+def why(text: str) -> None:
+    """Show the date, commit, plan and iteration that taught an entry."""
+    for origin in _memory().why(text):
+        commit = f"{origin.commit} {origin.subject} ({origin.author})" if origin.commit else "not committed"
+        rows = {"Date": origin.date, "Commit": commit, "Plan": origin.plan}
+        rows |= {"Iteration": origin.iteration, "Action": origin.action}
+        _say(f"{origin.path}:{origin.line}: {origin.text}")
+        _say(*(f"  {name + ':':<11}{value}" for name, value in rows.items() if value))

@@ -1,0 +1,187 @@
+"""What a fresh agent should read."""
+
+from collections.abc import Iterable, Sequence
+from datetime import date
+
+from clew.errors import ClewError
+from clew.memory import citations, contents
+from clew.memory.draft import Draft
+from clew.memory.layout import Layout
+from clew.memory.notes import Entry, date_in, essence, parse
+from clew.memory.packing import pack
+from clew.memory.retiring import retired
+from clew.text import count, head, one_line, size, some
+
+OLD_AFTER_DAYS = 14
+NO_BLOCKERS = "No blockers are recorded."
+_HISTORY = 300
+_MATCHES = 6
+
+
+class Material:
+    """The entries that a briefing can be made from."""
+
+    def __init__(self, layout: Layout, today: date) -> None:
+        self.layout, self.today = layout, today
+        self.draft = Draft(layout)
+        self.unreadable: list[str] = []
+        self.curated = self._read(file.path for file in layout.curated if file.always)
+        if any(entry.kind == "blocker" and not entry.says_none for entry in self.curated):
+            self.curated = [e for e in self.curated if e.kind != "blocker" or e.plan or not e.says_none]
+        self._retired = retired(self.draft)
+        self._said = self._retired.texts | {essence(entry.text) for entry in self.curated if entry.filed}
+        self._logged = [entry for entry in self.curated if entry.kind == "log"]
+        self.curated = [entry for entry in self.curated if entry.kind != "log"]
+
+    def logs(self, budget: int) -> list[Entry]:
+        """The latest entries. Only the end of a long log is read, since no more of it could fit."""
+        entries = list(self._logged)
+        for path in self._latest_logs():
+            text = self._text(path)
+            cut = text.find("\n- ", len(text) - 2 * budget) + 1 if len(text) > 2 * budget else 0
+            # A cut inside a fence would turn the rest inside out.
+            cut = 0 if text.count("```", 0, cut) % 2 else cut
+            skipped = text.count("\n", 0, cut)
+            tail = parse(path, text[cut:], "log").entries
+            entries += [entry._replace(start=entry.start + skipped, end=entry.end + skipped) for entry in tail]
+        return [self._trimmed(e, newest=e is entries[-1]) for e in entries if not self._retired.hides(e)]
+
+    def called_for(self, task: str) -> list[Entry]:
+        """The topic files that a task names, by their own names or by what the index says of them."""
+        from clew.memory.search.terms import topics
+
+        wanted = topics(task)
+        rows = [entry.text for entry in self.curated if entry.path == self.layout.index]
+        paths = []
+        for path in self.on_demand()[:200]:
+            name = path.rpartition("/")[2]
+            about = " ".join([name[:-3], *(row for row in rows if name in row)])
+            paths += [path] if wanted & topics(about.replace(".md", "")) else []
+        return self._read(paths[:4])
+
+    def matches(self, task: str, shown: Iterable[Entry]) -> list[Entry]:
+        """Older entries that bear on a task, best first."""
+        from clew.memory.search import best_lines
+
+        seen = self._said | {essence(entry.text) for entry in shown}
+        places = {(entry.path, entry.start) for entry in shown}
+        found: list[Entry] = []
+        for path, line in best_lines(self.layout, task):
+            entries = () if path == self.layout.retired else self.draft.note(path).entries
+            entry = next((entry for entry in entries if entry.start < line <= entry.end), None)
+            if entry and (path, entry.start) not in places and essence(entry.text) not in seen:
+                seen.add(essence(entry.text))
+                found.append(self._trimmed(entry, newest=False))
+            if len(found) == _MATCHES:
+                break
+        under = "Older notes that match the task"
+        return [
+            Entry(under, at, at, f"- {entry.where}: {one_line(entry.body, 500)}", (), "match")
+            for at, entry in enumerate(self.marked(found))
+        ]
+
+    def on_demand(self) -> list[str]:
+        return [file.path for file in self.layout.curated if not file.always and "/_" not in file.path]
+
+    def marked(self, entries: Sequence[Entry]) -> list[Entry]:
+        """The same entries, with a warning on each that should not be trusted as it stands."""
+        root = self.layout.root
+        missing = citations.missing_paths(root, entries, depth=_HISTORY)
+        marked = []
+        for entry in entries:
+            doubts = [f"{path} is gone" for _, path in missing.get(entry, ())]
+            doubts += [f"`{command}` is not in {name}" for _, command, name in citations.missing_commands(root, entry)]
+            day = entry.day if entry.kind in ("blocker", "state", "next") and not entry.says_none else None
+            if day and (self.today - day).days > OLD_AFTER_DAYS:
+                doubts.append(f"{(self.today - day).days} days old")
+            joint = "\n" if entry.text.endswith(("```", "~~~")) else " "
+            warning = f"{joint}[stale: {some(list(dict.fromkeys(doubts)), 3)}]" if doubts else ""
+            marked.append(entry._replace(text=entry.text + warning) if warning else entry)
+        return marked
+
+    def _latest_logs(self) -> list[str]:
+        """A log dated in the future, by an agent that guessed, does not displace the real latest ones."""
+        logs = self.layout.logs
+        ahead = [path for path in logs[-20:] if (date_in(path.rpartition("/")[2]) or date.min) > self.today]
+        past = logs[: len(logs) - len(ahead)]
+        one_day = len({date_in(path.rpartition("/")[2]) for path in past[-2:]}) == 1
+        number = 2 if self.layout.name == "journal" or one_day else 1
+        return past[-number:] + ahead[-number:]
+
+    def _trimmed(self, entry: Entry, *, newest: bool) -> Entry:
+        """A log entry without its lines that are retired, said elsewhere, or overtaken by a later entry."""
+        first, *rest = entry.text.split("\n")
+        kept = [line for line in rest if newest or not line.startswith("  - Next: ")]
+        kept = [line for line in kept if not self._said or not line.strip() or essence(line) not in self._said]
+        return entry._replace(text="\n".join([first, *kept]))
+
+    def _read(self, paths: Iterable[str]) -> list[Entry]:
+        return [entry for path in paths if self._text(path) for entry in self.draft.note(path).entries]
+
+    def _text(self, path: str) -> str:
+        try:
+            return self.draft.text(path)
+        except ClewError:
+            self.unreadable.append(f"{path} (cannot be read)")
+            return ""
+
+
+def brief(layout: Layout, task: str, budget: int, rules: Sequence[str], today: date) -> str:
+    """At most `budget` bytes, its last line end included."""
+    material = Material(layout, today)
+    topics = material.called_for(task) if task else []
+    entries = rule_entries(rules) + material.marked(material.curated + topics) + material.logs(budget)
+    entries += material.matches(task, material.curated + topics + material.logs(budget)) if task else []
+    opening = f"# Project memory\nToday is {today:%A} {today}. {_standing(material, entries)}".rstrip()
+    unread = [path for path in material.on_demand() if not any(entry.path == path for entry in topics)]
+    unread = [path for path in unread[:50] if not _in_index(material, path)] + unread[50:]
+
+    room = budget - size(opening) - 5
+    packed = pack(entries, room - size(_closing({}, unread, material.unreadable, room // 4)))
+    if packed.left_out:  # Naming what was left out takes room, which leaves out a little more.
+        packed = pack(
+            entries, room - min(size(_closing(packed.left_out, unread, material.unreadable, room)) + 90, room // 4)
+        )
+    closing = _closing(packed.left_out, unread, material.unreadable, room - size(packed.text))
+    return head("\n\n".join(filter(None, (opening, packed.text, closing))), budget - 1) + "\n"
+
+
+def rule_entries(rules: Sequence[str]) -> list[Entry]:
+    return [Entry("Rules", at, at, f"- {rule.removeprefix('- ')}", (), "rule") for at, rule in enumerate(rules)]
+
+
+def name_left_out(left_out: dict[str, int]) -> list[str]:
+    return [f"{count(number, 'entry', 'entries')} of {path}" for path, number in left_out.items()]
+
+
+def _in_index(material: Material, path: str) -> bool:
+    index = material.layout.index
+    return bool(index) and contents.names(material.draft.text(index or ""), path)
+
+
+def _standing(material: Material, entries: Sequence[Entry]) -> str:
+    if not any(entry.kind != "file" for entry in entries):
+        return "Nothing is recorded yet: add to it with `clew memory add`."
+    sentences = []
+    last = next((entry.day for entry in reversed(entries) if entry.kind == "log"), None)
+    if last and (material.today - last).days > OLD_AFTER_DAYS:
+        sentences.append(f"The last log entry is {(material.today - last).days} days old, so these notes may be stale.")
+    notes = (
+        material.draft.note(path) for path in dict.fromkeys(material.layout.homes("blocker")) if not material.unreadable
+    )
+    has_section = any(heading.kind == "blocker" for note in notes for heading in note.headings)
+    if has_section and not any(entry.kind == "blocker" for entry in entries):
+        sentences.append(NO_BLOCKERS)
+    return " ".join(sentences)
+
+
+def _closing(left_out: dict[str, int], unread: list[str], unreadable: list[str], limit: int) -> str:
+    """The longest wording that fits."""
+    cut = name_left_out(left_out) + unreadable
+    for most in (8, 3, 1):
+        lines = [f"Left out: {some(cut, most)}."] if cut else []
+        lines += [f"Read when the task calls for it: {some(unread, most)}."] if unread and (most > 1 or not cut) else []
+        lines += ["Find the rest with `clew memory search WORDS`."] if cut and most > 1 else []
+        if size(text := "\n".join(lines)) <= limit:
+            return text
+    return head(text, limit)

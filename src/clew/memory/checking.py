@@ -1,0 +1,131 @@
+"""Checking the memory against itself and against the repository."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from datetime import date
+from functools import cache, partial
+from typing import NamedTuple
+
+from clew.errors import ClewError
+from clew.files import decode, read_bytes
+from clew.memory import citations, contents, history, hygiene
+from clew.memory.briefing import OLD_AFTER_DAYS
+from clew.memory.draft import Draft
+from clew.memory.kinds import OF_THE_MOMENT
+from clew.memory.layout import File, Layout
+from clew.memory.notes import Entry, Note, date_in, words
+
+_TIMED = re.compile(r"[-*+] +[\[*]*(?:\d{4}-\d\d-\d\d[ T,]+)?\d\d?:\d\d\b")
+_DATED = re.compile(r"[-*+] +[\[*]*\d{4}-\d\d-\d\d")
+_MAY_BE_DATED = ("decision", "lesson", "dead-end", "blocker", "session", "constraint", "preference")
+
+
+class Finding(NamedTuple):
+    path: str
+    line: int
+    kind: str
+    message: str
+    fix: str
+
+
+def check(layout: Layout, today: date) -> list[Finding]:
+    draft = Draft(layout)
+    findings = [finding for path in layout.paths for finding in _unfit(draft, path)]
+    unreadable = {finding.path for finding in findings if finding.kind == "unreadable"}
+    files = [file for file in layout.curated if file.path not in unreadable]
+    for file in files:
+        findings += _over_cap(draft, file)
+        findings += _logs_in(draft.note(file.path)) if file.role in ("memory", "index", "project", "tool") else []
+    entries = [entry for file in files for entry in draft.note(file.path).entries]
+    index = list(_out_of_step(draft, layout.index)) if layout.index and layout.index not in unreadable else []
+    reported = {(finding.path, finding.line) for finding in index}
+    findings += index + [f for f in _gone(layout, entries) if (f.path, f.line) not in reported]
+    findings += _aged(layout, entries, today)
+    return sorted(set(findings))
+
+
+def _unfit(draft: Draft, path: str) -> Iterator[Finding]:
+    try:
+        decode(read_bytes(draft.layout.root / path), path)
+    except ClewError as error:
+        place = re.match(rf"{re.escape(path)}:(?:(\d+):)? (.*)", error.cause)
+        line, cause = (int(place[1] or 1), place[2]) if place else (1, error.cause)
+        yield Finding(path, line, "unreadable", cause.rstrip("."), error.fix or "Check its permissions.")
+        if not place:
+            return
+    for fault in hygiene.faults(draft.text(path)):
+        if fault.kind == "secret" or not draft.layout.is_archive(path):  # The archive is where such things are put.
+            yield Finding(path, fault.line, fault.kind, fault.what, fault.fix)
+
+
+def _over_cap(draft: Draft, file: File) -> Iterator[Finding]:
+    total = words(draft.text(file.path))
+    if total > file.cap:
+        yield Finding(file.path, 1, "cap", f"{total:,} words, over its cap of {file.cap:,}", "Run: clew memory curate")
+
+
+def _logs_in(note: Note) -> Iterator[Finding]:
+    """Dated facts are welcome. A diary has a heading for each day, or entries with the time of day, or very many."""
+    written = [entry for entry in note.entries if not entry.filed and entry.kind not in _MAY_BE_DATED]
+    days = {h.line for entry in written for h in entry.under if h.level < 7 and date_in(h.title[:20])}
+    timed = [entry.start for entry in written if _TIMED.match(entry.text)]
+    dated = [entry.start for entry in written if _DATED.match(entry.text)]
+    for lines, least, what in ((days, 2, "dated sections"), (timed, 3, "timed entries"), (dated, 12, "dated entries")):
+        if len(lines) >= least:
+            fix = "Keep what stays true and move the rest to the log, or run: clew memory curate"
+            yield Finding(note.path, min(lines) + 1, "log", f"a log in curated memory ({len(lines)} {what})", fix)
+            return
+
+
+def _gone(layout: Layout, entries: list[Entry]) -> Iterator[Finding]:
+    fix = "Correct the entry, or retire it with: clew memory resolve"
+    for entry, cited in citations.missing_paths(layout.root, entries, depth=None).items():
+        yield from (
+            Finding(entry.path, line, "path", f"`{path}` is not in the repository", fix) for line, path in cited
+        )
+    for entry in entries:
+        for line, command, manifest in citations.missing_commands(layout.root, entry):
+            yield Finding(entry.path, line, "command", f"`{command}` is not in {manifest}", fix)
+
+
+def _aged(layout: Layout, entries: list[Entry], today: date) -> Iterator[Finding]:
+    repo = history.repository(layout.root)
+    blame, changed_since = cache(partial(history.blame, repo)), cache(partial(history.changed_since, repo))
+    for entry in entries:
+        if entry.kind == "blocker" and not entry.says_none:
+            written = None if entry.day else blame(entry.path).get(entry.start + 1)
+            day = entry.day or (written and written.day)
+            if day and (today - day).days > OLD_AFTER_DAYS:
+                fix = "If it is lifted, run: clew memory resolve. If it still holds, give it today's date."
+                yield Finding(entry.path, entry.start + 1, "blocker", f"a blocker {(today - day).days} days old", fix)
+        # A command that runs a script says nothing about what is in it.
+        for line, path, is_run in () if entry.kind in OF_THE_MOMENT else citations.paths(entry):
+            if is_run or layout.holds(path) or not (layout.root / path).is_file():
+                continue
+            if (written := blame(entry.path).get(line)) and (change := changed_since(written.commit, path)):
+                fix = "Correct the entry. If it still holds, any edit to its line confirms it."
+                yield Finding(entry.path, line, "changed", f"`{path}` changed after this was written ({change})", fix)
+
+
+def _out_of_step(draft: Draft, index: str) -> Iterator[Finding]:
+    layout, note, text = draft.layout, draft.note(index), draft.text(index)
+    names = {path.rpartition("/")[2] for path in layout.paths}
+    listing = [entry for entry in note.entries if entry.text.startswith("|") or entry.kind in ("session", "file")]
+    listing += [entry for entry in note.entries if re.match(r"[-*] +\[[^\]]*\]\(", entry.text)]
+    for entry in listing:
+        target = re.search(r"\]\(([^):\s]+\.md)[#)]", entry.text) or re.search(
+            r"(?<![\w:/.-])([\w./-]+\.md)", entry.text
+        )
+        path = target[1].replace("%20", " ") if target else ""
+        places = (posixpath.join(layout.folder, path), path)
+        if path and "YYYY" not in path and path not in names and not any((layout.root / p).exists() for p in places):
+            yield Finding(index, entry.start + 1, "index", f"lists {path}, which does not exist", "Remove the line.")
+    unlisted = [file.path for file in layout.curated if contents.is_listed(layout, file.path)]
+    unlisted = [path for path in unlisted if not contents.names(text, path)]
+    # An index need not list sessions, and its oldest may be archived. But it should not skip any.
+    if any(heading.kind == "session" for heading in note.headings):
+        listed = [day for entry in note.entries if entry.kind == "session" and (day := date_in(entry.text))]
+        days = {path: date_in(path.rpartition("/")[2]) or date.min for path in layout.logs}
+        unlisted += [p for p, day in days.items() if day >= min(listed, default=day) and str(day) not in text]
+    yield from (Finding(index, 1, "index", f"does not list {path}", "Add a line for it.") for path in unlisted)

@@ -1,0 +1,120 @@
+"""The paths and commands that an entry cites, and whether the repository still has them."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
+
+from clew.errors import ClewError
+from clew.memory.notes import Entry
+
+_SPAN = re.compile(
+    r"`([^`\n]{1,300})`|\]\(([^)\s]{1,300})\)|(?<![\w/.:@~$-])((?:[\w.-]{1,80}/){1,12}[\w-]{1,80}\.\w{1,8})\b"
+)
+_PATH = re.compile(r"(?:\.{1,2}/)*[\w.@-]+(?:/[\w.@-]+)*/?")
+# A note that says a file is gone, unwanted or still to be made is right that it is missing.
+_EXPECTS_ABSENCE = (
+    r"(?i)\b(?:delet|remov|renam|replac|formerly|used to|no longer|never (?:create|add|commit)|do(?:es)? ?n.t (?:exist|"
+    r"create|add|commit)|moved|was\b|will\b|planned|to be\b|create\b|generat|writes|output|e\.g\.|example|such as|if\b)"
+    r"|\[ \]|删除|移除|削除"
+)
+_TASK = (
+    r"(?:^|&& )(?:(?:npm|pnpm|yarn|bun) run|(make|just)) (\w[\w:.-]*)(?=$| (?!.*(?:-[Cfw]\b|--(?:prefix|work|filt))))"
+)
+_SHELL_FENCE = re.compile(r"(?:```|~~~) *(?:sh|bash|shell|zsh|console)\b")
+_ABOUT_THEN_OR_LATER = ("log", "progress", "next", "dead-end")
+
+
+def _snippets(entry: Entry) -> Iterator[tuple[int, str, bool]]:
+    """Each cited piece, with its line and whether it is a link's target."""
+    shell = fenced = False
+    for number, line in enumerate(entry.text.split("\n"), entry.start + 1):
+        if line.lstrip().startswith(("```", "~~~")):
+            fenced, shell = not fenced, bool(_SHELL_FENCE.match(line.lstrip()))
+        elif fenced:
+            yield from [(number, line.partition("#")[0].strip().removeprefix("$ "), False)] if shell else ()
+        elif ("`" in line or "/" in line or "](" in line) and not re.search(_EXPECTS_ABSENCE, _SPAN.sub("", line)):
+            yield from ((number, match[1] or match[2] or match[3], bool(match[2])) for match in _SPAN.finditer(line))
+
+
+@lru_cache(maxsize=2048)
+def paths(entry: Entry) -> list[tuple[int, str, bool]]:
+    """Each path, with its line and whether a command runs it. Logs and plans, being of other times, cite none."""
+    found = []
+    for line, snippet, is_link in () if entry.kind in _ABOUT_THEN_OR_LATER else _snippets(entry):
+        first, *rest = snippet.split() or [""]
+        # Of a command's arguments only the script is sure to exist already.
+        runs = rest and first in ("python", "python3", "node", "bash", "sh", "ruby", "source", "pytest")
+        word = re.sub(r"(?::\d+(?:-\d+)?|#.*|::.*)$", "", rest[0] if runs else first)
+        if _PATH.fullmatch(word) and re.search(r"\w/|^\./|\w\.[A-Za-z]\w{0,7}$", word) and (not rest or "/" in word):
+            path = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path) if is_link else "", word))
+            if not path.startswith("..") and not re.search(r"YYYY|\.\.\.", path):
+                found.append((line, path, bool(rest) or word.startswith("./")))
+    return found
+
+
+def missing_paths(root: Path, entries: Iterable[Entry], *, depth: int | None) -> dict[Entry, list[tuple[int, str]]]:
+    """The cited paths that are gone. `depth` is how many commits to look through, or None for all."""
+    absent = {
+        entry: [(line, path) for line, path, _ in paths(entry) if not _exists(root, entry, path)] for entry in entries
+    }
+    names = frozenset(path for cited in absent.values() for _, path in cited)
+    gone = (_gone if depth else _gone.__wrapped__)(root, names, depth) if names else frozenset()
+    return {entry: lost for entry, cited in absent.items() if (lost := [item for item in cited if item[1] in gone])}
+
+
+def _exists(root: Path, entry: Entry, path: str) -> bool:
+    folder = posixpath.dirname(entry.path)
+    forms = (path, f"{folder}/{path}", path.removeprefix(f"{folder}/"))
+    return any(os.path.lexists(f"{root}/{form}") for form in forms)
+
+
+@lru_cache(maxsize=8)
+def _gone(root: Path, absent: frozenset[str], depth: int | None) -> frozenset[str]:
+    """Much that looks like a path is a branch, a package, a build product or another project's file.
+
+    So one counts only if git once had it, or if it names a file in a folder that is here. The answer is kept, so that
+    a run asks git again only when another path goes missing.
+    """
+    from clew.git import Repo
+
+    near = {path for path in absent if re.search(r"/.*\.\w+$", path) and (root / path.partition("/")[0]).is_dir()}
+    try:
+        repo = Repo.find(root)
+    except ClewError:
+        repo = None
+    if not repo:
+        return frozenset(near)
+    repo.root = root
+    limit = [f"--max-count={depth}"] if depth else []
+    log = repo.attempt("log", *limit, "--format=", "--name-only", "--no-renames", "--relative", "-z").stdout
+    tracked = [path for path in repo.names("ls-files", "-z") if os.path.lexists(f"{root}/{path}")]
+    once, now = (_haystack(names) for names in (os.fsdecode(log).split("\0"), tracked))
+    known = {path for path in absent if f"/{path}\n" in once or ("/" in path and f"\n/{path}/" in once)}
+    lost = {path for path in near | known if f"/{path}/" not in now and f"/{path}\n" not in now}
+    asked = os.fsencode("\0".join(lost))
+    ignored = repo.attempt("check-ignore", "-z", "--stdin", stdin=asked, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
+    return frozenset(lost - set(os.fsdecode(ignored).split("\0")))
+
+
+def _haystack(names: Iterable[str]) -> str:
+    return "\n" + "".join(f"/{name.strip()}\n" for name in set(names))
+
+
+def missing_commands(root: Path, entry: Entry) -> list[tuple[int, str, str]]:
+    """Each script or target that its manifest lacks: the line, the command, and the manifest."""
+    found = []
+    likely = entry.kind not in _ABOUT_THEN_OR_LATER and re.search(r"npm |yarn |bun |make |just ", entry.text)
+    # After a `cd`, or beside the name of a folder, the manifest may be another one.
+    if not likely or re.search(r"\bcd |\b(?:in|from|under) `[^`]+`", entry.text):
+        return []
+    from clew.memory import manifests
+
+    for line, snippet, _ in _snippets(entry):
+        for match in re.finditer(_TASK, snippet):
+            manifest, defined = manifests.tasks(root, match[1] or "npm")
+            if defined is not None and match[2] not in defined:
+                found.append((line, match[0].removeprefix("&& "), manifest))
+    return found

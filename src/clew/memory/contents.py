@@ -1,0 +1,97 @@
+"""Keeping the `index` layout's lists of files and sessions in step with what clew adds."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+
+from clew.memory.draft import Draft
+from clew.memory.layout import Layout
+from clew.memory.notes import Entry, date_in
+from clew.text import one_line
+
+_TABLE = "| File | Contents | When to load it |\n|---|---|---|"
+_ROWS = {
+    "architecture": ("The parts and how they fit", "Design, structure, modules, interfaces, refactoring"),
+    "convention": ("Naming, style and testing habits", "Implementing, testing, reviewing"),
+    "constraint": ("What must hold", "Always"),
+    "decision": ("What was chosen, and why", "Choosing or replacing a library, service or approach"),
+}
+
+
+def is_listed(layout: Layout, path: str) -> bool:
+    """Whether an index should name this file: a topic beside it, and not a template."""
+    folder, _, name = path.rpartition("/")
+    file = layout.file(path)
+    return folder == layout.folder and file.role != "index" and not layout.is_log(path) and not name.startswith("_")
+
+
+def names(text: str, path: str) -> bool:
+    """Whether a text names a file, with or without its extension."""
+    stem = path.rpartition("/")[2][:-3]
+    return bool(re.search(rf"(?<![\w-]){re.escape(stem)}(?:\.md|\]\]|`| *\|)", text))
+
+
+def list_files(draft: Draft, paths: Iterable[str]) -> None:
+    """Give each of these files a row, unless the index names it already."""
+    layout = draft.layout
+    index = layout.index or f"{layout.folder}/INDEX.md"
+    for path in sorted(paths) if draft.text(index) else ():
+        if not is_listed(layout, path) or names(draft.text(index), path):
+            continue
+        name = path.rpartition("/")[2]
+        file = layout.file(path)
+        cells = [f"[{name}]({name.replace(' ', '%20')})", *_ROWS.get(file.role, ("", "Always" if file.always else ""))]
+        rows = [row for row in draft.note(index).entries if re.match(r"\|.*\.md", row.text) and not date_in(row.text)]
+        if rows:
+            draft.insert(index, rows[-1].end, _row(cells, rows[-1].text.count("|") - 1))
+        else:
+            draft.append(index, f"## Files\n\n{_TABLE}\n{_row(cells, 3)}")
+
+
+def list_session(draft: Draft, log: str, summary: str) -> None:
+    """Put a session first in the index's list, once."""
+    index = draft.layout.index
+    if not index or names(draft.text(index), log):
+        return
+    note = draft.note(index)
+    link = f"[{date_in(log)}]({posixpath.relpath(log, draft.layout.folder)})"
+    summary = one_line(summary, 70).replace("|", "/")
+    line = f"- {link}: {summary} <!--clew:session-->"
+    listed = [entry for entry in note.entries if entry.kind == "session" and date_in(entry.text)]
+    heading = next((heading for heading in note.headings if heading.kind == "session"), None)
+    if listed:
+        if listed[0].text.startswith("|"):
+            line = _row([link, f"{summary} <!--clew:session-->"], listed[0].text.count("|") - 1)
+        draft.insert(index, listed[-1].end if _oldest_first(listed) else listed[0].start, line)
+    elif heading:
+        draft.insert(index, *_end_of_section(draft, index, heading.line, line))
+    else:
+        draft.append(index, f"## Sessions\n\n{line}")
+
+
+def file_under(draft: Draft, path: str, heading: int, line: str) -> None:
+    """Add a list item after the last thing under the heading on that line."""
+    draft.insert(path, *_end_of_section(draft, path, heading, line))
+
+
+def _end_of_section(draft: Draft, path: str, heading: int, line: str) -> tuple[int, str]:
+    note = draft.note(path)
+    limit = next((later.line for later in note.headings if later.line > heading), len(note.lines))
+    at = limit
+    while at > heading + 2 and note.lines[at - 1].strip() in ("", "---", "***"):
+        at -= 1
+    if at == heading + 2 and not note.lines[at - 1].strip():
+        at -= 1
+    in_list = any(entry.end == at and entry.text.startswith("- ") for entry in note.entries)
+    if note.unclosed and limit == len(note.lines):
+        return limit, line
+    crowded = at < len(note.lines) and note.lines[at].strip() and not in_list
+    return at, ("" if in_list else "\n") + line + ("\n" if crowded else "")
+
+
+def _oldest_first(listed: list[Entry]) -> bool:
+    return str(date_in(listed[0].text)) < str(date_in(listed[-1].text))
+
+
+def _row(cells: list[str], width: int) -> str:
+    return "| " + " | ".join([*cells, *[""] * width][: max(width, 2)]) + " |"

@@ -1,0 +1,87 @@
+"""Entries that no longer hold. They leave curated files for the archive; logs keep them, but briefings do not."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from clew.errors import ClewError
+from clew.memory.draft import Draft
+from clew.memory.notes import Entry, essence, label_of
+from clew.secrets import mask
+from clew.text import one_line
+
+
+def holding(draft: Draft, text: str, paths: Sequence[str]) -> list[Entry]:
+    """The entries that hold a text, whatever its case, emphasis and line breaks."""
+    wanted = essence(text)
+    if not wanted:
+        raise ClewError("Give a few words of the entry.")
+    longest = max(wanted.split(), key=len)
+    likely = [path for path in paths if longest in draft.text(path).casefold()]
+    entries = (part for path in likely for entry in draft.note(path).entries for part in _parts(entry, wanted))
+    return [entry for entry in entries if wanted in essence(entry.text) or text.casefold() in entry.text.casefold()]
+
+
+def _parts(entry: Entry, wanted: str) -> Iterator[Entry]:
+    """A nested line that holds the text stands for itself: its parent and its siblings may still be true."""
+    lines = entry.text.split("\n")
+    nested = [at for at, line in enumerate(lines) if at and line.lstrip().startswith(("- ", "* "))]
+    leaves = [at for at in nested if at + 1 == len(lines) or _indent(lines[at + 1]) <= _indent(lines[at])]
+    found = [at for at in leaves if wanted in essence(lines[at])]
+    if not found or wanted in essence(lines[0]) or len(lines) != entry.end - entry.start:
+        yield entry
+        return
+    for at in found:
+        yield entry._replace(start=entry.start + at, end=entry.start + at + 1, text=lines[at].strip())
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def retire(draft: Draft, text: str, today: date, *, kind: str) -> Entry:
+    """Retire the one entry that holds `text`. Where several do, the whole text or else the `kind` picks one."""
+    layout = draft.layout
+    gone = retired(draft)
+    found = [entry for entry in holding(draft, text, layout.paths) if entry.path != layout.retired]
+    found = [entry for entry in found if entry.kind != "session" and (_is_live(draft, entry) or not gone.hides(entry))]
+    if not found:
+        raise ClewError(f'No entry holds "{one_line(text, 80)}".', "Find its words with: clew memory search")
+    candidates = [entry for entry in found if _is_live(draft, entry)] or found
+    exact = [entry for entry in candidates if essence(entry.text) == essence(text)]
+    chosen = exact or [entry for entry in candidates if kind in (entry.kind, label_of(entry.text))] or candidates
+    if len({essence(entry.text) for entry in chosen}) > 1:
+        listed = "".join(f"\n  {entry.where}: {one_line(mask(entry.body, wary=True), 100)}" for entry in chosen[:8])
+        raise ClewError(f'{len(chosen)} entries hold "{one_line(text, 80)}":{listed}', "Give more of the one you mean.")
+    copies = [entry for entry in found if essence(entry.text) == essence(chosen[0].text)]
+    record(draft, chosen[:1], today)
+    draft.remove(entry for entry in copies if _is_live(draft, entry))
+    return chosen[0]
+
+
+def _is_live(draft: Draft, entry: Entry) -> bool:
+    return entry.kind != "log" and not draft.layout.is_archive(entry.path)
+
+
+def record(draft: Draft, entries: Sequence[Entry], today: date) -> None:
+    """Write entries down as retired. A secret is not kept."""
+    for path in dict.fromkeys(entry.path for entry in entries):
+        texts = [mask(entry.text, wary=True) for entry in entries if entry.path == path]
+        body = "\n".join(text if text.startswith("- ") else f"\n{text}\n" for text in texts).strip("\n")
+        heading = f"Retired on {today} from {path}"
+        if [last.title for last in draft.note(draft.layout.retired).headings[-1:]] != [heading]:
+            body = f"## {heading}\n\n{body}"
+        draft.append(draft.layout.retired, body, title="Retired: these no longer hold")
+
+
+class Retired:
+    """What was retired, for leaving its copies in logs and archives out of a briefing."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.texts = {essence(entry.text) for entry in entries}
+
+    def hides(self, entry: Entry) -> bool:
+        return bool(self.texts) and essence(entry.text) in self.texts
+
+
+def retired(draft: Draft) -> Retired:
+    return Retired(draft.note(draft.layout.retired).entries)

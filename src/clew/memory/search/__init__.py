@@ -1,0 +1,71 @@
+"""Searching the memory: SQLite FTS5, and embeddings too where the `semantic` extra is installed."""
+
+import sqlite3
+from datetime import date
+from typing import NamedTuple
+
+from clew.errors import ClewError
+from clew.memory.layout import Layout
+from clew.memory.search import dates, index, ranking, terms
+from clew.memory.search.ranking import Scored
+from clew.text import printable
+
+_RETIRED_PENALTY = 1.5
+
+
+class Hit(NamedTuple):
+    path: str
+    line: int
+    """Of the passage's first line, counted from 1."""
+    text: str
+    score: float
+    """Higher is better. Scores compare the hits of one query only."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}\n  " + self.text.replace("\n", "\n  ")
+
+
+def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> list[Hit]:
+    if limit < 1:
+        raise ClewError("The number of hits must be at least 1.")
+    query = printable(query)
+    words, period = terms.words(query), dates.named(query, date.today())
+
+    def ask(database: sqlite3.Connection) -> list[Scored]:
+        from clew.memory.search import meaning
+
+        if semantic is not False and (near := meaning.nearest(database, query, insist=bool(semantic))):
+            return meaning.blend(ranking.rank(database, words, period, limit, also=near.closest), near)
+        return ranking.rank(database, words, period, limit)
+
+    found = index.consult(layout, ask) if words else []
+    hits: dict[str, Hit] = {}
+    for item in found:
+        if item.part.path not in hits:
+            hits[item.part.path] = _hit(item, item.score - _RETIRED_PENALTY * (item.part.path == layout.retired))
+    return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
+
+
+def best_lines(layout: Layout, task: str) -> list[tuple[str, int]]:
+    """The files and lines that bear most on a task. Text only: a briefing cannot wait for a model."""
+    words, period = terms.topical(printable(task)), dates.named(task, date.today())
+    found = index.consult(layout, lambda database: ranking.rank(database, words, period, 8)) if words else []
+    lines = [
+        (score, item.score, item.part.path, number)
+        for item in found[:12]
+        for (number, text), score, own in zip(item.lines, item.line_scores, item.has_word, strict=True)
+        if own and not text.startswith("#")
+    ]
+    lines.sort(reverse=True)
+    return [(path, number) for score, _, path, number in lines[:40] if score >= lines[0][0] * 0.3]
+
+
+def _hit(item: Scored, score: float) -> Hit:
+    """The best line, with those beside it that add to the match. A heading brings the line under it."""
+    first = last = item.best
+    if first and item.has_word[first - 1]:
+        first -= 1
+    if last + 1 < len(item.lines) and (item.has_word[last + 1] or item.lines[last][1].startswith("#")):
+        last += 1
+    text = "\n".join(text.rstrip() for _, text in item.lines[first : last + 1])
+    return Hit(item.part.path, item.lines[first][0], printable(text), round(score, 3))

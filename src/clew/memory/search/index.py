@@ -1,0 +1,173 @@
+"""The disposable index: each memory file in parts of a few kilobytes, brought up to date at every query."""
+
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from clew import secrets
+from clew.errors import ClewError
+from clew.files import user_folder
+from clew.memory.draft import readable
+from clew.memory.layout import Layout
+from clew.memory.notes import date_in, without_comments
+from clew.memory.search import terms
+from clew.text import split_lines
+
+TOKENIZER = "porter unicode61 remove_diacritics 2"
+_FORMAT = 1
+_PART = 8_000
+_LONGEST_LINE = 1_000
+_SCHEMA = (
+    "CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, path TEXT, line INTEGER, day TEXT, text TEXT)",
+    "CREATE INDEX IF NOT EXISTS parts_by_path ON parts (path)",
+    "CREATE INDEX IF NOT EXISTS parts_by_day ON parts (day)",
+    "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, model TEXT, data BLOB)",
+    f"CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', tokenize='{TOKENIZER}')",
+)
+_Result = TypeVar("_Result")
+
+
+class Part(NamedTuple):
+    id: int
+    path: str
+    line: int
+    day: str
+    text: str
+
+    def lines(self) -> list[tuple[int, str]]:
+        """Those with text, by number. A very long one comes in several pieces."""
+        numbered = enumerate(self.text.split("\n"), self.line)
+        return [(number, piece) for number, line in numbered if line.strip() for piece in _pieces(line, _LONGEST_LINE)]
+
+
+def consult(layout: Layout, ask: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    """Ask an up-to-date index. A damaged one is made again, and one that cannot be kept on disk is kept in memory."""
+    file = _location(layout.root)
+    for _ in range(2):
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            return _ask(str(file), layout, ask)
+        except (OSError, sqlite3.OperationalError):
+            break
+        except sqlite3.DatabaseError:
+            file.unlink(missing_ok=True)
+    try:
+        return _ask(":memory:", layout, ask)
+    except sqlite3.OperationalError as error:
+        raise ClewError(f"SQLite cannot search: {error}.", "Use a Python whose SQLite has FTS5.") from None
+
+
+def parts(database: sqlite3.Connection, ids: Sequence[int]) -> list[Part]:
+    marks = ",".join("?" * len(ids))
+    return [Part(*row) for row in database.execute(f"SELECT * FROM parts WHERE id IN ({marks})", ids)]
+
+
+def _ask(file: str, layout: Layout, ask: Callable[[sqlite3.Connection], _Result]) -> _Result:
+    with closing(sqlite3.connect(file, timeout=20, isolation_level=None)) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        for statement in _SCHEMA:
+            database.execute(statement)
+        _refresh(database, layout)
+        return ask(database)
+
+
+def _location(root: Path) -> Path:
+    """Found without starting git, which would take longer than the search."""
+    name = f"search-{_FORMAT}-{zlib.crc32(os.fsencode(root)):08x}.db"
+    for folder in (root, *root.parents):
+        git = folder / ".git"
+        if git.is_file():  # A linked worktree. Its index goes when it does.
+            git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        if git.is_dir():
+            return git / "clew" / name
+    return user_folder("cache") / name
+
+
+def _refresh(database: sqlite3.Connection, layout: Layout) -> None:
+    stamps = dict(_stamps(layout))
+    known = dict(database.execute("SELECT path, stamp FROM files"))
+    changed = [path for path, stamp in stamps.items() if known.get(path) != stamp or not stamp]
+    gone = known.keys() - stamps.keys()
+    if not changed and not gone:
+        return
+    database.execute("BEGIN IMMEDIATE")
+    for path in (*gone, *changed):
+        _replace(database, path, list(_split(_read(f"{layout.root}/{path}"))) if path in stamps else [])
+    database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
+    database.executemany("REPLACE INTO files VALUES (?, ?)", [(path, stamps[path]) for path in changed])
+    database.execute("COMMIT")
+
+
+def _stamps(layout: Layout) -> Iterator[tuple[str, str]]:
+    """A file changed this instant has no stamp, as it could change again within one tick of the file system's clock."""
+    root, settled = str(layout.root), time.time_ns() - 20_000_000
+    for path in layout.paths:
+        try:
+            path.encode()
+            status = os.stat(f"{root}/{path}")
+        except (OSError, UnicodeError):
+            continue
+        yield (
+            path,
+            f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}" if status.st_ctime_ns < settled else "",
+        )
+
+
+def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, str]]) -> None:
+    """Only the parts that differ, so that a line added to a long log costs little."""
+    rows = database.execute("SELECT id, line, text FROM parts WHERE path = ?", (path,))
+    present = {(line, text): number for number, line, text in rows}
+    name = path.rpartition("/")[2]
+    day = date_in(name)
+    title = "" if day else name[:-3]
+    for line, text in present.keys() - set(wanted):
+        number = present[line, text]
+        indexed = terms.indexable(f"{title}\n{text}")
+        database.execute("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (number, indexed))
+        database.execute("DELETE FROM parts WHERE id = ?", (number,))
+        database.execute("DELETE FROM vectors WHERE id = ?", (number,))
+    for line, text in dict.fromkeys(part for part in wanted if part not in present):
+        row = database.execute("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?)", (path, line, str(day or ""), text))
+        indexed = terms.indexable(f"{title}\n{text}")
+        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, indexed))
+
+
+def _read(file: str) -> str:
+    """Without secrets, stamps and hints, and with every line where it was."""
+    try:
+        with open(file, "rb") as stream:
+            text = readable(stream.read())
+    except OSError:
+        return ""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if found := secrets.find(text, wary=True):
+        pieces, at = [], 0
+        for secret in found:
+            pieces += [text[at : secret.start], secrets.MARK, "\n" * text.count("\n", secret.start, secret.end)]
+            at = secret.end
+        text = "".join(pieces) + text[at:]
+    return "".join(map(without_comments, split_lines(text))) if "<!--" in text else text
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
+    line = 1
+    for piece in _pieces(text, _PART):
+        if piece.strip():
+            yield line, piece
+        line += piece.count("\n")
+
+
+def _pieces(text: str, limit: int) -> Iterator[str]:
+    """Cut after a line if there is one, else after a word."""
+    at = 0
+    while len(text) - at > limit:
+        cut = text.rfind("\n", at, at + limit) + 1 or text.rfind(" ", at, at + limit) + 1 or at + limit
+        yield text[at:cut]
+        at = cut
+    yield text[at:]

@@ -1,0 +1,109 @@
+"""Scoring in two steps: the index ranks whole parts, then the best few are read for words that stand close together."""
+
+import math
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
+
+from clew.memory.search import index, terms
+from clew.memory.search.dates import Period
+from clew.memory.search.index import Part
+
+CANDIDATES = 40
+_DATE_WEIGHT = 3.0
+_PAIR = 0.3
+"""What it adds when two words that follow each other in the query are close together in a line."""
+_NEIGHBOUR = 0.6
+"""What a word in the line above or below counts for, beside one in the line itself."""
+
+
+class Scored(NamedTuple):
+    part: Part
+    score: float
+    lines: list[tuple[int, str]]
+    line_scores: list[float]
+    has_word: list[bool]
+
+    @property
+    def best(self) -> int:
+        return max(range(len(self.lines)), key=self.line_scores.__getitem__)
+
+
+def rank(
+    database: sqlite3.Connection, words: Sequence[str], period: Period | None, limit: int, also: Sequence[int] = ()
+) -> list[Scored]:
+    """The parts that match the words or the period, and those in `also`, best first."""
+    query = " OR ".join(map(terms.expression, words))
+    rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
+    whole: dict[int, float] = dict(rows)
+    dated = _dated(database, period) if period else {}
+    ids = _best_of(database, whole, limit) + sorted(dated, key=lambda n: (-whole.get(n, 0), -dated[n]))[:CANDIDATES]
+    parts = index.parts(database, list({*ids, *also}))
+    read = _score_lines(parts, words)
+    by_whole = standard([whole.get(part.id, 0) for part in parts])
+    by_passage = standard([max(item.line_scores) for item in read])
+    return best_first(
+        [
+            item._replace(score=(first + second) / 2 + _DATE_WEIGHT * dated.get(item.part.id, 0))
+            for item, first, second in zip(read, by_whole, by_passage, strict=True)
+        ]
+    )
+
+
+def best_first(scored: Sequence[Scored]) -> list[Scored]:
+    """Age counts only between equals."""
+    return sorted(scored, key=lambda item: (item.score, item.part.day, item.part.path, item.part.line), reverse=True)
+
+
+def standard(values: Sequence[float]) -> list[float]:
+    """As z-scores, so that measures on different scales can be added."""
+    mean = sum(values) / max(len(values), 1)
+    spread = math.sqrt(sum((value - mean) ** 2 for value in values) / max(len(values), 1))
+    return [(value - mean) / spread if spread > abs(mean) * 1e-9 else 0.0 for value in values]
+
+
+def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int) -> list[int]:
+    """Enough parts to fill the answer, with no long file taking every place."""
+    chosen: list[int] = []
+    taken: dict[str, int] = {}
+    for number in sorted(scores, key=lambda number: (scores[number], number), reverse=True):
+        (path,) = database.execute("SELECT path FROM parts WHERE id = ?", (number,)).fetchone()
+        taken[path] = taken.get(path, 0) + 1
+        chosen += [number] if taken[path] <= 4 else []
+        if len(chosen) >= CANDIDATES and len(taken) >= min(limit, 5_000):
+            break
+    return chosen
+
+
+def _dated(database: sqlite3.Connection, period: Period) -> dict[int, float]:
+    since = "0" if period.any_year else str(period.first)
+    rows = database.execute("SELECT id, day FROM parts WHERE day >= ?", (since,))
+    return {number: near for number, day in rows if (near := period.nearness(date.fromisoformat(day)))}
+
+
+def _score_lines(parts: Sequence[Part], words: Sequence[str]) -> list[Scored]:
+    """Each line scores the rarity of every query word that is in it or beside it, once."""
+    by_part = [part.lines() for part in parts]
+    # An empty line after each part keeps it from being the next one's neighbour.
+    texts = [terms.indexable(text) for lines in by_part for text in (*(text for _, text in lines), "")]
+    scores, has_word = [0.0] * (len(texts) + 1), [False] * len(texts)
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.execute(f"CREATE VIRTUAL TABLE lines USING fts5(text, content='', tokenize='{index.TOKENIZER}')")
+        scratch.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", enumerate(texts))
+        pairs = [f'NEAR("{first}" "{second}", 2)' for first, second in pairwise(words)]
+        for query, weight in [*((terms.expression(word), 1.0) for word in words), *((pair, _PAIR) for pair in pairs)]:
+            found = {row for (row,) in scratch.execute("SELECT rowid FROM lines WHERE lines MATCH ?", (query,))}
+            rarity = weight * math.log(1 + (len(texts) - len(found) + 0.5) / (len(found) + 0.5))
+            for row in found:
+                scores[row] += rarity
+                has_word[row] = True
+            for row in {hit + step for hit in found for step in (-1, 1)} - found:
+                scores[row] += rarity * _NEIGHBOUR
+    scored, at = [], 0
+    for part, lines in zip(parts, by_part, strict=True):
+        scored.append(Scored(part, 0, lines, scores[at : at + len(lines)], has_word[at : at + len(lines)]))
+        at += len(lines) + 1
+    return scored
