@@ -137,6 +137,26 @@ def test_usage_limit(w, cli):
         assert reset <= reply.outage.resets_at <= reset + 60
 
 
+@pytest.mark.parametrize("cli", ["claude", "opencode"])
+def test_an_unknown_model_is_named(w, cli):
+    reply, _ = call(w, cli, forever(404), model="no/such")
+    assert reply.outage.kind == "setup" and "no/such" in reply.outage.message
+
+
+def test_gemini_keeps_the_users_rules_but_not_its_own_notes(w):
+    files = {
+        "policies/a.toml": 'rule=[{toolName="run_shell_command",commandPrefix="touch",decision="deny",priority=9}]',
+        "GEMINI.md": "USER-MARK",
+        "projects.json": json.dumps({"projects": {str(w.repo): "repo"}}),
+        "tmp/repo/memory/MEMORY.md": "MEMORY-MARK",
+    }
+    for name, content in files.items():
+        w.write(w.home / ".gemini" / name, content)
+    _, requests = call(w, "gemini", [{"shell": "touch a"}, DONE])
+    sent = json.dumps(requests[0]["body"])
+    assert "USER-MARK" in sent and "MEMORY-MARK" not in sent and w.clean()
+
+
 def test_claude_is_cut_off_in_paid_overage(w):
     headers = limit_headers("rejected", int(time.time()) + 3600, overage_status="allowed")
     reply, _ = call(w, "claude", [{"shell": "sleep 5; touch late", "headers": headers}, DONE], SUBSCRIPTION)

@@ -98,7 +98,7 @@ def _policy(request: Request) -> str:
 
 
 class _Events(EventStream):
-    LOG_MARKS = (b". Retrying ", b"YOLO mode is enabled", b"256-color support")
+    LOG_MARKS = (b". Retrying ", b"    at ", b"YOLO mode is enabled", b"256-color support")  # Retries, and noise.
 
     def __init__(self, home: Path) -> None:
         super().__init__()

@@ -32,7 +32,7 @@ class OpenCode(Agent):
     reports_cost = True
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
-        "workspace": "Pushing and publishing are denied by command name; a script can evade that, or write elsewhere.",
+        "workspace": "Paths outside here and /tmp, pushing and publishing are denied by name; a script can evade that.",
         "tools": "Built-in and MCP tools that are not listed are denied; a plugin's own tools may remain.",
     }
 
@@ -125,11 +125,12 @@ def _drop_schema(paths: list[Path]) -> None:
 class _Events(EventStream):
     """There is no closing event. A step that ends with `stop` is the last, unless it is the summary of a compaction."""
 
-    LOG_MARKS = (b'message="stream error"',)
+    LOG_MARKS = (b" level=ERROR ",)
 
     def __init__(self) -> None:
         super().__init__()
         self._waiting: tuple[float, str] | None = None
+        self._cause = ""
         self._compacting = False
         self._overflows = 0
 
@@ -156,8 +157,13 @@ class _Events(EventStream):
 
     def logged(self, line: str) -> None:
         """It prints no event while it retries, even if told to wait for hours."""
-        error = re.search(r'error="(?:AI_\w+: )?(.*)"', line)
-        if error and "small=true" not in line and not self.closed:
+        error = re.search(r'error="(?:\w+Error: )?((?:[^"\\]|\\.)*)"', line)
+        if not error or "small=true" in line:
+            return
+        self._cause = error[1]
+        if 'message="stream error"' not in line:
+            self.record(f"[warning] {error[1]}")
+        elif not self.closed:
             self.retrying(error[1])
             self._waiting = (time.monotonic(), error[1])
             self.hopeless |= self.outage is not None and self.outage.kind == "limit"
@@ -168,6 +174,8 @@ class _Events(EventStream):
 
     def finish(self, code: int | None) -> None:
         super().finish(code)
+        if self._cause and "Check server logs" in self.detail:
+            self.judge(self._cause, None)
         if code == 0 and self.ending == "crashed" and self.worked and not self.closed:
             self.ending, self.detail = "finished", ""  # It stops like this when a tool call is refused.
 
