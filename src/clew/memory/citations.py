@@ -61,8 +61,15 @@ def missing_paths(root: Path, entries: Iterable[Entry], *, depth: int | None) ->
         entry: [(line, path) for line, path, _ in paths(entry) if not _exists(root, entry, path)] for entry in entries
     }
     names = frozenset(path for cited in absent.values() for _, path in cited)
-    gone = (_gone if depth else _gone.__wrapped__)(root, names, depth) if names else frozenset()
-    return {entry: lost for entry, cited in absent.items() if (lost := [item for item in cited if item[1] in gone])}
+    gone = (_gone if depth else _gone.__wrapped__)(root, names, depth) if names else {}
+    # A decision often names what was weighed and never made, so there only git's word counts.
+    lost = {
+        entry: [
+            (line, path) for line, path in cited if gone.get(path, False) or (path in gone and entry.kind != "decision")
+        ]
+        for entry, cited in absent.items()
+    }
+    return {entry: cited for entry, cited in lost.items() if cited}
 
 
 def _exists(root: Path, entry: Entry, path: str) -> bool:
@@ -72,11 +79,12 @@ def _exists(root: Path, entry: Entry, path: str) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _gone(root: Path, absent: frozenset[str], depth: int | None) -> frozenset[str]:
-    """Much that looks like a path is a branch, a package, a build product or another project's file.
+def _gone(root: Path, absent: frozenset[str], depth: int | None) -> dict[str, bool]:
+    """The absent paths that count as gone, and whether git once had each.
 
-    So one counts only if git once had it, or if it names a file in a folder that is here. The answer is kept, so that
-    a run asks git again only when another path goes missing.
+    Much that looks like a path is a branch, a package, a build product or another project's file. So one that git
+    never had counts only if it names a file in a folder that is here. The answer is kept, so that a run asks git
+    again only when another path goes missing.
     """
     from clew.git import Repo
 
@@ -86,7 +94,7 @@ def _gone(root: Path, absent: frozenset[str], depth: int | None) -> frozenset[st
     except ClewError:
         repo = None
     if not repo:
-        return frozenset(near)
+        return dict.fromkeys(near, False)
     repo.root = root
     limit = [f"--max-count={depth}"] if depth else []
     log = repo.attempt("log", *limit, "--format=", "--name-only", "--no-renames", "--relative", "-z").stdout
@@ -96,7 +104,7 @@ def _gone(root: Path, absent: frozenset[str], depth: int | None) -> frozenset[st
     lost = {path for path in near | known if f"/{path}/" not in now and f"/{path}\n" not in now}
     asked = os.fsencode("\0".join(lost))
     ignored = repo.attempt("check-ignore", "-z", "--stdin", stdin=asked, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
-    return frozenset(lost - set(os.fsdecode(ignored).split("\0")))
+    return {path: path in known for path in lost - set(os.fsdecode(ignored).split("\0"))}
 
 
 def _haystack(names: Iterable[str]) -> str:

@@ -118,7 +118,7 @@ def enforce_cap(draft: Draft, path: str, today: date, *, keep: str) -> tuple[str
     total = words(draft.text(path))
     if total < cap:
         return ()
-    entries = [entry for entry in draft.note(path).entries if entry.filed and not entry.plan]
+    entries = [entry for entry in draft.note(path).entries if entry.filed]
     newest = [entry for entry in entries if keep in entry.text][-1:]
     queue = oldest_first([entry for entry in entries if entry.kind not in _NEVER_ARCHIVED and entry not in newest])
     sizes = [words(draft.source(entry)) for entry in queue]

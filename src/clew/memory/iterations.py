@@ -11,7 +11,7 @@ from clew.memory import filing, hygiene
 from clew.memory.briefing import Material, name_left_out
 from clew.memory.draft import Draft, readable
 from clew.memory.kinds import OF_THE_MOMENT
-from clew.memory.layout import find
+from clew.memory.layout import Layout, find
 from clew.memory.notes import Entry, parse
 from clew.memory.packing import pack
 from clew.secrets import mask
@@ -148,8 +148,6 @@ def refresh_state(
 
 def mend_logs(root: Path, changed: Iterable[str], before: Callable[[str], bytes | None]) -> dict[str, bytes]:
     """The logs that lost entries, with those back and with what was added."""
-    from clew.memory.layout import Layout
-
     changed = [path for path in changed if path.lower().endswith(".md")]
     # With its only log deleted, a project no longer looks as if it had a memory.
     layout = (find(root) or Layout(root, "journal")) if changed else None
@@ -184,9 +182,9 @@ def _add_new_lines(draft: Draft, path: str, now: str) -> None:
     titles = {heading.title for heading in earlier.headings}
     later = parse(path, now, "log")
     added = {h.line: new[h.line] for h in later.headings if h.title not in titles}
-    added |= {
-        e.start: "\n".join(new[e.start : e.end]) for e in later.entries if not any(t.startswith(e.text) for t in known)
-    }
+    for entry in later.entries:  # An entry that was cut short is not a new one.
+        if entry.text not in known and not any(text.startswith(entry.text) for text in known):
+            added[entry.start] = "\n".join(new[entry.start : entry.end])
     for _, text in sorted(added.items()):
         draft.append(path, text)
 

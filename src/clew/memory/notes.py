@@ -21,6 +21,7 @@ _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_/.]?)(\d\d)\2(\d\d)(?!\d)")
 _LEAD = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\d{4}-\d\d-\d\d:?\s+)?(?:\d\d:\d\d:?\s+)?")
 _LABEL = re.compile(r"[*_]*([^\n:：*`.,]{2,22}?)[*_]*[:：]")
 _UNFILLED = re.compile(r"YYYY-MM-DD|^<[^>]*>$|[:：] ?\[[^\]]*\]$")
+_BLANK = re.compile(r"[\s*+-]*(?:[^\[:：]{1,40}[:：][* ]*)?\[[^\[\]]{2,}\]\**|(?=.*YYYY-MM-DD)[^`]*[:：]\[[^`]*")
 _SAYS_NONE = re.compile(
     r"(?:none|nothing|n a|no (?:\w+ )?blockers?|无|なし)(?: (?:yet|known|currently|for now|at \w+))*"
 )
@@ -212,8 +213,14 @@ class _Reader:
         stamp = _STAMP.search(self.lines[start])
         if stamp:
             self.entries.append(Entry(self.path, start, end, text, self.under, stamp[1], True, stamp[2] or ""))
-        elif text.strip("-*+ \n") and not any(_UNFILLED.search(heading.title) for heading in self.under[1:]):
+        elif text.strip("-*+ \n") and not self._is_unfilled(text):
             self.entries.append(Entry(self.path, start, end, text, self.under, self._kind(text)))
+
+    def _is_unfilled(self, text: str) -> bool:
+        """Part of a template that nobody has filled in, such as `- **Database:** [which one]`."""
+        if "]" in text and all(_BLANK.fullmatch(line[:300]) for line in text.split("\n")):
+            return True
+        return any(_UNFILLED.search(heading.title) for heading in self.under[1:])
 
     def _kind(self, text: str) -> str:
         if self.default == "log":

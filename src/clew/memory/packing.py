@@ -43,7 +43,7 @@ def pack(entries: Sequence[Entry], budget: int) -> Packed:
         kept[entry] = shown
     left_out: dict[str, int] = {}
     for entry in entries:
-        if kept.get(entry) != entry:
+        if kept.get(entry) != entry and entry.kind != "match":
             left_out[entry.path] = left_out.get(entry.path, 0) + 1
     return Packed(head(_render(kept[entry] for entry in entries if entry in kept), budget), left_out)
 
@@ -55,7 +55,7 @@ def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:
         whole = entry.kind in ("log", "match", "decision", "lesson", *_LAST_TO_GO)
         sections.setdefault((entry.path, entry.kind, None if whole else entry.under[:2]), []).append(entry)
     latest_log = max((key for key in sections if key[1] == "log"), key=lambda key: str(key[0]), default=None)
-    closing = {entry.path: entry for entry in entries if entry.kind in ("note", "fact")}.values()
+    closing = [entry for entry in entries if entry.kind in ("note", "fact") and entry.path == "MEMORY.md"][-1:]
     ranked = []
     for key, section in sections.items():
         kind, used = section[0].kind, 0.0
@@ -70,7 +70,7 @@ def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:
     return [(key, entry) for _, key, entry in sorted(ranked, key=lambda item: item[0])]
 
 
-def _newest_first(section: list[Entry], closing: Iterable[Entry]) -> list[Entry]:
+def _newest_first(section: list[Entry], closing: list[Entry]) -> list[Entry]:
     """Lists grow at the end, unless their dates say otherwise. Prose is read from the top."""
     kind = section[0].kind
     if kind in ("match", "session"):

@@ -120,3 +120,68 @@ def why(text: str) -> None:
         rows |= {"Iteration": origin.iteration, "Action": origin.action}
         _say(f"{origin.path}:{origin.line}: {origin.text}")
         _say(*(f"  {name + ':':<11}{value}" for name, value in rows.items() if value))
+
+
+@command.command()
+@click.option("--yes", "-y", is_flag=True, help="Apply the diff without asking.")
+@options.agent_options
+def curate(yes: bool, agent: str | None, agent_cmd: str | None, model: str | None) -> None:
+    """Have an agent distil the logs and prune, as a diff to approve."""
+    from clew.upkeep import Consultant
+    from clew.upkeep import curate as job
+
+    root = _memory().root
+    click.echo("Curating a copy of the memory…", err=True)
+    proposal = job.propose(root, Consultant(root, agent, agent_cmd, model))
+    _say(proposal.diff or "Nothing to change.", *proposal.remarks)
+    if not proposal.diff:
+        return
+    if not yes and not sys.stdin.isatty():
+        job.postpone(root, proposal)
+        _say("Nothing is changed yet. To apply this diff, run: clew memory curate --yes")
+    elif yes or click.confirm("Apply this?"):
+        job.apply(root, proposal)
+        _say("Applied.")
+    else:
+        job.discard(root)
+        _say("Nothing was changed.")
+
+
+@command.command()
+@click.option("--layout", type=click.Choice(_LAYOUTS), help="Default: the one in use, or else journal.")
+@options.agent_options
+def bootstrap(layout: str | None, agent: str | None, agent_cmd: str | None, model: str | None) -> None:
+    """Fill a new memory from the codebase."""
+    from clew.upkeep import Consultant
+    from clew.upkeep import bootstrap as job
+
+    root = _memory().root
+    for step in job.bootstrap(root, layout, Consultant(root, agent, agent_cmd, model)):
+        _say(step)
+
+
+@command.command()
+@options.agent_options
+def handoff(agent: str | None, agent_cmd: str | None, model: str | None) -> None:
+    """Test whether a stranger could carry on. Exits 3 if not."""
+    from clew.errors import BLOCKED
+    from clew.upkeep import Consultant
+    from clew.upkeep import handoff as job
+
+    root = _memory().root
+    answers = job.handoff(root, Consultant(root, agent, agent_cmd, model))
+    _say(*(f"{'GAP' if a.gap else 'ok ':<4} {a.topic}: {a.gap or a.stated}" for a in answers))
+    if gaps := [answer.topic for answer in answers if answer.gap]:
+        _say(f"A stranger could not carry on. Missing: {', '.join(gaps)}.")
+        raise SystemExit(BLOCKED)
+    _say("A stranger could carry on.")
+
+
+@command.command(hidden=True)
+@click.argument("event", type=click.Choice(["start", "stop"]))
+@click.option("--cursor", is_flag=True)
+def hook(event: str, cursor: bool) -> None:
+    """What the hooks from `clew setup` run."""
+    from clew.setup import hooks
+
+    click.echo(hooks.run(event, cursor=cursor))

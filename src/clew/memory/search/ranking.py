@@ -14,7 +14,7 @@ from clew.memory.search.index import Part
 
 CANDIDATES = 40
 _DATE_WEIGHT = 3.0
-_PAIR = 0.3
+_PAIR = 0.5
 """What it adds when two words that follow each other in the query are close together in a line."""
 _NEIGHBOUR = 0.6
 """What a word in the line above or below counts for, beside one in the line itself."""

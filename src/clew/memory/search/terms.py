@@ -24,6 +24,8 @@ _IRREGULAR = """become became|begin began begun|break broke broken|bring brought
 |speak spoke spoken|spend spent|stick stuck|take took taken|teach taught|tell told|think thought|throw threw thrown
 |understand understood|win won|write wrote written|child children|index indices|person people"""
 _FORMS = {word: group.split() for group in _IRREGULAR.split("|") for word in group.split()}
+_ROOT = 6
+"""A long word also matches by its first letters: `configuration` finds `config`, in any language and past a typo."""
 
 
 def indexable(text: str) -> str:
@@ -51,6 +53,8 @@ def words(query: str) -> list[str]:
 
 def expression(word: str) -> str:
     """What FTS5 should match for a word. It is quoted, so nothing in a query is taken for syntax."""
+    if word not in _FORMS and len(word) > _ROOT and word.isalpha():
+        return f'"{word}" OR "{word[:_ROOT]}"*'
     return " OR ".join(f'"{form}"' for form in _FORMS.get(word, [word]))
 
 

@@ -1,0 +1,66 @@
+"""The tools that `clew mcp` offers. Each calls what the command of the same name does."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+from pydantic import Field
+
+from clew.errors import ClewError, describe
+from clew.memory import Memory, find_root
+from clew.memory.kinds import KINDS
+from clew.secrets import mask
+
+_INSTRUCTIONS = (
+    "This project's memory. Call `brief` before you start unless a briefing was shown, `search` before you decide "
+    "something that may have come up before, and `add` for what the next agent will need."
+)
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+
+
+def build(folder: Path) -> MCPServer[Any]:
+    server: MCPServer[Any] = MCPServer("clew", instructions=_INSTRUCTIONS, version=version("clew"), log_level="WARNING")
+
+    @server.tool(annotations=_READS, structured_output=False)
+    def brief(
+        task: Annotated[str, Field(description="What you are about to do. Older notes that match are added.")] = "",
+        budget: Annotated[int, Field(description="The most tokens to return.", ge=1)] = 4_000,
+    ) -> str:
+        """What a fresh agent should know of this project: constraints, blockers, state, decisions, recent work."""
+        with _explained():
+            return Memory(find_root(folder)).brief(task, budget=budget)
+
+    @server.tool(annotations=_ADDS, structured_output=False)
+    def add(
+        kind: Annotated[str, Field(json_schema_extra={"enum": list(KINDS)})],
+        text: Annotated[str, Field(description="One sentence that stands alone. No secret, transcript or code.")],
+        replaces: Annotated[str, Field(description="Words of an entry that this one makes untrue.")] = "",
+    ) -> str:
+        """Remember one thing for later sessions. It is dated and filed where its kind belongs."""
+        with _explained():
+            return str(Memory(find_root(folder)).add(kind, text, replaces=replaces or None))
+
+    @server.tool(annotations=_READS)
+    def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 5) -> list[dict[str, Any]]:
+        """Search all notes, logs and archives. Returns the best passage of each file, best first."""
+        with _explained():
+            return [hit._asdict() for hit in Memory(find_root(folder)).search(query, limit)]
+
+    return server
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The SDK shows the model the text of its own error type only."""
+    try:
+        yield
+    except ClewError as error:
+        raise ToolError(mask(str(error))) from None
+    except OSError as error:
+        raise ToolError(describe(error)) from None

@@ -1,0 +1,1 @@
+"""Giving everyday, interactive agents the same memory: `install` edits their settings, and `hooks` answers them."""

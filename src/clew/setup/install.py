@@ -1,0 +1,139 @@
+"""Which files each agent reads, and putting clew into them or taking it out."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from clew.errors import ClewError
+from clew.files import Encoding, decode, locked, read_bytes, read_text, write_atomic
+from clew.memory import has_memory
+from clew.setup import edits, texts
+from clew.setup.jsonc import Settings
+
+_Edit = Callable[[str, str], str]
+"""From a file's name and text, to its new text. No text is no file."""
+
+_HOOKS = {
+    "claude": (".claude/settings.json", "SessionStart", "Stop"),
+    "codex": (".codex/hooks.json", "SessionStart", "Stop"),
+    "gemini": (".gemini/settings.json", "SessionStart", "AfterAgent"),
+    "cursor": (".cursor/hooks.json", "sessionStart", "stop"),
+}
+_SERVERS = {"claude": ".mcp.json", "gemini": ".gemini/settings.json", "cursor": ".cursor/mcp.json"}
+_INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
+_TO_TRUST = {
+    "claude": "Claude Code will ask you once whether to use the project's MCP server.",
+    "codex": "Codex runs none of this until you trust the project and then its hooks, when it asks or with /hooks.",
+    "gemini": "Gemini CLI runs the hooks and the MCP server only in a folder that you have trusted.",
+}
+
+
+def set_up(root: Path, agent: str, *, remove: bool) -> list[str]:
+    """Returns what to tell the user. Every edit is worked out before any is written, so a bad file changes nothing."""
+    with locked(root):
+        before: dict[Path, tuple[str, Encoding]] = {}
+        after: dict[Path, str] = {}
+        for name, edit in _edits(root, agent, not remove):
+            path = Path(os.path.realpath(root / name))  # CLAUDE.md is often a link to AGENTS.md.
+            if path not in before:
+                before[path] = decode(read_bytes(path), name) if path.exists() else ("", Encoding())
+            after[path] = edit(name, after.get(path, before[path][0]))
+        said = [_save(root, path, text, *before[path]) for path, text in after.items() if text != before[path][0]]
+    if remove:
+        return said or [f"Nothing to remove: {agent} is not set up here."]
+    return [*(said or [f"Nothing to change: {agent} is already set up."]), *_advice(root, agent, bool(said))]
+
+
+def _edits(root: Path, agent: str, wanted: bool) -> Iterator[tuple[str, _Edit]]:
+    program = _program()
+    # Which file an agent loads can change, so the block is also looked for in the others.
+    chosen = _instruction_file(root, agent)
+    for name in (*(name for name in _INSTRUCTION_FILES if _has_block(root, name, but=chosen)), chosen):
+        yield name, partial(edits.block, body=texts.INSTRUCTIONS, agent=agent, wanted=wanted and name == chosen)
+    skill = f"{'.claude' if agent == 'claude' else '.agents'}/skills/clew-memory/SKILL.md"
+    yield skill, lambda name, text: edits.skill(name, text, texts.SKILL, agent, wanted)
+
+    if agent == "opencode":
+        plugin = texts.OPENCODE_PLUGIN.replace("PROGRAM", json.dumps(program)) if wanted else ""
+        yield ".opencode/plugins/clew-memory.js", lambda _name, _text: plugin
+    else:
+        file, start, stop = _HOOKS[agent]
+        # `|| true`: a colleague who has not installed clew must not see their sessions fail.
+        line = f"{shlex.quote(program)} memory hook {{}}{' --cursor' * (agent == 'cursor')} 2>/dev/null || true"
+        commands = {start: line.replace("{}", "start"), stop: line.replace("{}", "stop")}
+        yield file, lambda name, text: edits.hooks(name, text, commands, wanted, flat=agent == "cursor")
+
+    if agent == "codex":
+        yield ".codex/config.toml", lambda name, text: edits.toml_server(name, text, program, wanted)
+    elif agent == "opencode":
+        file = "opencode.jsonc" if (root / "opencode.jsonc").exists() else "opencode.json"
+        local = {"type": "local", "command": [program, "mcp"]}
+        yield file, lambda name, text: edits.json_server(name, text, "mcp", local, wanted)
+    else:
+        server = {"command": program, "args": ["mcp"]}
+        yield _SERVERS[agent], lambda name, text: edits.json_server(name, text, "mcpServers", server, wanted)
+
+
+def _instruction_file(root: Path, agent: str) -> str:
+    """The one that the agent loads now. Making another could hide it, as a CLAUDE.md hides AGENTS.md."""
+    if agent == "gemini":
+        names = _gemini_names(root)
+    elif agent == "claude":
+        hidden = (root / "CLAUDE.local.md").exists() or any((root / ".claude/rules").glob("**/*.md"))
+        names = ["CLAUDE.md", ".claude/CLAUDE.md", *([] if hidden else ["AGENTS.md"])]
+    elif agent == "codex" and (root / "AGENTS.override.md").exists():
+        names = ["AGENTS.override.md"]
+    else:
+        names = ["AGENTS.md", *(["CLAUDE.md"] if agent == "opencode" else [])]
+    return next((name for name in names if (root / name).exists()), names[0])
+
+
+def _gemini_names(root: Path) -> list[str]:
+    for path in (root / ".gemini/settings.json", Path.home() / ".gemini/settings.json"):
+        with suppress(ClewError):
+            named = Settings(str(path), read_text(path)).get("context", "fileName")
+            names = [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)]
+            if names := [name for name in names if name and not os.path.isabs(name) and ".." not in name]:
+                return names
+    return ["GEMINI.md"]
+
+
+def _has_block(root: Path, name: str, *, but: str) -> bool:
+    path = root / name
+    return path.is_file() and path.resolve() != (root / but).resolve() and b"clew:begin" in read_bytes(path)
+
+
+def _program() -> str:
+    """The bare name where it works, since these files are shared with people whose paths differ."""
+    beside = Path(sys.executable).with_name("clew")
+    return "clew" if shutil.which("clew") or not beside.exists() else str(beside)
+
+
+def _save(root: Path, path: Path, text: str, old: str, encoding: Encoding) -> str:
+    name = os.path.relpath(path, root.resolve())
+    if text:
+        write_atomic(path, encoding.encode(text))
+        return f"{'Changed' if old else 'Made'} {name}"
+    path.unlink()
+    with suppress(OSError):
+        for folder in list(Path(name).parents)[:-1]:
+            (root / folder).rmdir()
+    return f"Removed {name}"
+
+
+def _advice(root: Path, agent: str, changed: bool) -> Iterator[str]:
+    if changed and agent in _TO_TRUST:
+        yield _TO_TRUST[agent]
+    if changed and _program() != "clew":
+        yield f"`clew` is not on your PATH, so the settings name {_program()}, which only this machine has."
+    if not find_spec("mcp"):
+        yield "The MCP server will not start until the `mcp` extra is installed. The rest works without it."
+    if not has_memory(root):
+        yield "This project has no memory yet. Run `clew memory init`, or `clew memory bootstrap` to fill it too."
