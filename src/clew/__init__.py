@@ -1,1 +1,33 @@
-"""Finish jobs too long for any agent's context."""
+"""Finish jobs too long for any agent's context.
+
+These names are the whole Python interface; every module below is private. They are imported on first use, so that
+`clew --help` does not pay for them.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clew.api import Plan, run
+    from clew.errors import ClewError
+    from clew.events import Event
+    from clew.loop.running import Outcome
+    from clew.memory import Memory
+
+__all__ = ["ClewError", "Event", "Memory", "Outcome", "Plan", "run"]
+
+_HOMES = {
+    "ClewError": "errors",
+    "Event": "events",
+    "Memory": "memory",
+    "Outcome": "loop.running",
+    "Plan": "api",
+    "run": "api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'clew' has no attribute {name!r}")
+        return getattr(import_module(f"clew.{_HOMES[name]}"), name)

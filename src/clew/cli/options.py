@@ -56,3 +56,25 @@ def agent_options(command: _Command) -> _Command:
 
 def json_option(command: _Command) -> _Command:
     return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
+
+
+def run_options(command: _Command) -> _Command:
+    """The limits and safeguards that `run` and `loop` share. `clew.cli.running.options_from` reads them."""
+    options = (
+        click.option("--fallback", type=AGENT_NAME, help="The agent to use while the first is unavailable."),
+        click.option("--reviewer", type=AGENT_NAME, help="The agent that reviews. Default: the one that works."),
+        click.option("--review", is_flag=True, help="Send every action to the reviewer."),
+        click.option("--max-cost", type=DOLLARS, help="Stop when this run has spent this much."),
+        click.option("--max-tokens", type=COUNT, help="Stop when this run has used this many tokens."),
+        click.option("--max-time", type=DURATION, help="Stop after this long, such as 8h."),
+        click.option("--deadline", metavar="HH:MM", help="Stop when the clock next shows this time."),
+        click.option("--timeout", type=DURATION, help="For each agent call or check. Default: 30m."),
+        click.option("--reserve", type=SHARE, help="Leave this much of a subscription's quota unused."),
+        click.option("--allow-overage", is_flag=True, help="Go on into a subscription's paid overage."),
+        click.option("--sandbox", is_flag=True, help="Let agents and checks write only to the work tree."),
+        click.option("--allow-red", is_flag=True, help="Start although a gate fails. It binds once it has passed."),
+        click.option("--json", "as_json", is_flag=True, help="Print events as JSON, one on each line."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return agent_options(command)

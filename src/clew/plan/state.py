@@ -24,9 +24,10 @@ class Record:
     attempts: int = 0
     stalled: int = 0
     """Iterations spent on it or its steps since one of them last closed."""
-    reopened: int = 0
     red: bool = False
     """Its own command has been seen to fail, so passing will prove something."""
+    probed: bool = False
+    """A parent whose commands were run before its first child."""
     unmet: bool = False
     """A criterion, parent or phase that was found wanting, and is therefore an action."""
     split: bool = False

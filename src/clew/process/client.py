@@ -59,10 +59,18 @@ _SCRUBBED = {
 class Guardian:
     """Runs one command at a time. When `run` returns, every process that the command started has ended."""
 
-    def __init__(self, *, lock: int | None = None, family: str = "", confine: Confine | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        lock: int | None = None,
+        family: str = "",
+        confine: Confine | None = None,
+        env: Mapping[str, str] | None = None,
+    ) -> None:
         """`lock` is held until the last process has ended. `family` names a run for `end_strays`."""
         self._marker = f"{family}/{os.urandom(8).hex()}"
         self._confine = confine
+        self._env = environment() | dict(env or {})
         self._channel, theirs = socket.socketpair()
         inherited = [theirs.fileno(), *([] if lock is None else [lock])]
         with theirs:
@@ -99,7 +107,7 @@ class Guardian:
         should_stop: Callable[[], bool] = bool,
     ) -> Exit:
         """`env` adds to the inherited variables. Without `stderr`, both streams go to `stdout` in order."""
-        variables = environment() | {"PWD": str(cwd)} | dict(env or {})
+        variables = self._env | {"PWD": str(cwd)} | dict(env or {})
         program = shutil.which(argv[0], path=variables.get("PATH"))
         if not program:
             (stderr or stdout)(f"{argv[0]}: command not found\n".encode())

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import click
+
+from clew.cli.options import plan_option
+
+
+@click.command()
+@click.argument("number", metavar="N", type=int)
+@plan_option
+def command(number: int, plan: Path | None) -> None:
+    """Revert iteration N in a new commit, and reopen its box."""
+    from clew.cli.views.text import say
+    from clew.loop import control
+
+    say(control.undo(control.find(plan), number))

@@ -1,0 +1,29 @@
+"""What `run --dry-run` prints."""
+
+import json
+from dataclasses import asdict
+
+from clew import units
+from clew.cli.views.text import say
+from clew.loop.rehearsal import Forecast
+from clew.text import count, one_line
+
+
+def show_forecast(forecast: Forecast, as_json: bool) -> None:
+    if as_json:
+        say(json.dumps({"event": "forecast", **asdict(forecast)}))
+        return
+    say(forecast.next.rstrip())
+    say()
+    say(("── Estimate, if every attempt succeeds ".ljust(60, "─"), "bold"))
+    calls = count(forecast.agent_calls + forecast.reviews, "agent call")
+    say(
+        f"{count(forecast.iterations, 'iteration')} and {calls}"
+        + f" ({forecast.reviews} to review)" * bool(forecast.reviews)
+        + "."
+    )
+    say(f"With retries, the run stops at {count(forecast.most_iterations, 'iteration')}.")
+    for gate, seconds in forecast.gate_seconds.items():
+        red = " It fails now." if gate in forecast.red_gates else ""
+        say(f"The gate `{one_line(gate, 80)}` would take {units.duration(seconds)} in all.", (red, "yellow"))
+    say(("Nothing was changed, and no agent was started.", "dim"))

@@ -1,0 +1,96 @@
+"""The view of a run on a terminal: its story scrolls up, and what is happening now stays at the bottom."""
+
+import time
+from dataclasses import dataclass, field
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from clew import units
+from clew.cli.views.story import Story
+from clew.events import Event
+from clew.usage import Usage
+
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
+
+
+@dataclass
+class _Worker:
+    text: str
+    doing: str = "starting"
+    usage: Usage = field(default_factory=Usage)
+    began: float = field(default_factory=time.monotonic)
+
+
+class LiveView:
+    def __init__(self, story: Story) -> None:
+        self._story = story
+        self._workers: dict[str, _Worker] = {}
+        self._done = self._total = 0
+        self._phase = self._checking = ""
+        self._until = 0.0
+        self._spent = Usage()
+        self._began = time.monotonic()
+        self._live = Live(
+            console=Console(highlight=False), get_renderable=self._render, refresh_per_second=8, transient=True
+        )
+
+    def __call__(self, event: Event) -> None:
+        self._update(event)
+        if event.event == "started":
+            self._live.start()
+        elif event.event == "finished":
+            self.close()
+        for line in self._story.lines(event):
+            self._live.console.print(Text.assemble(*line), soft_wrap=True)
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def _update(self, event: Event) -> None:
+        data = event.data
+        self._done, self._total = data.get("done", self._done), data.get("total", self._total)
+        match event.event:
+            case "iteration":
+                self._workers[data["action"]], self._phase = _Worker(event.text), data["phase"]
+            case "activity":
+                worker = self._workers.setdefault(data["action"], _Worker("reviewing"))
+                worker.doing, worker.usage = event.text, Usage(data["tokens"], cost_usd=data["cost_usd"])
+            case "checking" | "check":
+                self._checking = event.text if event.event == "checking" else ""
+            case "waiting":
+                self._until = data["until"]
+            case "review" if data["action"] in self._workers and self._workers[data["action"]].text == "reviewing":
+                del self._workers[data["action"]]
+            case "result":
+                self._workers.pop(data["action"], None)
+                self._spent = Usage(data["tokens"], cost_usd=data["cost_usd"]) if "tokens" in data else self._spent
+
+    def _render(self) -> RenderableType:
+        now, spent = time.monotonic(), self._spent
+        spin = Text(_SPINNER[int(now * 8) % len(_SPINNER)], "cyan")
+        rows = Table.grid(padding=(0, 1), expand=True)
+        rows.add_column(no_wrap=True)
+        rows.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+        rows.add_column(justify="right", no_wrap=True)
+        for action, worker in list(self._workers.items()):
+            spent = spent.plus(worker.usage)
+            rows.add_row(
+                spin,
+                Text.assemble((f"{action} ", "cyan"), worker.text),
+                Text(units.duration(now - worker.began), "dim"),
+            )
+            rows.add_row("", Text(worker.doing, "dim"), "")
+        if self._checking:
+            rows.add_row(spin, Text.assemble(("checking ", "dim"), self._checking), "")
+        if (left := self._until - time.time()) > 0:
+            rows.add_row(spin, Text(f"waiting for the agent: {units.duration(left)} to go", "yellow"), "")
+        bar = Table.grid(padding=(0, 2))
+        totals = " · ".join(filter(None, (units.duration(now - self._began), spent.describe(), self._phase)))
+        figures = Text.assemble((f"{self._done}/{self._total}  " * bool(self._total), "bold"), (totals, "dim"))
+        figures.no_wrap, figures.overflow = True, "ellipsis"
+        bar.add_row(ProgressBar(self._total or None, self._done, width=24, complete_style="green"), figures)
+        return Group("", rows, bar)

@@ -1,0 +1,37 @@
+"""Chooses how a run is shown: live on a terminal, as plain lines in a pipe, or as JSON."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clew.cli.views.story import Story
+from clew.cli.views.text import say
+from clew.events import Event, Events
+
+
+@contextmanager
+def watching(*, as_json: bool = False, again: str | None = None, worktree: bool = False) -> Iterator[Events]:
+    """`again` is the command that resumes. By default it is this one."""
+    story = Story(again=shlex.join(["clew", *sys.argv[1:]]) if again is None else again, worktree=worktree)
+
+    def plain(event: Event) -> None:
+        if event.event == "activity":
+            say(f"    {event.text}")
+        for line in story.lines(event):
+            say(*line)
+
+    if as_json:
+        yield Events(lambda event: say(json.dumps(event.to_json())))
+    elif sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+        from clew.cli.views.live import LiveView
+
+        view = LiveView(story)
+        try:
+            yield Events(view)
+        finally:
+            view.close()
+    else:
+        yield Events(plain)

@@ -1,0 +1,54 @@
+"""What a run tells whoever is watching."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from clew.secrets import mask
+from clew.text import printable
+
+Kind = Literal[
+    "started",  # plan, folder, branch, agent, done, total
+    "iteration",  # iteration, action, phase, attempt, role
+    "activity",  # action, tokens, cost_usd: what an agent is doing now
+    "checking",  # command
+    "check",  # command, passed, seconds, stage
+    "review",  # action, passed
+    "result",  # iteration, action, result, evidence, done, total, tokens, cost_usd
+    "waiting",  # until
+    "notice",
+    "warning",
+    "finished",  # signal, exit_code
+]
+
+
+class Event(NamedTuple):
+    event: Kind
+    text: str
+    """A sentence for a person: masked, and safe to print."""
+    data: dict[str, Any]
+    time: float
+
+    def to_json(self) -> dict[str, Any]:
+        return {"event": self.event, "time": round(self.time, 3), "text": self.text, **self.data}
+
+
+Listener = Callable[[Event], None]
+
+
+class Events:
+    def __init__(self, *listeners: Listener) -> None:
+        self.listeners = list(listeners)
+        self._lock = threading.RLock()  # Workers emit too, and listeners should not have to know that.
+
+    def __call__(self, kind: Kind, text: str, /, **data: Any) -> None:
+        safe = {name: _safe(value) if isinstance(value, str) else value for name, value in data.items()}
+        event = Event(kind, _safe(text), safe, time.time())
+        with self._lock:
+            for listener in self.listeners:
+                listener(event)
+
+
+def _safe(text: str) -> str:
+    return printable(mask(text))

@@ -1,0 +1,1 @@
+"""The loop: recover, decide, iterate, emit events. Start reading at `engine.py`."""

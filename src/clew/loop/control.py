@@ -1,0 +1,128 @@
+"""Steering a plan from outside its run. The CLI and the board both come through here.
+
+Each function returns what to tell the person. During a run a message waits for the next boundary; otherwise it is
+applied and committed at once.
+"""
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from clew import journal
+from clew.errors import ClewError
+from clew.events import Event, Events
+from clew.git import Repo
+from clew.loop import elsewhere, inbox, steering
+from clew.loop.bench import RUN_MARK
+from clew.loop.halting import Brake, stop_file
+from clew.loop.options import Options
+from clew.loop.session import open_session, usable
+from clew.loop.task import approval_digest, approval_holder, approval_terms
+from clew.plan import Plan
+from clew.secrets import mask
+from clew.text import printable
+from clew.workspace import flight, lock
+
+_NOTE_CHARACTERS = 3_000
+
+
+class Target(NamedTuple):
+    """A plan, in the work tree where it is being run."""
+
+    repo: Repo
+    plan: str
+
+    def data(self) -> bytes:
+        """While an attempt is in flight the file on disk may be an agent's version, so then this is git's."""
+        mark = flight.read(self.repo)
+        committed = self.repo.read(mark.head, self.plan) if mark and mark.head else None
+        return committed or Plan.read(self.repo.root / self.plan, self.plan).encode()
+
+    def read(self) -> Plan:
+        return Plan.decode(self.data(), self.plan)
+
+
+def find(path: Path | None, folder: Path | None = None) -> Target:
+    """With no path: the plan that is running, else the one that ran last, else PRD.md."""
+    repo = Repo.open(path.resolve().parent if path else folder or Path.cwd())
+    mark = flight.read(repo)
+    plan = repo.relative(path) if path else (mark and mark.notes.get("plan")) or journal.last_plan(repo) or "PRD.md"
+    return Target(repo if lock.holder(repo) else elsewhere.unfinished(repo, plan) or repo, plan)
+
+
+def refuse_own_agent(repo: Repo, command: str) -> None:
+    import psutil
+
+    runners = {pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))}
+    descends = runners and any(parent.pid in runners for parent in psutil.Process().parents())
+    if descends or os.environ.get(RUN_MARK) == str(repo.common_dir):
+        raise ClewError(f"`clew {command}` is for people, and this call comes from the run's own agent or checks.")
+
+
+def tell(target: Target, text: str, action: str | None = None) -> str:
+    note = printable(mask(text)).strip()
+    if not note:
+        raise ClewError("The note is empty.")
+    if len(note) > _NOTE_CHARACTERS:
+        raise ClewError(f"A note may have {_NOTE_CHARACTERS:,} characters.", "Put the rest in a file, and name that.")
+    plan = target.read()
+    part = plan.find(action) if action else None
+    return _send(target, "tell", text=note, key=part and part.key, id=part and part.id)
+
+
+def approve(target: Target, wanted: str) -> str:
+    plan = target.read()
+    part = plan.find(wanted)
+    if plan.state.peek(part.key).awaiting:
+        return _send(target, "approve", key=part.key, id=part.id)
+    holder = approval_holder(part)
+    if not holder or (any(True for _ in holder.walk()) and not any(box.open for box in holder.walk())):
+        raise ClewError(f"{part.id} is not waiting for an approval, or for a person's check.", "See: clew status")
+    sent = _send(target, "approve", key=holder.key, id=holder.id, digest=approval_digest(holder))
+    terms = "".join(f"\n  {term}" for term in approval_terms(holder)[:30])
+    return f"{sent} It holds once, for:{terms}"
+
+
+def edit(target: Target, before: bytes, after: bytes) -> str:
+    """`before` is what `Target.data` gave when the edit began."""
+    usable(Plan.decode(after, target.plan))
+    return _send(target, "edit", before=before.decode("latin-1"), after=after.decode("latin-1"))
+
+
+def undo(target: Target, number: int) -> str:
+    entry = journal.find(target.repo, target.plan, number)
+    if entry.result not in ("done", "awaiting"):
+        raise ClewError(f"Iteration {number} committed no work ({entry.result}), so there is nothing to undo.")
+    return _send(target, "undo", iteration=number)
+
+
+def stop(repo: Repo) -> str:
+    """Ask the runs of this repository to end: the one in this folder, else any in its worktrees."""
+    refuse_own_agent(repo, "stop")
+    here = lock.holder(repo)
+    runners = [here] if here else [pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))]
+    for pid in runners:
+        stop_file(repo.store, pid).touch()
+    return "The run will stop after its current iteration." if runners else "No run is going on here."
+
+
+def _send(target: Target, kind: str, **content: object) -> str:
+    repo, said = target.repo, list[str]()
+    refuse_own_agent(repo, kind)
+    posted = inbox.post(repo, target.plan, kind, **content)
+    mark = flight.read(repo)
+    if lock.holder(repo) or (mark and "by_hand" in mark.notes):
+        return "Sent. It applies when the current iteration ends."
+
+    def listen(event: Event) -> None:
+        said.append(event.text)
+
+    try:
+        with open_session(repo, target.plan, Options(), Events(listen), Brake()) as session:
+            steering.apply_waiting(session, strict=True)
+    except ClewError as error:
+        if kind == "undo" or isinstance(error, steering.Stale):
+            posted.unlink(missing_ok=True)
+            raise
+        return f"Kept for the next run, since it cannot be committed now. {error.cause}"
+    return "\n".join(said)

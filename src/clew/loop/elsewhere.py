@@ -1,0 +1,57 @@
+"""`--worktree`: a whole run in a folder of its own, on a branch of its own."""
+
+from pathlib import PurePosixPath
+
+from clew.checks import Checks
+from clew.errors import ClewError
+from clew.events import Events
+from clew.files import write_atomic
+from clew.git import Repo
+from clew.plan import Fields, Plan
+from clew.text import one_line, slug, tail
+from clew.workspace import worktrees
+
+
+def _name(plan: str) -> str:
+    return slug(str(PurePosixPath(plan).with_suffix("")))
+
+
+def unfinished(repo: Repo, plan: str) -> Repo | None:
+    """The worktree in which a run of this plan is going on, or is waiting to be resumed."""
+    found = worktrees.existing(repo, f"run-{_name(plan)}")
+    return found if found and found.root != repo.root else None
+
+
+def enter(repo: Repo, plan: str, emit: Events) -> Repo:
+    if there := unfinished(repo, plan):
+        return there
+    if not repo.resolve("HEAD"):
+        raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
+    worktrees.remove(repo, f"run-{_name(plan)}")
+    branch = f"clew/{_name(plan)}"
+    if repo.resolve(f"refs/heads/{branch}") and repo.attempt("merge-base", "--is-ancestor", branch, "HEAD").returncode:
+        emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
+        return worktrees.add(repo, f"run-{_name(plan)}", branch)
+    written = Plan.read(repo.root / plan, plan).encode()
+    there = worktrees.add(repo, f"run-{_name(plan)}", "-B", branch, "HEAD")
+    if there.read("HEAD", plan) != written:
+        write_atomic(there.root / plan, written)  # Of the uncommitted changes, only the plan's come along.
+    return there
+
+
+def leave(repo: Repo, plan: str) -> None:
+    worktrees.remove(repo, f"run-{_name(plan)}")
+
+
+def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: float) -> None:
+    """Bring the files that `Copy` names to a new worktree, and run `Setup` in it. Once is enough."""
+    ready = there.git_dir / "clew" / "set-up"
+    if ready.exists():
+        return
+    if absent := worktrees.copy_ignored(origin, there, fields.copy):
+        raise ClewError(f"`Copy` names {', '.join(absent)}, but {origin.root} has no such ignored file.")
+    if fields.setup and not (result := checks.run_once(fields.setup, timeout, "setup")).passed:
+        raise ClewError(
+            f"`Setup: {one_line(fields.setup, 80)}` fails in a new worktree.\n\n{tail(result.describe(), 3_000)}"
+        )
+    write_atomic(ready, b"")

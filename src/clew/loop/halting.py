@@ -1,0 +1,85 @@
+"""Reasons to stop: signals, `clew stop` and the deadline. They set flags, so that nothing is cut off half-way."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import FrameType
+
+from clew.plan.state import CONTINUE
+
+
+class Halt(Exception):
+    """The run cannot go on. The attempt in hand is saved, and does not count."""
+
+    def __init__(self, signal: str, reason: str) -> None:
+        super().__init__(reason)
+        self.signal = signal
+        self.reason = reason
+
+
+def stop_file(store: Path, pid: int) -> Path:
+    return store / f"stop-{pid}"
+
+
+class Brake:
+    def __init__(self, deadline: float | None = None) -> None:
+        self.deadline = deadline
+        self.signal_number: int | None = None
+        self.request: Path | None = None
+        """The file that `clew stop` makes."""
+        self._hard = ""
+
+    def press(self, reason: str) -> None:
+        """Stop at once."""
+        self._hard = self._hard or reason
+
+    def now(self) -> bool:
+        """Whether whatever is running must be ended."""
+        if self.deadline is not None and time.time() >= self.deadline:
+            self.press("This run's time is up.")
+        return bool(self._hard)
+
+    def check(self) -> None:
+        if self.now():
+            raise Halt(CONTINUE, self._hard)
+
+    def soon(self) -> str:
+        """Why no further iteration may start, if none may."""
+        if self._hard or self.signal_number:
+            return self._hard or "Stopped by Ctrl-C."
+        return "Stopped by `clew stop`." if self.request and self.request.exists() else ""
+
+    def sleep_until(self, moment: float) -> None:
+        """By the wall clock, which goes on while a laptop sleeps."""
+        while time.time() < moment:
+            if self.now() or self.soon():
+                raise Halt(CONTINUE, self.soon())
+            time.sleep(0.1)
+
+    @contextmanager
+    def listening(self) -> Iterator[None]:
+        """Ctrl-C once stops after this iteration. Twice, TERM or HUP stops now."""
+        if threading.current_thread() is not threading.main_thread():
+            yield
+            return
+        under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        numbers = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+        earlier = {number: signal.signal(number, self._on_signal) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in earlier.items():
+                signal.signal(number, handler)
+
+    def _on_signal(self, number: int, _: FrameType | None) -> None:
+        if number != signal.SIGINT or self.signal_number:
+            self.press(
+                "Stopped by Ctrl-C." if number == signal.SIGINT else f"Stopped by {signal.Signals(number).name}."
+            )
+        elif os.isatty(2):
+            os.write(2, b"\r\x1b[KStopping after this iteration. Press Ctrl-C again to stop now.\n")
+        self.signal_number = number

@@ -1,0 +1,140 @@
+"""What must be true before a run spends anything."""
+
+import shutil
+
+from clew import journal, rules, skills
+from clew.errors import ClewError
+from clew.loop import prepare, status
+from clew.loop.bench import Bench
+from clew.loop.decide import blockers_of, phase_of
+from clew.loop.frontier import Act
+from clew.loop.outcomes import ATTEMPTS
+from clew.loop.session import Session
+from clew.loop.task import task_for
+from clew.plan import Phase
+from clew.plan.lint import lint
+from clew.text import count, one_line, slug, tail
+
+_KEPT_ATTEMPTS = 50
+_SHOWN_WARNINGS = 5
+
+
+def preflight(session: Session, *, needs_agent: bool = True) -> None:
+    plan, bench = session.plan, session.bench
+    for key, record in list(plan.state.records.items()):
+        if bench.options.retry or (record.missing and shutil.which(record.missing)):
+            session.unpark(plan.keyed.get(key))
+    unfinished = [phase for phase in plan.outline.phases if _has_work(session, phase)]
+    for phase in unfinished:
+        if phase.fields.skill:
+            skills.find(bench.repo.root, phase.fields.skill)
+        if phase.fields.sources:
+            prepare.measured(session, phase)
+    rules.load(bench.repo.root)
+    agent = _agents(session) if needs_agent else ""
+    bench.message("Check that commit messages are accepted", "", {"Event": "plan"})
+    done, total = status.progress(plan)
+    branch = bench.workspace.branch.short
+    session.emit(
+        "started",
+        f"This run owns {bench.repo.root} until it ends, and commits to {branch}. Steer it with `clew tell` and `clew edit`.",
+        plan=session.path,
+        title=plan.outline.title,
+        folder=str(bench.repo.root),
+        branch=branch,
+        agent=agent,
+        done=done,
+        total=total,
+    )
+    problems = lint(plan) if done < total else []
+    for problem in problems[:_SHOWN_WARNINGS]:
+        session.emit("warning", problem.describe(session.path).replace(" warning:", "", 1))
+    if len(problems) > _SHOWN_WARNINGS:
+        session.emit("warning", f"`clew lint` shows {count(len(problems) - _SHOWN_WARNINGS, 'more warning')}.")
+    _gates(session)
+    _prune_attempts(session)
+
+
+def _has_work(session: Session, phase: Phase) -> bool:
+    spent = session.plan.state.phases.get(phase.key)
+    own_action = not phase.boxes and not (spent and spent.closed)
+    return not phase.fields.skip and (own_action or any(box.open for box in phase.walk()))
+
+
+def _agents(session: Session) -> str:
+    """Find every agent that the run will need, make sure that its budgets can be measured, and name the first."""
+    plan, caller, options = session.plan, session.bench.caller, session.bench.options
+    boxes = [box for box in plan.outline.actions if box.open and not box.run and not box.children]
+    tasks = [
+        task_for(plan, box, [box])
+        for box in boxes
+        if box.item is None or not box.parent or box is box.parent.children[-1]
+    ]
+    tasks += [task_for(plan, phase) for phase in plan.outline.phases if not phase.boxes and _has_work(session, phase)]
+    tasks += [task_for(plan, box, [box]) for box in boxes[:1]]
+    wanted = {
+        (
+            task.setting("agent"),
+            task.setting("model"),
+            task.setting("max_cost") is not None or options.max_cost is not None,
+            task.setting("max_tokens") is not None or options.max_tokens is not None,
+        )
+        for task in tasks
+        if not (task.boxes and task.boxes[0].fields.for_each and task.boxes[0].fields.run)
+    }
+    for name, model, cost, tokens in wanted if not options.temporal else ():
+        for agent in (caller.agent_for(name), caller.agent_for(name, "review"), *filter(None, [caller.fallback()])):
+            caller.require_measurable(agent, model, cost=cost, tokens=tokens)
+    return caller.agent_for(tasks[0].setting("agent")).label if wanted and not options.temporal else ""
+
+
+def _gates(session: Session) -> None:
+    """A gate that is red before any agent has started would fail every attempt."""
+    plan, move = session.plan, status.upcoming(session.plan)
+    if plan.state.deferred or not (move or session.bench.options.allow_red or not blockers_of(plan)):
+        return
+    phase = phase_of(move.part) if isinstance(move, Act) else None
+    gates = [*plan.outline.fields.gates, *(phase.fields.gates if phase else ())]
+    if gates:
+        session.begin()
+        session.red_gates |= red_gates(session.bench, gates, plan.outline.fields.timeout)
+
+
+def red_gates(bench: Bench, gates: list[str], timeout: float | None) -> set[str]:
+    """Those that fail, if `--allow-red` allows that. The caller has marked the workspace as in flight."""
+    results = [bench.checks.run(gate, bench.timeout(timeout), "gate") for gate in gates]
+    bench.workspace.tidy("A gate")
+    bench.workspace.land()
+    bench.brake.check()
+    for result in (result for result in results if not result.passed):
+        gate = one_line(result.command, 120)
+        if result.missing and not bench.options.allow_red:
+            raise ClewError(
+                f"`{result.missing}` is not installed, so the gate `{gate}` cannot run.", "Install it first."
+            )
+        if not bench.options.allow_red:
+            fix = "Mend it first. If the job is to mend it, use --allow-red: the gate then binds once it has passed."
+            raise ClewError(
+                f"The gate `{gate}` fails before any work has been done.\n\n{tail(result.describe(), 3_000)}\n", fix
+            )
+        bench.emit("notice", f"The gate `{gate}` is red. It binds from the first time that it passes.")
+    return {result.command for result in results if not result.passed}
+
+
+def _prune_attempts(session: Session) -> None:
+    """Only an attempt that a later one started from can go: any other may hold the only copy of a person's edit."""
+    repo, folder = session.bench.repo, f"{ATTEMPTS}/{slug(session.path)}/"
+    refs = repo.git("for-each-ref", "--sort=-committerdate", "--format=%(refname)", folder).split()
+    if len(refs) > _KEPT_ATTEMPTS:
+        iterations = journal.of_plan(repo, session.path, files=True)
+        superseded = {ref for ref in refs[_KEPT_ATTEMPTS:] if _lives_on(session, ref, iterations)}
+        repo.git("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in superseded).encode())
+
+
+def _lives_on(session: Session, ref: str, iterations: list[journal.Iteration]) -> bool:
+    """Whether every file that it changed went on into a commit."""
+    heir = next((one for one in iterations if one.built_on == ref), None)
+    while heir and heir.saved:
+        heir = next((one for one in iterations if one.built_on == heir.saved and one.number > heir.number), None)
+    changed = session.bench.repo.names("diff-tree", "-r", "-z", "--name-only", f"{ref}^", ref) if heir else []
+    return bool(heir and heir.result == "done" and set(changed) <= set(heir.files))

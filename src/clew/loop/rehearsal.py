@@ -1,0 +1,153 @@
+"""Looking ahead without changing anything: `run --dry-run` and `lint --checks`. Both work in a throw-away copy."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from clew import globs
+from clew.events import Events
+from clew.loop import brief, prepare
+from clew.loop.decide import max_iterations
+from clew.loop.frontier import Act, Blocker, Frontier, Prepare
+from clew.loop.halting import Brake
+from clew.loop.options import Options
+from clew.loop.running import locate
+from clew.loop.session import Session, open_session, usable
+from clew.loop.status import status_of
+from clew.loop.task import Task, task_for
+from clew.plan import Box, Phase, Plan, Problem
+from clew.plan.inline import span
+from clew.text import one_line
+from clew.workspace.scratch import scratch_copy
+
+
+@dataclass
+class Forecast:
+    next: str
+    """The next prompt, or a sentence on why there is none."""
+    iterations: int
+    agent_calls: int
+    reviews: int
+    """With the two before it, if every attempt succeeds."""
+    most_iterations: int
+    gate_seconds: dict[str, float]
+    red_gates: list[str]
+
+
+@contextmanager
+def _copy(path: Path, options: Options) -> Iterator[Session]:
+    usable(Plan.read(path))
+    repo, name = locate(path)
+    with scratch_copy(repo) as copy, open_session(copy, name, options, Events(), Brake()) as session:
+        yield session
+
+
+def forecast(path: Path, options: Options) -> Forecast:
+    with _copy(path, options) as session:
+        for phase in session.plan.outline.phases:
+            if phase.fields.sources and any(box.open for box in phase.walk()):
+                prepare.measured(session, phase)
+        upcoming = _next(session)
+        _expand(session)
+        tasks = list(_tasks(session.plan))
+        outline, seconds, red = session.plan.outline, {}, []
+        for gate in dict.fromkeys(gate for task in tasks for gate in task.gates):
+            started = time.monotonic()
+            if not session.bench.checks.run(gate, session.bench.timeout(outline.fields.timeout), "gate").passed:
+                red.append(gate)
+            seconds[gate] = (time.monotonic() - started) * sum(gate in task.gates for task in tasks)
+        by_agent = [task for task in tasks if not task.run]
+        reviews = sum(
+            options.review or session.bench.config.review or bool(task.all_checks("prose")) for task in by_agent
+        )
+        reviews += sum(
+            box.open and {check.kind for check in box.checks} in (set(), {"prose"}) for box in outline.criteria
+        )
+        most = max_iterations(session.plan) - session.plan.state.iteration
+        return Forecast(
+            upcoming, len(tasks), len(by_agent), reviews, min(most, options.max_iterations or most), seconds, red
+        )
+
+
+def _next(session: Session) -> str:
+    while True:
+        moves = (move for move in Frontier(session.plan, session.history.prepared) if not isinstance(move, Blocker))
+        move = next(moves, None)
+        if isinstance(move, Prepare):
+            prepare.prepare(session, move.part)
+        elif isinstance(move, Act):
+            task = task_for(session.plan, move.part)
+            record = session.plan.state.peek(task.key)
+            if task.run:
+                return f"The next action, {task.id}, starts no agent. It runs: {task.run}"
+            return brief.work_call(session, task, record.failure, bool(record.saved))[0].prompt
+        else:
+            return f"No prompt comes next. {status_of(session.plan).reason}"
+
+
+def _expand(session: Session) -> None:
+    """Add the boxes that later phases would get if their files were as they are now."""
+    parts = session.plan.keyed.values()
+    for key in [p.key for p in parts if p.fields.for_each or (p.fields.context and any(b.open for b in p.walk()))]:
+        if key not in session.history.prepared and not (isinstance(part := session.plan.keyed[key], Box) and part.skip):
+            prepare.prepare(session, session.plan.keyed[key])
+
+
+def _tasks(plan: Plan) -> Iterator[Task]:
+    taken: set[Box] = set()
+    for box in plan.outline.actions or plan.outline.criteria:
+        if box.open and box not in taken and (box.run or not box.children):
+            task = task_for(plan, box)
+            taken.update(task.boxes)
+            yield task
+    for phase in plan.outline.phases:
+        if not phase.boxes and not phase.fields.skip and not plan.state.spent(phase.key).closed:
+            yield task_for(plan, phase)
+
+
+def try_checks(path: Path) -> list[Problem]:
+    """Run each open check and gate, and name those that prove nothing or cannot run. `Run` commands are never run."""
+    found = []
+    with _copy(path, Options()) as session:
+        outline, bench = session.plan.outline, session.bench
+        for fields in (outline.fields, *(phase.fields for phase in outline.phases)):
+            for gate in fields.gates:
+                result = bench.checks.run(gate, bench.timeout(outline.fields.timeout), "gate")
+                if result.missing:
+                    found.append(_cannot_run(fields.lines["gates"], gate, result.missing))
+                elif not result.passed and fields is outline.fields:
+                    cause = (
+                        f"The gate {span(one_line(gate, 80))} fails now ({result.ending}), so a run would be refused."
+                    )
+                    found.append(Problem(fields.lines["gates"], cause, "Mend it, or run with --allow-red."))
+        for part in session.plan.keyed.values():
+            if any(box.open for box in part.walk()) or (isinstance(part, Phase) and not part.boxes):
+                found += _try_part(session, part)
+    return found
+
+
+def _try_part(session: Session, part: Box | Phase) -> Iterator[Problem]:
+    if isinstance(part, Box) and part.item is not None:
+        return
+    checks = list(part.checks if isinstance(part, Box) else part.fields.checks)
+    if isinstance(part, Box) and (files := globs.select(session.bench.repo.files(), part.fields.for_each)):
+        checks += Box("", 0, 0, 0, False, part.phase, parent=part, item=files[0]).checks  # One item stands for all.
+    line, timeout = part.fields.lines.get("checks", part.line), session.bench.timeout(part.fields.timeout)
+    results = [session.bench.checks.run(check.text, timeout, "before") for check in checks if check.kind == "command"]
+    for result in results:
+        if result.missing:
+            yield _cannot_run(line, result.command, result.missing)
+        elif result.ending == "exit 2" and "syntax error" in result.output:
+            yield Problem(
+                line, f"{span(one_line(result.command, 80))} is not valid shell.", one_line(result.output), True
+            )
+    if results and all(result.passed for result in results):
+        cause = f"{span(one_line(results[0].command, 80))} already passes, so it cannot prove that {part.id} was done."
+        yield Problem(line, cause, "Check something that only the work makes true.")
+
+
+def _cannot_run(line: int, command: str, program: str) -> Problem:
+    cause = f"{span(one_line(command, 80))} cannot run, because `{program}` is not installed."
+    return Problem(line, cause, "Install it, or correct its name.", fatal=True)

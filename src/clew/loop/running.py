@@ -1,0 +1,131 @@
+"""A run from start to end: open the session, drive it, and say how it ended."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from clew import errors
+from clew.errors import ClewError
+from clew.events import Events
+from clew.git import Repo
+from clew.loop import elsewhere, engine, pool
+from clew.loop.decide import Stop
+from clew.loop.halting import Brake, Halt
+from clew.loop.options import Options
+from clew.loop.preflight import preflight
+from clew.loop.session import Session, open_session
+from clew.loop.status import Status, evidence_counts, status_of
+from clew.plan import Plan
+from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
+
+EXIT_CODES = {
+    TASK_COMPLETE: errors.DONE,
+    BLOCKED_NEED_HUMAN: errors.BLOCKED,
+    CONTINUE: errors.CONTINUE,
+    AGENT_UNAVAILABLE: errors.UNAVAILABLE,
+}
+_SUBJECTS = {
+    TASK_COMPLETE: "Finish {}",
+    BLOCKED_NEED_HUMAN: "Stop {} for a person",
+    AGENT_UNAVAILABLE: "Stop {} until an agent is available",
+    CONTINUE: "Pause {}",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run ended."""
+
+    signal: str
+    reason: str
+    exit_code: int
+    iterations: int
+    """In this run."""
+    status: Status
+
+
+def locate(path: Path) -> tuple[Repo, str]:
+    """A plan's repository, and its path within that."""
+    if not path.resolve().parent.is_dir():
+        Plan.read(path)
+    repo = Repo.open(path.resolve().parent)
+    return repo, repo.relative(path)
+
+
+def run_plan(path: Path, options: Options, emit: Events) -> Outcome:
+    origin, name = locate(path)
+    repo, brake = elsewhere.enter(origin, name, emit) if options.worktree else origin, Brake(options.deadline)
+
+    def work(session: Session) -> Stop:
+        if options.worktree:
+            _set_up(session, origin)
+        pool.remove_worktrees(session.bench)
+        pool.adopt_results(session)
+        preflight(session)
+        if options.temporal:
+            from clew.temporal.coordinator import open_coordinator
+
+            with open_coordinator(session) as coordinator:
+                return engine.drive(session, coordinator)
+        if options.jobs > 1:
+            with pool.open_pool(session) as workers:
+                return engine.drive(session, workers)
+        return engine.drive(session)
+
+    with brake.listening(), open_session(repo, name, options, emit, brake) as session:
+        outcome = conclude(session, work)
+    if options.worktree and outcome.signal == TASK_COMPLETE:
+        elsewhere.leave(origin, name)
+    return outcome
+
+
+def _set_up(session: Session, origin: Repo) -> None:
+    bench, fields = session.bench, session.plan.outline.fields
+    session.begin()
+    elsewhere.set_up(origin, bench.repo, fields, bench.checks, bench.timeout(fields.timeout))
+    bench.workspace.tidy("Setting up")
+    bench.workspace.accept_ignored()
+    bench.workspace.land()
+
+
+def conclude(session: Session, work: Callable[[Session], Stop]) -> Outcome:
+    """Do the work, and record how it ended. A refusal before anything was done is raised."""
+    bench = session.bench
+    try:
+        try:
+            stop = work(session)
+        except Halt as halt:
+            stop = Stop(halt.signal, halt.reason)
+        reason = "" if stop.signal == CONTINUE else stop.reason
+        session.save(_SUBJECTS[stop.signal].format(session.path), signal=stop.signal, reason=reason, event="end")
+    except (ClewError, OSError) as error:
+        failure = error if isinstance(error, ClewError) else ClewError(errors.describe(error))
+        with contextlib.suppress(ClewError, OSError):  # On a full disk this fails too, and the next run does it.
+            session.start_over()
+        if failure.exit_code == errors.REFUSED and not session.history.begun:
+            raise failure from None
+        stop = Stop(AGENT_UNAVAILABLE if failure.exit_code == errors.UNAVAILABLE else BLOCKED_NEED_HUMAN, str(failure))
+    number, plan = bench.brake.signal_number, session.committed_plan()
+    exit_code = 128 + number if number and stop.signal != TASK_COMPLETE else EXIT_CODES[stop.signal]
+    outcome = Outcome(stop.signal, stop.reason, exit_code, session.history.iterations, status_of(plan))
+    boxes = [box for box in (*outcome.status.actions, *outcome.status.criteria) if box.state != "skipped"]
+    session.emit(
+        "finished",
+        stop.reason,
+        signal=stop.signal,
+        exit_code=exit_code,
+        plan=session.path,
+        branch=bench.workspace.branch.short,
+        iterations=outcome.iterations,
+        seconds=round(time.monotonic() - session.began, 2),
+        done=sum(box.state == "done" for box in boxes),
+        total=len(boxes),
+        evidence=evidence_counts(plan),
+        tokens=bench.caller.spent.tokens,
+        cost_usd=bench.caller.spent.cost_usd,
+        follow_ups=len(plan.ledger.entries("follow-ups")),
+        blockers=outcome.status.to_json()["blockers"],
+    )
+    return outcome

@@ -1,0 +1,244 @@
+"""A plan on a bench: loading it, keeping up with what people do to it, and committing it."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from clew import journal, memory
+from clew.errors import ClewError
+from clew.events import Events
+from clew.git import Repo, history
+from clew.loop import notes, status
+from clew.loop.bench import Bench, open_bench
+from clew.loop.decide import History, allowance, open_actions
+from clew.loop.halting import Brake
+from clew.loop.options import Options
+from clew.plan import Box, Phase, Plan
+from clew.plan.lint import lint
+from clew.plan.state import BLOCKED_NEED_HUMAN, CONTINUE
+from clew.text import count
+from clew.usage import Usage
+from clew.workspace import flight, lock
+
+_RECENT_COMMITS = 300
+
+
+class Session:
+    def __init__(self, bench: Bench, path: str) -> None:
+        self.bench = bench
+        self.path = path
+        self.emit = bench.emit
+        self.history = History()
+        self.red_gates: set[str] = set()
+        """With `--allow-red`, those that have not passed yet and so do not bind."""
+        self.began = time.monotonic()
+        self.sources: dict[str, list[str]] = {}
+        """The files that each phase reads, by its key, once it has been reached."""
+        self._relied_on: tuple[Plan | None, list[str]] = None, []
+        self._load()
+
+    def _load(self) -> None:
+        bench, path = self.bench, self.path
+        self._written = bench.workspace.read(path) or b""
+        if not self._written:
+            Plan.read(bench.repo.root / path, path)  # Says whether it is missing or empty.
+        self.plan = usable(Plan.decode(self._written, path))
+        self.changed_files: dict[str, str] = {}
+        """What this plan has changed, oldest first, and in which phase."""
+        self._unsaved: list[str] = []
+        self._uncommitted = Usage()
+        self._grow()
+        self._read_history()
+        for phase, *usage in bench.unfinished.get("bills", ()) if bench.unfinished.get("plan") == path else ():
+            # The call that a crash cut off was paid for all the same, unless its commit was made.
+            if bench.unfinished.get("iteration") == self.plan.state.iteration:
+                self._charge(phase, Usage(*usage))
+
+    def committed_plan(self) -> Plan:
+        return Plan.decode(self._written, self.path)
+
+    def start_over(self) -> None:
+        """A commit was not made, so the plan in memory says more than git does. Recover as from a crash."""
+        self.bench.recover()
+        self._load()
+
+    def _read_history(self) -> None:
+        repo = self.bench.repo
+        recent = list(history.of_plan(repo, self.path, f"-{_RECENT_COMMITS}", files=True))
+        for iteration in reversed(list(journal.read(recent))):
+            self.note_files(iteration.files, iteration.phase)
+        if recent:
+            since = history.commits(repo, f"{recent[0].id}..", files=True)
+            self._take_note_of([commit for commit in since if not commit.by_clew])
+
+    def note_files(self, paths: Sequence[str], phase: str) -> None:
+        for path in paths:
+            if path != self.path and not memory.is_memory_file(self.bench.repo.root, path):
+                self.changed_files.pop(path, None)
+                self.changed_files[path] = phase
+
+    def catch_up(self) -> bool:
+        """Take in the commits that people have made during the run, and say whether there were any."""
+        branch = self.bench.workspace.branch
+        others, branch.others = branch.others, []
+        if others:
+            self.emit("notice", f"Building on {count(len(others), 'commit')} that someone made during the run.")
+            self.bench.checks.forget()
+            data = self.bench.workspace.read(self.path)
+            if data is None:
+                raise ClewError(f"Someone's commit removed {self.path}.")
+            if data != self._written:
+                edited = usable(Plan.decode(data, self.path))
+                edited.state, self._written = self.plan.state, data
+                self.replace(edited)
+            self._take_note_of(others)
+        return bool(others)
+
+    def replace(self, plan: Plan) -> None:
+        """Go on with a plan that has gained or lost boxes."""
+        self.plan = plan
+        self.history.settled = False
+        self._grow()
+
+    def _grow(self) -> None:
+        state = self.plan.state
+        state.allowance, state.open = allowance(self.plan), open_actions(self.plan)
+        for phase in self.plan.outline.phases:
+            if phase.key in state.phases and any(box.open for box in phase.walk()):
+                state.phases[phase.key].closed = False
+
+    def _take_note_of(self, commits: Sequence[history.Commit]) -> None:
+        """A person's commit gives parked actions another chance, and reopens the items whose files it changed."""
+        if not commits:
+            return
+        self.history.settled = False
+        self.unpark()
+        touched = {path for commit in commits for path in commit.files}
+        if stale := [box for box in self.plan.outline.actions if box.done and _source_of(box) in touched]:
+            for box in stale:
+                self.plan.reopen(box)
+            self._grow()
+            self.remark(f"Reopen {count(len(stale), 'item')} whose file has changed")
+
+    def unpark(self, part: Box | Phase | None = None) -> None:
+        """Let one parked action, or all of them, be tried again from a first attempt."""
+        records, freed = self.plan.state.records, 0
+        keys = list(records) if part is None else [part.key, *(box.key for box in part.walk())]
+        for key in keys:
+            if (record := records.get(key)) and record.parked:
+                record.parked = record.missing = ""
+                record.attempts = record.stalled = 0
+                self.history.reopened.pop(key, None)
+                record.split = record.split and not record.unmet  # Its steps are spent, so now it is tried whole.
+                box = self.plan.keyed.get(key)
+                if isinstance(box, Box) and box.parent:
+                    self.plan.state.record(box.parent.key).stalled = 0
+                freed += 1
+        if freed:
+            self.history.parked_in_a_row = 0
+            self.remark(f"Try {count(freed, 'parked action')} again")
+
+    def relied_on(self) -> list[str]:
+        """The commands of the plan's other checks, which an attempt could weaken as well as its own."""
+        if self._relied_on[0] is not self.plan:
+            checks = (check for part in self.plan.keyed.values() for check in part.fields.checks)
+            self._relied_on = self.plan, list({check.text for check in checks if check.kind == "command"})
+        return self._relied_on[1]
+
+    def remark(self, what: str) -> None:
+        """Name a change to the plan that the next `save` must commit."""
+        self._unsaved.append(what)
+
+    def begin(self, **more: object) -> None:
+        """Mark work as in flight, along with what it has cost so far."""
+        bills = [[phase, *usage] for phase, usage in self.bench.caller.unbilled(take=False)]
+        self.bench.workspace.begin(plan=self.path, iteration=self.plan.state.iteration, bills=bills, **more)
+
+    def bill(self) -> None:
+        for phase, usage in self.bench.caller.unbilled(take=True):
+            self._charge(phase, usage)
+        self.history.usage = self.bench.caller.spent
+
+    def _charge(self, phase: str, usage: Usage) -> None:
+        state = self.plan.state
+        state.usage, self._uncommitted = state.usage.plus(usage), self._uncommitted.plus(usage)
+        if phase and usage != Usage():
+            spent = state.spent(phase)
+            spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
+
+    def take_usage(self) -> Usage:
+        """What has been spent since the last commit, for that commit's trailers."""
+        self.bill()
+        usage, self._uncommitted = self._uncommitted, Usage()
+        return usage
+
+    def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
+        """Commit the plan alone, if there is anything to say."""
+        self.bill()
+        state = self.plan.state
+        ended = event == "end" and (signal, reason) != (state.signal, state.reason)
+        if not (self._unsaved or ended or self._uncommitted != Usage() or (subject and event != "end")):
+            self.bench.workspace.settle()
+            return
+        remarks = self._unsaved if not subject else [subject, *self._unsaved]
+        trailers = {"Event": event, "Plan": self.path, "Signal": signal, **journal.usage_trailers(self.take_usage())}
+        self.begin()
+        self.bench.workspace.tidy("Something outside the run")
+        self.catch_up()
+        body = "\n".join(f"- {remark}" for remark in [*remarks[1:], *filter(None, [reason])])
+        self.commit(
+            remarks[0] if remarks else "Record what agents have spent", body, trailers, signal=signal, reason=reason
+        )
+
+    def commit(
+        self,
+        subject: str,
+        body: str,
+        trailers: Mapping[str, object],
+        files: Mapping[str, bytes] | None = None,
+        *,
+        signal: str = CONTINUE,
+        reason: str = "",
+    ) -> str:
+        """Commit the staged work, the plan and the memory together."""
+        plan, root, files = self.plan, self.bench.repo.root, dict(files or {})
+        state = plan.state
+        state.signal, state.reason, state.open = signal, reason, open_actions(plan)
+        following = status.next_action(plan)
+        summary = status.summary(plan, following)
+        plan.ledger.write_state(summary, state.dump(plan.keyed))
+        if memory.has_memory(root):
+            blockers = [text for name, text in summary if name == "Blocker"] if signal == BLOCKED_NEED_HUMAN else []
+            done, total = status.progress(plan)
+            where = f"{plan.outline.title or self.path}: {done} of {total} boxes done ({signal})"
+            files |= memory.refresh_state(root, self.path, where, following, blockers, over=files)
+        files[self.path] = plan.encode()
+        commit = self.bench.commit(files, subject, body, trailers)
+        self._written, self._unsaved = files[self.path], []
+        return commit
+
+
+def _source_of(box: Box) -> str | None:
+    """The file that a box was done for. Notes are worth taking again only while their phase has work left."""
+    if box.item is not None:
+        return box.item
+    note = notes.note_of(box)
+    unfinished = note and note.kind == "map" and box.phase and any(other.open for other in box.phase.boxes)
+    return note.inputs[0] if note and unfinished else None
+
+
+def usable(plan: Plan) -> Plan:
+    """The plan, unless lint finds something that makes it unsafe to run."""
+    if fatal := [problem for problem in lint(plan) if problem.fatal]:
+        raise ClewError("\n".join(problem.describe(plan.name) for problem in fatal))
+    return plan
+
+
+@contextmanager
+def open_session(
+    repo: Repo, path: str, options: Options, emit: Events, brake: Brake, *, resume: bool = False
+) -> Iterator[Session]:
+    if not flight.read(repo) and not lock.holder(repo):
+        usable(Plan.read(repo.root / path, path))  # A bad plan is refused before anything is committed.
+    with open_bench(repo, options, emit, brake, own=path, resume=resume) as bench:
+        yield Session(bench, path)

@@ -1,0 +1,116 @@
+"""The branch that a run commits to, and who else has moved it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from clew.errors import BLOCKED, ClewError
+from clew.git import Repo, history, trees
+from clew.workspace.index import wait_for_lock
+
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class BranchMoved(ClewError):
+    """Someone committed between clew's last look and its own commit, so that commit was not made."""
+
+
+class BranchLeft(ClewError):
+    """A person checked out something else."""
+
+
+class Branch:
+    """`head` is the commit to build on. `tree` is its content without anything that an agent slipped in unjudged."""
+
+    def __init__(self, repo: Repo, name: str, head: str | None) -> None:
+        self._repo = repo
+        self.name = name
+        self.head = head
+        self.tree = head or repo.git("mktree")
+        self.others: list[history.Commit] = []
+        """Commits of other people's that have arrived, until someone takes note and clears the list."""
+
+    @property
+    def short(self) -> str:
+        return self.name.removeprefix("refs/heads/")
+
+    def come_back(self) -> None:
+        """HEAD is somewhere else. Undo that if an agent did it."""
+        if self._moved_by_person("HEAD") and self.name != "HEAD":
+            cause = f"The run was on the branch {self.short}, and someone has checked out something else."
+            raise BranchLeft(cause, f"To go on: git switch {self.short}, then run again.", exit_code=BLOCKED)
+        wait_for_lock(self._repo.git_dir / "HEAD.lock")
+        if self.name == "HEAD":
+            self._repo.git("update-ref", "--no-deref", "HEAD", str(self.head))
+        else:
+            self._repo.git("symbolic-ref", "HEAD", self.name)
+
+    def follow(self, tip: str | None) -> None:
+        """The branch is now at `tip`. Keep a person's commits, and take an agent's off."""
+        arrived = list(history.commits(self._repo, "--first-parent", tip, *self._since(), files=True)) if tip else []
+        theirs = [commit for commit in arrived if not commit.by_agent] if self.name != "HEAD" else []
+        if theirs:
+            self.tree = self._trusted(arrived[arrived.index(theirs[0]) :])
+            self.head = theirs[0].id
+            self.others += theirs
+        elif tip and not arrived and self.name != "HEAD" and self._moved_by_person(self.name):
+            self.head = self.tree = tip
+            self.others += history.commits(self._repo, "-1", tip)
+        if self.head and tip != self.head:
+            self._point(self.head, tip, "clew: take an agent's commits off the branch")
+
+    def _since(self) -> list[str]:
+        return [f"^{self.head}"] if self.head else []
+
+    def _trusted(self, arrived: Sequence[history.Commit]) -> str:
+        """A person's history is never rewritten, so an agent's commit beneath theirs is undone by the next commit."""
+        if not any(commit.by_agent for commit in arrived) and self.tree == self.head:
+            return arrived[0].id
+        tree: str | None = self.tree
+        for commit in reversed(arrived):
+            if tree and commit.parents and not commit.by_agent:
+                tree = trees.replay(self._repo, commit.parents[0], commit.id, onto=tree)
+        return tree or arrived[0].id
+
+    def _moved_by_person(self, ref: str) -> bool:
+        who = self._repo.attempt("log", "-g", "-1", "--format=%ge", ref, "--").stdout.decode().strip()
+        return who not in ("", history.AGENT_EMAIL)
+
+    def unfinished(self) -> str | None:
+        """The git operation that is half done here, if any."""
+        return next((name for file, name in _UNFINISHED.items() if os.path.exists(self._repo.git_dir / file)), None)
+
+    def forget_unfinished(self) -> None:
+        """Drop an agent's half-done merge or rebase. Its files stay, to be judged like any others."""
+        if operation := self.unfinished():
+            self._repo.attempt(operation, "--quit")
+
+    def snapshot(self, tree: str, message: str, *parents: str, sign: bool = False) -> str:
+        """A commit on no branch."""
+        links = [part for parent in (*filter(None, [self.head]), *parents) for part in ("-p", parent)]
+        signing = "-S" if sign else "--no-gpg-sign"
+        return self._repo.git("commit-tree", signing, *links, tree, stdin=message.encode(errors="replace"))
+
+    def advance(self, tree: str, message: str) -> str:
+        """The one commit point: a compare-and-swap of the branch."""
+        signs = self._repo.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+        commit = self.snapshot(tree, message, sign=signs)
+        self._point(commit, self.head, "clew: " + message.partition("\n")[0])
+        self.head = self.tree = commit
+        return commit
+
+    def _point(self, new: str, old: str | None, why: str) -> None:
+        for lock in (self._repo.common_dir / f"{self.name}.lock", self._repo.git_dir / "HEAD.lock"):
+            wait_for_lock(Path(lock))
+        try:
+            self._repo.raw("update-ref", "-m", why, self.name, new, old or "", holding_lock=True)
+        except ClewError:
+            if self._repo.resolve(self.name) != old:
+                raise BranchMoved(f"Someone committed to {self.short} just as clew did.", "Run it again.") from None
+            raise

@@ -1,0 +1,46 @@
+"""The mark of work in flight. If a run finds one, the last run crashed.
+
+It lies beside git's own MERGE_HEAD, not in clew's disposable folder, because without it an agent's half-done work
+could not be told from a person's.
+"""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from clew.files import write_atomic
+from clew.git import Repo
+
+
+@dataclass
+class Flight:
+    branch: str
+    head: str | None
+    family: str
+    """Marks the run's processes."""
+    ignored: list[str]
+    """What git ignored before any agent could change the rules."""
+    guarded: dict[str, str]
+    """Git's own files that no attempt may change, and what they held."""
+    notes: dict[str, Any] = field(default_factory=dict)
+    """The loop's own."""
+
+
+def _path(repo: Repo) -> Path:
+    return repo.git_dir / "CLEW_IN_FLIGHT"
+
+
+def write(repo: Repo, flight: Flight) -> None:
+    write_atomic(_path(repo), json.dumps(asdict(flight)).encode())
+
+
+def read(repo: Repo) -> Flight | None:
+    try:
+        return Flight(**json.loads(_path(repo).read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+def clear(repo: Repo) -> None:
+    _path(repo).unlink(missing_ok=True)

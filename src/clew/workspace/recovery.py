@@ -1,0 +1,68 @@
+"""Opening a work tree, after a crash if there was one."""
+
+import os
+import time
+
+from clew.events import Events
+from clew.git import Repo, history
+from clew.process import end_strays
+from clew.text import some
+from clew.workspace import flight
+from clew.workspace.branch import Branch, BranchLeft
+from clew.workspace.tree import Workspace, way_back
+
+_SETTLING_SECONDS = 2
+
+
+def resume(repo: Repo, emit: Events, family: str, mark: flight.Flight) -> Workspace:
+    """The workspace as it was when the mark was made, with whatever has happened since still on disk."""
+    workspace = Workspace(repo, emit, family, Branch(repo, mark.branch, mark.head))
+    workspace.ignored.update(mark.ignored)
+    workspace.guarded = mark.guarded
+    workspace.begin(**mark.notes)
+    workspace.index.reset(workspace.branch.tree, files=False)
+    return workspace
+
+
+def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: float = 0) -> None:
+    """Save what a crashed run left, and put branch and files back. A crash in here is recovered from in the same way.
+
+    `ended` is when that run's last process ended, or zero if that is not known.
+    """
+    if not ended:
+        end_strays(mark.family)
+    workspace = resume(repo, emit, family, mark)
+
+    def is_a_persons(path: str) -> bool:
+        exists = os.path.lexists(repo.root / path)
+        return bool(ended) and exists and ended + _SETTLING_SECONDS < os.lstat(repo.root / path).st_mtime < time.time()
+
+    try:
+        work = workspace.collect(leave=is_a_persons)
+    except BranchLeft:
+        _clear_abandoned_branch(workspace, emit)
+        return
+    if work.changes:
+        ref = workspace.keep("recovered", history.message("Work that a run left when it crashed", "", {}))
+        emit(
+            "notice",
+            f"The last run ended in mid-iteration, with changes to {some(list(work.changes))}. {way_back(ref)}",
+        )
+        workspace.revert(work.changes)
+    branch = workspace.branch
+    if branch.head and branch.tree != branch.head and workspace.index.differences(branch.head):
+        workspace.commit({}, history.message("Undo an agent's unjudged commits", "", {"Event": "recover"}))
+    workspace.index.publish()
+    workspace.land()
+
+
+def _clear_abandoned_branch(workspace: Workspace, emit: Events) -> None:
+    """A person has moved on to another branch, so the files are theirs. The old branch may still hold unjudged work."""
+    branch, repo = workspace.branch, workspace.repo
+    tip = repo.resolve(branch.name)
+    if tip and tip != branch.head:
+        repo.git("update-ref", ref := f"refs/clew/kept/{tip[:12]}", tip)
+        branch.follow(tip)
+        if branch.head != tip:
+            emit("notice", f"An agent's unjudged commits were taken off {branch.short}. {way_back(ref)}")
+    workspace.land()

@@ -1,0 +1,50 @@
+"""Work trees of clew's own making. They lie outside the repository, because agent CLIs refuse to write under `.git`."""
+
+import os
+import shutil
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from clew import globs
+from clew.files import user_folder
+from clew.git import Repo
+from clew.text import slug
+
+
+def folder_for(repo: Repo, name: str) -> Path:
+    project = f"{slug(repo.common_dir.parent.name)}-{zlib.crc32(os.fsencode(repo.common_dir)):08x}"
+    return user_folder("cache").resolve() / "worktrees" / project / name
+
+
+def existing(repo: Repo, name: str) -> Repo | None:
+    folder = folder_for(repo, name)
+    found = Repo.find(folder) if (folder / ".git").is_file() else None
+    return found if found and found.common_dir == repo.common_dir else None
+
+
+def add(repo: Repo, name: str, *checkout: str) -> Repo:
+    """`checkout` says what to put in it, as `git worktree add` takes that."""
+    remove(repo, name)
+    folder = folder_for(repo, name)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    repo.raw("worktree", "add", "--quiet", str(folder), *checkout, holding_lock=True)
+    return Repo.open(folder)
+
+
+def remove(repo: Repo, name: str) -> None:
+    """Whatever is worth keeping in it must already be on a branch or under a ref."""
+    folder = folder_for(repo, name)
+    shutil.rmtree(folder, ignore_errors=True)
+    # Git still lists a work tree whose folder is gone. The doubled flag covers one that was killed while being made.
+    repo.attempt("worktree", "remove", "--force", "--force", str(folder), holding_lock=True)
+
+
+def copy_ignored(source: Repo, target: Repo, patterns: Sequence[str]) -> list[str]:
+    """Bring the ignored files that a plan's `Copy` names. Returns the patterns that matched none."""
+    ignored = source.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard") if patterns else []
+    for path in globs.select(ignored, patterns):
+        if not os.path.lexists(target.root / path) and not path.endswith("/"):
+            (target.root / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(source.root / path, target.root / path, follow_symlinks=False)
+    return [pattern for pattern in patterns if not globs.select(ignored, [pattern])]
