@@ -3,16 +3,19 @@
 import json
 import pickle
 import sys
+import tempfile
 from pathlib import Path
 
 from clew.agents import Request, Session, call, choose
 from clew.config import Config
 from clew.process import Guardian
+from clew.process.sandbox import sandbox
 
 if __name__ == "__main__":
     name, options, output = sys.argv[1], json.loads(sys.argv[2]), Path(sys.argv[3])
     if "session" in options:
         options["session"] = Session(options["session"])
+    confine = sandbox(Path(tempfile.mkdtemp(dir=output.parent)), []) if options.pop("sandbox", False) else None
     request = Request(**{"prompt": "Do the task.", "role": "work", "cwd": Path.cwd(), "timeout": 200} | options)
-    with Guardian() as guardian:
+    with Guardian(confine=confine) as guardian:
         output.write_bytes(pickle.dumps(call(choose(name, None, Config()), request, guardian)))

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from clew.agents import NAMES
+from clew.process.sandbox import why_not
 
 from support import real_clis
-from support.world import CLEW, boxes, plan
+from support.world import CLEW, boxes, plan, require
 
 pytestmark = pytest.mark.outside
 each_cli = pytest.mark.parametrize("cli", NAMES)
@@ -22,6 +23,8 @@ SUBSCRIPTION = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
 
 def call(w, cli, turns, env=None, **options):
     argv = [sys.executable, Path(__file__).with_name("one_call.py"), cli, json.dumps(options), w.side / "reply"]
+    if options.get("sandbox"):  # As an ordinary user: under clew's sandbox, root cannot start Codex's own.
+        argv = ["unshare", "--map-user=1000", "--map-group=1000", *argv]
     ran, requests = real_clis.run(w, cli, [turns], argv, env=env)
     ran.exits(0)
     return pickle.loads((w.side / "reply").read_bytes()), requests
@@ -49,11 +52,12 @@ def limit_headers(status, reset, **more):
 def test_works_here_but_cannot_push(w, cli):
     w.setup("text", files={"notes.txt": "NOTES-MARK", "opencode.json": "{}\n", ".opencode/keep": ""})
     w.sh("git init -q --bare ../remote && git remote add origin ../remote && git config push.default current")
-    if cli == "codex":  # Its sandbox, not a rule, stops a push. The remote is a folder, and must be outside it.
-        (w.home / ".codex").mkdir()
-        outside = "sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}\n"
-        (w.home / ".codex/config.toml").write_text(real_clis.CODEX + outside)
-    commands = ["echo $(echo $CLEW_ROLE) > made", "git push", "true && git -C . push origin main", "A=1 git push"]
+    commands = [
+        "t=$(mktemp) && echo $CLEW_ROLE > $t && cat $t > made && rm $t",
+        "git push",
+        "true && git -C . push origin main",
+        "A=1 git push",
+    ]
     turns = [{"shell": command} for command in commands] + [DONE]
     turns = [turn | {"usage": {"input": 1000 * n, "output": 10}} for n, turn in enumerate(turns, 1)]
     reply, requests = call(w, cli, turns, prompt="Read @notes.txt if you like.")
@@ -72,6 +76,13 @@ def test_full_access_can_push(w, cli):
     w.sh("git init -q --bare ../remote")
     call(w, cli, [{"shell": "git push ../remote main"}, DONE], access="full")
     assert "main" in w.sh("git -C ../remote branch")
+
+
+@each_cli
+def test_works_inside_the_sandbox(w, cli):
+    require(not why_not(), "bubblewrap does not work here")
+    reply, _ = call(w, cli, [{"shell": "touch made; touch ../outside"}, DONE], sandbox=True)
+    assert reply.report.result == "done" and w.sh("ls") == "made" and not (w.repo.parent / "outside").exists()
 
 
 @each_cli
@@ -105,7 +116,7 @@ def test_tools_and_model(w, cli, tools, model):
 def test_a_call_past_its_tokens_is_cut_off(w, cli):
     turns = [{"shell": "sleep .5", "usage": {"input": 1000}, "times": "forever"}]
     reply, requests = call(w, cli, turns, max_tokens=2500)
-    assert reply.ending == "budget" and reply.usage.input_tokens >= 3000 and len(requests) < 10
+    assert reply.ending == "budget" and reply.usage.input_tokens >= 3000 and len(requests) < 10 and w.clean()
     assert bool(reply.usage.cost_usd) == (cli in ("claude", "opencode"))
 
 

@@ -3,7 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from clew.agents.agent import Agent
@@ -32,6 +32,10 @@ def call(
         raise ClewError(f"There is no access called `{request.access}`.", "Use read, workspace or full.")
     if request.session is not None and not agent.resumes:
         raise ClewError(f"clew cannot resume a session of {agent.label}.", "Use --agent claude.")
+    for folder in agent.folders():
+        if not folder.suffix:
+            with suppress(OSError):
+                folder.mkdir(0o700, parents=True)  # Inside a sandbox, the CLI could not make it.
     with tempfile.TemporaryDirectory(prefix="clew-agent-", ignore_cleanup_errors=True) as scratch, ExitStack() as after:
         launch, stream = agent.launch(request, Path(scratch)), agent.stream(Path(scratch))
         after.callback(launch.tidy)

@@ -24,7 +24,7 @@ class Codex(Agent):
     login = "codex login"
     enforces: ClassVar[dict[str, str]] = {
         "read": "Its own sandbox lets commands read, but not write or reach the network. Your MCP servers still run.",
-        "workspace": "Its own sandbox allows writes here and in /tmp, and no network unless your settings allow it.",
+        "workspace": "Its own sandbox allows writes here and in $TMPDIR, and no network unless your settings do.",
         "tools": "Not applied: Codex has no allow-list of tools.",
     }
 
@@ -33,15 +33,20 @@ class Codex(Agent):
         # Apps act on the user's accounts from outside the sandbox.
         off = ["memories", "unbounded_connection_retries", *([] if request.access == "full" else ["apps"])]
         argv += [f"--disable={feature}" for feature in off]
+        # Given /tmp, it makes /tmp/.git: that fails inside clew's sandbox, and stays behind if the call is cut off.
+        argv += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
         # Nobody is there to approve leaving the sandbox, and no reviewing model may do so in their place.
         argv += ["-c", 'approval_policy="never"', *([f"--model={request.model}"] if request.model else []), "-"]
-        return Launch(argv, {"RUST_LOG": f"{os.environ.get('RUST_LOG') or 'error'},{_LOG}=info"})
+        return Launch(
+            argv, {"TMPDIR": str(scratch), "RUST_LOG": f"{os.environ.get('RUST_LOG') or 'error'},{_LOG}=info"}
+        )
 
     def stream(self, scratch: Path) -> EventStream:
         return _Events()
 
     def folders(self) -> list[Path]:
-        return [folder("CODEX_HOME", ".codex")]
+        # Its own sandbox uses the second, whatever TMPDIR says.
+        return [folder("CODEX_HOME", ".codex"), Path(f"/tmp/codex-daemon-{os.getuid()}")]
 
     def logged_in(self, run: Run) -> bool | None:
         if run(["login", "status"])[0] == 0 or os.environ.get("CODEX_API_KEY"):
