@@ -12,7 +12,7 @@ from clew.errors import ClewError
 
 MAX_LEVELS = 50
 BOX = re.compile(r"\[([ xX~/\-\xa0])\]\*?(?:\s+|$)")
-BOX_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX~/-]\]\*?(?:\s|$)")
+BOX_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX~/\xa0-]\]\*?(?:\s|$)")
 
 _KINDS = {
     "list_item_open": "item",
@@ -42,6 +42,10 @@ class Block:
     """A fence's opening characters, an item's bullet or delimiter."""
     level: int = 0
     """Of a heading."""
+    language: str = ""
+    """Of a fence."""
+    contained: bool = False
+    """In a list or a quote, which ends it even if its author does not."""
     children: list["Block"] = field(default_factory=list)
 
     @property
@@ -54,16 +58,25 @@ class Block:
     def is_box(self) -> bool:
         return bool((lead := self.lead) and BOX.match(lead.text))
 
+    @property
+    def is_comment(self) -> bool:
+        return self.kind == "html" and self.text.lstrip().startswith("<!--") and self.text.rstrip().endswith("-->")
+
+    @property
+    def has_box(self) -> bool:
+        return any(inner.is_box for inner in self.walk())
+
     def walk(self) -> Iterator["Block"]:
-        yield self
-        for child in self.children:
-            yield from child.walk()
+        waiting = [self]
+        while waiting:
+            yield (block := waiting.pop())
+            waiting += reversed(block.children)
 
 
 @cache
 def _parser() -> MarkdownIt:
     # Past its nesting cap the parser silently drops the rest of the file, so the cap lies beyond our own limit.
-    return MarkdownIt("commonmark", {"maxNesting": 2 * MAX_LEVELS + 10}).enable("table")
+    return MarkdownIt("commonmark", {"maxNesting": 2 * MAX_LEVELS + 10}).enable("table").disable("reference")
 
 
 def front_matter_length(lines: Sequence[str]) -> int:
@@ -71,9 +84,8 @@ def front_matter_length(lines: Sequence[str]) -> int:
         return 0
     end = next((number for number in range(1, len(lines)) if lines[number].rstrip() in ("---", "...")), 0)
     # Two rules with a checklist between them are not front matter.
-    return (
-        end + 1 if end and re.match(r"[\w#\"'-]+.*:|#", lines[1]) and not any(map(BOX_LINE.match, lines[:end])) else 0
-    )
+    first = next((line for line in lines[1:end] if line.strip()), "")
+    return end + 1 if re.match(r"[\w\"'-].*:|#", first) and not any(map(BOX_LINE.match, lines[:end])) else 0
 
 
 def read_blocks(lines: Sequence[str], name: str) -> list[Block]:
@@ -102,7 +114,9 @@ def _place(token: Token, open_blocks: list[Block], lines: Sequence[str]) -> None
         while end > start + 1 and not lines[end - 1].strip(" \t\r\n>"):
             end -= 1
         level = int(token.tag[1]) if token.type == "heading_open" else 0
-        parent.children.append(Block(_KINDS[token.type], start, end, token.content, token.markup, level))
+        language = token.info.strip().partition(" ")[0].lower() if token.type == "fence" else ""
+        block = Block(_KINDS[token.type], start, end, token.content, token.markup, level, language, token.level > 0)
+        parent.children.append(block)
         if token.nesting:
             open_blocks.append(parent.children[-1])
     elif token.nesting:
@@ -114,7 +128,7 @@ def _nest_by_indent(blocks: list[Block], lines: Sequence[str]) -> list[Block]:
     kept: list[Block] = []
     for block in blocks:
         last = kept[-1] if kept else None
-        if last and last.is_box and block.kind != "heading" and _indent(lines, block) >= _indent(lines, last) + 2:
+        if last and last.is_box and block.kind != "heading" and _is_under(last, block, lines):
             last.children.append(block)
             last.end = block.end
         else:
@@ -125,9 +139,15 @@ def _nest_by_indent(blocks: list[Block], lines: Sequence[str]) -> list[Block]:
     return kept
 
 
-def _indent(lines: Sequence[str], block: Block) -> int:
-    line = lines[block.start].expandtabs(4)
-    return len(line) - len(line.lstrip(" "))
+def _is_under(box: Block, block: Block, lines: Sequence[str]) -> bool:
+    outer, inner = (margin(lines[each.start]).expandtabs(4) for each in (box, block))
+    # Boxes may be out of line by one, as ` 9.` and `10.` are.
+    enough = 1 if block.kind == "item" and not block.is_box else 2
+    return outer.count(">") == inner.count(">") and len(inner) >= len(outer) + enough
+
+
+def margin(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t>"))]
 
 
 def missing_end(block: Block, lines: Sequence[str]) -> str:

@@ -1,13 +1,14 @@
 """A plan file: its outline, its state, and edits that leave every other byte alone."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from clew.errors import ClewError
 from clew.files import Encoding, decode, read_bytes
-from clew.plan.blocks import BOX, BOX_LINE, Block, missing_end, read_blocks
-from clew.plan.ledger import Ledger
+from clew.plan.blocks import BOX, BOX_LINE, margin, missing_end, read_blocks
+from clew.plan.ledger import Ledger, is_runners
 from clew.plan.model import Box, Outline, Phase
 from clew.plan.parse import read_outline
 from clew.plan.sections import KEPT, Section, read_sections
@@ -26,20 +27,35 @@ class Plan:
         self.name = name
         self.lines = split_lines(text)
         self._encoding = encoding or Encoding()
-        self._newline = next((line[len(line.rstrip("\r\n")) :] for line in self.lines[:1]), "") or "\n"
+        self._newline = max(("\n", "\r\n", "\r"), key=[_end(line) for line in self.lines[:200]].count)
         if sum(map(bool, map(BOX_LINE.match, self.lines))) > MAX_BOXES:
             raise ClewError(f"{name} has more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
         self.blocks = read_blocks(self.lines, name)
         sections = read_sections(self.blocks, len(self.lines))
-        self._closer = self._check_ends()
+        self._unclosed, self._closer = self._check_ends()
         self.outline: Outline = read_outline(self.lines, sections)
-        self._kept = {section.role: _kept_lines(section) for section in sections if section.role in KEPT}
-        self._as_read = {role: [self.lines[n].rstrip("\r\n") for n in self._kept.get(role, ())] for role in KEPT}
-        self.ledger = Ledger({role: list(lines) for role, lines in self._as_read.items()})
+        if len(self.outline.boxes) > MAX_BOXES:
+            raise ClewError(f"{name} has more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
+        parted = {section.role: self._stretches(section) for section in sections if section.role in KEPT}
+        self._kept = {role: stretches[0] for role, stretches in parted.items()}
+        self._as_read = {role: self._bare(self._kept.get(role, ())) for role in KEPT}
+        beyond = {role: self._bare(chain(*stretches[1:])) for role, stretches in parted.items()}
+        self.ledger = Ledger({role: list(lines) for role, lines in self._as_read.items()}, beyond)
         self.state: State = self.ledger.read_state(name, self._kept.get("state", range(0)).start)
         parts: list[Box | Phase] = [*self.outline.phases, *self.outline.boxes]
         self.keyed = {part.key: part for part in parts}
-        self._proven: set[str] = {role for role, lines in self._as_read.items() if role != "state" and any(lines)}
+        self._proven = {role for role, lines in self._as_read.items() if any(lines)}
+        self._proven -= set() if self.ledger.has_state else {"state"}
+
+    def _stretches(self, section: Section) -> list[range]:
+        """A section's lines between any boxes that a person has put in it. The first is the one to write in."""
+        boxed = [block for block in section.blocks if block.has_box]
+        starts, ends = [section.body, *(b.end for b in boxed)], [*(b.start for b in boxed), section.end]
+        ends[-1] = max(starts[-1], min(section.end, self._unclosed))
+        return sorted(map(range, starts, ends), key=lambda lines: not any(map(is_runners, self._bare(lines))))
+
+    def _bare(self, numbers: Iterable[int]) -> list[str]:
+        return [self.lines[number].rstrip("\r\n") for number in numbers]
 
     @classmethod
     def decode(cls, data: bytes, name: str) -> "Plan":
@@ -48,7 +64,7 @@ class Plan:
         text, encoding = decode(data, name)
         plan = cls(text, name, encoding)
         if not plan.outline.boxes:
-            foreign = name.endswith((".json", ".yaml", ".yml"))
+            foreign = name.lower().endswith((".json", ".yaml", ".yml"))
             fix = f"Convert it: clew import {name} -o PRD.md" if foreign else "Write each action as `- [ ] Do this`."
             raise ClewError(f"{name}:1: this is not a plan, because it has no box outside a code block.", fix)
         return plan
@@ -89,35 +105,56 @@ class Plan:
 
     def nest(self, additions: dict[Box, list[str]]) -> "Plan":
         """A plan with these bullets, each `[ ] text` or a field, added at the end of each box."""
-        for last_resort in (False, True):  # A box that ends in HTML would swallow them, so then they go first.
+        added = {box.key: sum(bullet.startswith("[ ]") for bullet in bullets) for box, bullets in additions.items()}
+        inner_first = sorted(additions, key=lambda box: -box.line)
+        for ways in zip(*(self._ways_to_nest(box, additions[box]) for box in inner_first), strict=True):
             inserts: dict[int, list[str]] = {}
-            for box, bullets in additions.items():
-                indent = re.sub(r"[^\s>]", " ", self.lines[box.line][: box.column])
-                inserts.setdefault(box.line + 1 if last_resort else box.end, [])[:0] = [
-                    f"{indent}- {b}" for b in bullets
-                ]
-            edited = self._with(inserts)
-            added = {box.key: sum(bullet.startswith("[ ]") for bullet in bullets) for box, bullets in additions.items()}
-            if self._only_gained(edited, added):
+            for line, new in ways:
+                inserts.setdefault(line, []).extend(new)
+            if edited := self._attempt(inserts, added):
                 return edited
-        raise self._unsafe(next(iter(additions)).line)
+        if len(additions) == 1:
+            raise self._unsafe(inner_first[0].line)
+        edited = self  # No one way suits them all.
+        for box, bullets in additions.items():
+            same = edited.keyed[box.key]
+            assert isinstance(same, Box)
+            edited = edited.nest({same: bullets})
+        return edited
+
+    def _ways_to_nest(self, box: Box, bullets: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+        """Where to put which lines, best first. HTML at the end of a box swallows what follows with no blank line."""
+        indent = re.sub(r"[^ \t>]", " ", self.lines[box.line][: box.column])
+        last = next((child for child in reversed(box.children) if child.line < box.end), None)
+        beside = margin(self.lines[last.line]) if last else indent
+        yield box.end, [f"{beside}- {bullet}" for bullet in bullets]
+        yield box.end, [indent.rstrip(), *(f"{indent}- {bullet}" for bullet in bullets)]
+        yield box.body, [*(f"{indent}- {bullet}" for bullet in bullets), indent.rstrip()]
 
     def prepend(self, phase: Phase, bullets: Sequence[str]) -> "Plan":
         """A plan with these boxes before the phase's own."""
         line = phase.boxes[0].line if phase.boxes else phase.end
-        indent = re.sub(r"[^\s>].*", "", self.lines[line], flags=re.S) if phase.boxes else ""
-        new = [f"{indent}- {bullet}" for bullet in bullets]
-        edited = self._with({line: new if phase.boxes and self.lines[line].lstrip()[0] == "-" else ["", *new, ""]})
-        if not self._only_gained(edited, {phase.key: len(bullets)}):
-            raise self._unsafe(line)
-        return edited
+        indent = margin(self.lines[line]) if phase.boxes else ""
+        new, blank = [f"{indent}- {bullet}" for bullet in bullets], indent.rstrip()
+        joins = phase.boxes and self.lines[line][len(indent)] == "-"
+        for inserts in ({line: new if joins else [blank, *new, blank]}, {phase.body: ["", *map(str.lstrip, new), ""]}):
+            if edited := self._attempt(inserts, {phase.key: len(bullets)}):
+                return edited
+        raise self._unsafe(line)
 
-    def _with(self, inserts: dict[int, list[str]]) -> "Plan":
-        edited = Plan(self._render(inserts), self.name, self._encoding)
-        if len(edited.outline.boxes) > MAX_BOXES:
+    def _attempt(self, inserts: dict[int, list[str]], added: dict[str, int]) -> "Plan | None":
+        """The plan with these lines, if they add that many boxes under each key and change nothing else."""
+        if len(self.outline.boxes) + sum(added.values()) > MAX_BOXES:
             raise ClewError(f"{self.name} would have more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
+        text = self._render(inserts)
+        if len(self._encoding.encode(text)) > MAX_BYTES:
+            raise ClewError(f"{self.name} would be larger than {MAX_BYTES // 1_000_000} MB.", _SPLIT_IT)
+        try:
+            edited = Plan(text, self.name, self._encoding)
+        except ClewError:
+            return None
         edited.state = self.state
-        return edited
+        return edited if self._only_gained(edited, added) else None
 
     def _only_gained(self, edited: "Plan", added: dict[str, int]) -> bool:
         """Whether everything is as it was, but for this many more boxes directly under each key."""
@@ -137,7 +174,8 @@ class Plan:
         written = {role for role, lines in self.ledger.sections.items() if lines != self._as_read[role]}
         if written - self._proven:
             again = Plan(text, self.name)
-            if not self._only_gained(again, {}) or again.state.iteration != self.state.iteration:
+            lost = any({*self.ledger.sections[role]} - {"", *again.ledger.sections[role]} for role in written)
+            if lost or not self._only_gained(again, {}):
                 raise self._unsafe(len(self.lines) - 1)
             self._proven |= written
         return self._encoding.encode(text)
@@ -148,15 +186,20 @@ class Plan:
         splices += [(self._kept[role], self._section(role)) for role in changed if role in self._kept]
         if changed and (absent := [role for role in KEPT if role not in self._kept]):
             new = [line for role in absent for line in ("", f"## {KEPT[role]}", *self.ledger.sections[role])]
-            new = [self._closer, *new] if self._closer else new if self.lines[-1].strip() else new[1:]
+            spaced = not self.lines[-1].strip(" \t\r\n") and all(place.stop < len(self.lines) for place, _ in splices)
+            new = [self._closer, *new] if self._closer else new[1:] if spaced else new
             splices.append((range(len(self.lines), len(self.lines)), self._ended(new)))
         output: list[str] = []
         position = 0
         for place, new in sorted(splices, key=lambda splice: splice[0].start):
             output += self.lines[position : place.start]
-            if output and not output[-1].endswith(("\n", "\r")):
+            if output and not _end(output[-1]):
                 output[-1] += self._newline
-            output += new
+            # Among mixed line ends, a CR before an empty line's LF would read as one end.
+            for line in new:
+                output.append("\r\n" if line == "\n" and output and _end(output[-1]) == "\r" else line)
+            if new and _end(output[-1]) == "\r" and self.lines[place.stop : place.stop + 1] == ["\n"]:
+                output[-1] += "\n"
             position = place.stop
         return "".join(output + self.lines[position:])
 
@@ -170,22 +213,25 @@ class Plan:
     def _ended(self, lines: Sequence[str]) -> list[str]:
         return [line + self._newline for line in lines]
 
-    def _check_ends(self) -> str:
-        """Refuse a fence or comment that is never closed and hides a box. Return what closes one that ends the file."""
+    def _check_ends(self) -> tuple[int, str]:
+        """Refuse a fence or comment that is never closed and hides a box.
+
+        Of one that ends the file and hides none, return where it starts and what would close it.
+        """
         for block in (inner for outer in self.blocks for inner in outer.walk() if inner.kind in ("code", "html")):
             end = missing_end(block, self.lines)
             if end and (hidden := [n for n in range(block.start + 1, block.end) if BOX_LINE.match(self.lines[n])]):
                 what = "code fence" if block.kind == "code" else "comment" if end == "-->" else "HTML block"
                 cause = f"{self.name}:{block.start + 1}: this {what} is never closed, and hides the box on line"
                 raise ClewError(f"{cause} {hidden[0] + 1}.", f"Close it with {end}")
-        return missing_end(self.blocks[-1], self.lines) if self.blocks else ""
+        last = [*self.blocks[-1].walk()][-1] if self.blocks else None
+        closer = missing_end(last, self.lines) if last and not last.contained else ""
+        return last.start if last and closer else len(self.lines), closer
 
     def _unsafe(self, line: int) -> ClewError:
         cause = f"{self.name}:{line + 1}: clew cannot add lines here without changing what the plan means."
         return ClewError(cause, "Look for an unclosed fence or HTML tag, or uneven indentation, near that line.")
 
 
-def _kept_lines(section: Section) -> range:
-    """A section's body, up to any box that a person has added to it."""
-    boxed: list[Block] = [block for block in section.blocks if any(inner.is_box for inner in block.walk())]
-    return range(section.body, boxed[0].start if boxed else section.end)
+def _end(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]

@@ -57,11 +57,17 @@ class Fields:
     lines: dict[str, int] = field(default_factory=dict)
     """Where each was written, counted from 0."""
 
-    def set(self, name: str, value: object, line: int) -> None:
-        """A tuple adds to what is there, since those fields may repeat. Anything else replaces it."""
+    def set(self, name: str, value: object, line: int) -> bool:
+        """Add to a field that may repeat, and replace any other. Return whether another value was lost."""
         attribute = "defer" if name == "gate" and value is True else FIELDS[name].attribute
-        setattr(self, attribute, getattr(self, attribute) + value if isinstance(value, tuple) else value)
+        before = getattr(self, attribute)
+        adds = isinstance(value, tuple) or (before is not None and attribute in ("run", "setup", "outcome", "needs"))
+        if adds:
+            joint = "; " if name == "outcome" else "\n"
+            value = f"{before}{joint}{value}" if isinstance(value, str) else before + value
+        setattr(self, attribute, value)
         self.lines.setdefault(attribute, line)
+        return not adds and attribute != "defer" and before not in (None, value)
 
 
 class Kind(NamedTuple):
@@ -69,21 +75,20 @@ class Kind(NamedTuple):
     scopes: tuple[Scope, ...]
     read: Callable[[str], object]
     """The value, or None if the text does not fit."""
-    wants: str = ""
-    """What fits, for a name that is rarely ordinary prose. Lint warns when such a field is ignored."""
 
 
 def _word(text: str) -> str:
-    return plain(whole_span(text) or text).rstrip(".").strip()
+    return plain(whole_span(text) or text).rstrip(".。").strip()
 
 
 def _first_word(text: str) -> str:
     """`extract (about 4,000 lines)` is `extract`."""
-    return _word(re.split(r"\s+[(–—-]|[,;]\s|\s+#", text, maxsplit=1)[0])
+    return _word(re.split(r"\s+[(–—-]|[,;]\s|\s+#", text[:200], maxsplit=1)[0])
 
 
-def _one_of(*choices: str) -> Callable[[str], str | None]:
-    return lambda text: word if (word := _first_word(text).lower().replace(" ", "-")) in choices else None
+def _one_of(*choices: str, **spellings: str) -> Callable[[str], str | None]:
+    meanings = {choice.replace("-", ""): choice for choice in choices} | spellings
+    return lambda text: meanings.get(re.sub(r"[\s_-]", "", _first_word(text).lower()))
 
 
 def _switch(yes: str, no: str) -> Callable[[str], bool | None]:
@@ -91,21 +96,28 @@ def _switch(yes: str, no: str) -> Callable[[str], bool | None]:
     return lambda text: meanings.get(_first_word(text).lower().replace(" ", "-"))
 
 
+def _approval(text: str) -> bool | None:
+    """`required by legal` is `required`: the safe reading of a doubtful value is to ask."""
+    if re.match(r"\W*(?:required|needed)\b", text, re.I):
+        return True
+    return _switch("yes true human manual always", "no none false not-required not-needed")(text)
+
+
 def _check(text: str, once: bool = False) -> tuple[Check]:
     if command := whole_span(text):
-        return (Check("human" if command == "human" else "command", command, once),)
-    return (Check("human" if _word(text).lower() == "human" else "prose", text, once),)
+        return (Check("human" if command.lower() == "human" else "command", command, once),)
+    return (Check("human" if _first_word(text).lower() == "human" else "prose", text, once),)
 
 
 def _gate(text: str) -> tuple[str] | bool | None:
-    if _word(text).lower() == "defer":
+    if _first_word(text).lower() == "defer":
         return True
     return (command,) if (command := whole_span(text)) else None
 
 
 def _globs(text: str) -> tuple[str, ...] | None:
     if spans := code_spans(text):
-        only_spans = not re.sub(r"\([^)]*\)|\band\b|[\s,;.]", "", without_spans(text))
+        only_spans = not re.sub(r"\([^()]*\)|\band\b|[\s,;.]", "", without_spans(text))
         return tuple(spans) if only_spans else None
     words = [word.replace("\\*", "*") for word in re.split(r",\s+", text)]
     bare = all(re.fullmatch(r"[^\s:]+", word) and re.search(r"[/*]|\.\w|file$|^[A-Z]{4,}$", word) for word in words)
@@ -113,11 +125,16 @@ def _globs(text: str) -> tuple[str, ...] | None:
 
 
 def _needs(text: str) -> list[int] | None:
-    word = re.sub(r"\([^)]*\)", "", _word(text).lower()).strip()
+    word = re.sub(r"\([^()]*\)", "", _word(text[:200]).lower()).replace("`", "").strip()
     if word in ("none", "nothing"):
         return []
+    word = re.sub(r"\b(\d\d?) ?(?:[-–]|to) ?(\d\d?)\b", _spell_out, word)
     numbers = re.findall(r"\d{1,6}", word)
     return list(map(int, numbers)) if numbers and not re.sub(r"phases?|and|[\d,&\s]", "", word) else None
+
+
+def _spell_out(ends: re.Match[str]) -> str:
+    return " ".join(map(str, range(int(ends[1]), int(ends[2]) + 1))) or ends[0]
 
 
 def _count(text: str) -> int | None:
@@ -130,45 +147,42 @@ def _skill(text: str) -> str | None:
 
 
 def _skip(text: str) -> str | None:
-    return None if _word(text).lower() in ("no", "false") else text
+    return None if _word(text).lower() in ("no", "false", "none", "n/a") else text
 
 
 _ANY: tuple[Scope, ...] = ("plan", "phase", "box")
 _OUTER: tuple[Scope, ...] = ("plan", "phase")
 _INNER: tuple[Scope, ...] = ("phase", "box")
-_COMMAND, _GLOBS, _NUMBER = "a command in backticks", "globs in backticks", "a whole number"
 
 FIELDS: dict[str, Kind] = {
-    "verify": Kind("checks", _INNER, _check, "a check"),
-    "verify once": Kind("checks", ("box",), lambda text: _check(text, once=True), "a check"),
+    "verify": Kind("checks", _INNER, _check),
+    "verify once": Kind("checks", ("box",), lambda text: _check(text, once=True)),
     "run": Kind("run", ("box",), whole_span),
-    "gate": Kind("gates", _ANY, _gate, f"{_COMMAND}, or `defer` on a box"),
-    "protect": Kind("protect", _ANY, _globs, _GLOBS),
-    "may edit": Kind("may_edit", _ANY, _globs, _GLOBS),
-    "allow secrets": Kind("allow_secrets", _ANY, _globs, _GLOBS),
-    "for each": Kind("for_each", ("box",), _globs, _GLOBS),
-    "batch": Kind("batch", ("box",), lambda text: _count(text) or None, _NUMBER),
-    "approval": Kind(
-        "approval", _INNER, _switch("required yes true needed", "no none false not-required"), "`required`"
-    ),
+    "gate": Kind("gates", _ANY, _gate),
+    "protect": Kind("protect", _ANY, _globs),
+    "may edit": Kind("may_edit", _ANY, _globs),
+    "allow secrets": Kind("allow_secrets", _ANY, _globs),
+    "for each": Kind("for_each", ("box",), _globs),
+    "batch": Kind("batch", ("box",), lambda text: _count(text) or None),
+    "approval": Kind("approval", _INNER, _approval),
     "unit": Kind("unit", _OUTER, _one_of("box", "parent", "phase")),
     "skip": Kind("skip", _INNER, _skip),
     "outcome": Kind("outcome", ("phase",), str),
     "sources": Kind("sources", ("phase",), _globs),
-    "context": Kind("context", ("phase",), _one_of("direct", "extract", "map-reduce")),
+    "context": Kind("context", ("phase",), _one_of("direct", "extract", "map-reduce", extractthenassemble="extract")),
     "skill": Kind("skill", ("phase",), _skill),
-    "needs": Kind("needs", ("phase",), _needs, "phase numbers, or `none`"),
-    "parallel": Kind("parallel", ("phase",), _switch("yes true", "no false"), "`yes` or `no`"),
-    "max iterations": Kind("max_iterations", _OUTER, _count, _NUMBER),
-    "max cost": Kind("max_cost", _OUTER, lambda text: units.parse_dollars(_first_word(text)), "dollars, such as $20"),
-    "max tokens": Kind("max_tokens", _OUTER, _count, "a number, such as 2M"),
-    "attempts per action": Kind("attempts", _OUTER, lambda text: _count(text) or None, _NUMBER),
-    "iterations without progress": Kind("patience", _OUTER, lambda text: _count(text) or None, _NUMBER),
-    "timeout": Kind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text)), "a time, such as 10m"),
-    "agent": Kind("agent", _ANY, whole_span),
+    "needs": Kind("needs", ("phase",), _needs),
+    "parallel": Kind("parallel", ("phase",), _switch("yes true", "no false")),
+    "max iterations": Kind("max_iterations", _OUTER, _count),
+    "max cost": Kind("max_cost", _OUTER, lambda text: units.parse_dollars(_first_word(text))),
+    "max tokens": Kind("max_tokens", _OUTER, _count),
+    "attempts per action": Kind("attempts", _OUTER, lambda text: _count(text) or None),
+    "iterations without progress": Kind("patience", _OUTER, lambda text: _count(text) or None),
+    "timeout": Kind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text))),
+    "agent": Kind("agent", _ANY, lambda text: whole_span(text.lower())),
     "model": Kind("model", _ANY, whole_span),
     "tools": Kind("tools", _ANY, whole_span),
-    "access": Kind("access", _ANY, _one_of("read", "workspace", "full")),
+    "access": Kind("access", _ANY, _one_of("read", "workspace", "full", readonly="read")),
     "setup": Kind("setup", ("plan",), whole_span),
     "copy": Kind("copy", ("plan",), _globs),
     "owner": Kind("owner", ("plan",), str),
@@ -180,11 +194,16 @@ _SPELLINGS = {
     "gates": "gate",
     "test command": "gate",
     "context strategy": "context",
+    "context mode": "context",
+    "source manifest": "sources",
+    "protected": "protect",
     "maximum iterations": "max iterations",
     "max total iterations": "max iterations",
     "foreach": "for each",
 }
-_FIELD = re.compile(r"(?:[-*+]\s+)?(\*\*|__|\*|)([A-Za-z][A-Za-z _-]{1,30}?)(?:\s*[:：]\1|\1\s*[:：])\s*(.*)", re.S)
+_NAME = r"([A-Za-z][A-Za-z \xa0_-]{1,30}?)"
+_FIELD = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?|`|){_NAME}(?:\s*+[:：]\1|\1\s*+[:：])\s*(.*)", re.S)
+_EMPHASISED = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?){_NAME}[:：]\s*+(.*)\1", re.S)
 
 
 def canonical(name: str) -> str:
@@ -195,13 +214,17 @@ def canonical(name: str) -> str:
 def split_field(line: str) -> tuple[str, str] | None:
     """The name, in lower case, and the value of a line shaped like a field. The name may be unknown."""
     match = _FIELD.fullmatch(line.strip())
+    if match and match[1] == "`" and not match[2][0].isupper():
+        return None  # `timeout`: in code, it is the name of an option.
+    if not match and (match := _EMPHASISED.fullmatch(line.strip())) and "`" not in line and match[3].count(" ") > 1:
+        return None  # A whole sentence in bold or italics is a remark.
     return (canonical(match[2]), match[3].strip()) if match else None
 
 
-def read_code(name: str, code: str) -> object:
-    """The value of a field that is followed by a code block. Its lines stay lines."""
-    script = code.strip()
-    commands = {"run": script, "setup": script, "gate": (script,)}
+def read_code(name: str, script: str, code: str) -> object:
+    """The value of a field that is followed by a code block. `script` is empty if that holds no shell commands."""
     if FIELDS[name].attribute == "checks":
-        return (Check("command", script, once=name == "verify once"),)
-    return commands[name] if name in commands else FIELDS[name].read(", ".join(map(span, script.split("\n"))))
+        return (Check("command" if script else "prose", script or code.strip(), once=name == "verify once"),)
+    if name in ("run", "setup", "gate"):
+        return ((script,) if name == "gate" else script) if script else None
+    return FIELDS[name].read(", ".join(span(line) for line in code.split("\n") if line.strip()))

@@ -2,25 +2,43 @@
 
 import json
 import re
+from collections.abc import Iterator
 
 from clew.text import one_line
 
-_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)", re.S)
-_OPENS_A_BLOCK = re.compile(r"[#>+*=_~|\[<-]|```")
+_OPENERS = r"[#>+*=_~|\[<-]"
+
+
+def _split(text: str) -> Iterator[tuple[str, str]]:
+    """Prose and the code span that follows it, in turn. One pass: a regex would search again for each stray tick."""
+    runs = [match.span() for match in re.finditer("`+", text)]
+    closers: dict[int, int] = {}
+    nearest: dict[int, int] = {}
+    for start, end in reversed(runs):
+        closers[start] = nearest.get(end - start, 0)
+        nearest[end - start] = end
+    position = 0
+    for start, _ in runs:
+        if start >= position and closers[start]:
+            yield text[position:start], text[start : closers[start]]
+            position = closers[start]
+    yield text[position:], ""
 
 
 def code_spans(text: str) -> list[str]:
-    return [match[2].replace("\n", " ").strip() for match in _SPAN.finditer(text)]
+    return [code.strip("`").replace("\n", " ").strip() for _, code in _split(text) if code]
 
 
 def whole_span(text: str) -> str | None:
     """The code in a value that is one code span and nothing else, but for a closing full stop."""
-    match = _SPAN.match(text := text.strip())
-    return code_spans(text)[0] or None if match and text[match.end() :] in ("", ".") else None
+    if not (text := text.strip()).startswith("`"):
+        return None
+    prose, code = next(_split(text))
+    return code_spans(code)[0] or None if not prose and text[len(code) :] in ("", ".", "。") else None
 
 
 def without_spans(text: str) -> str:
-    return _SPAN.sub("", text)
+    return "".join(prose for prose, _ in _split(text))
 
 
 def span(code: str) -> str:
@@ -44,25 +62,25 @@ def span_path(code: str) -> str:
 
 def plain(text: str) -> str:
     """A heading or label without its emphasis."""
-    return re.sub(r"\*+|(?<!\w)_+|_+(?!\w)", "", text).strip()
+    emphasis = r"\*+|(?<!\w)_+|(?<!_)_++(?!\w)"
+    return "".join(re.sub(emphasis, "", prose) + code for prose, code in _split(text)).strip()
 
 
 def inert(text: str, limit: int = 300) -> str:
     """One capped line that cannot open a box, heading, field, fence, comment or image wherever it is put."""
     flat = one_line(text, limit).replace("<!--", "&lt;!--").replace("```", "'''")
-    pieces, position = [], 0
-    for match in _SPAN.finditer(flat):
-        pieces += [_escape(flat[position : match.start()]), match[0]]
-        position = match.end()
-    flat = re.sub(r"\[([ xX~/-])\]", r"\\[\1\\]", "".join([*pieces, _escape(flat[position:])]))
-    flat = re.sub(r"^(\d+)([.)])", r"\1\\\2", flat)
-    flat = re.sub(r"^([\w *]{1,32})[:：]", r"\1&#58;", flat) if _names_a_field(flat) else flat
-    return "\\" + flat if _OPENS_A_BLOCK.match(flat) else flat
+    # After a backslash, what looks like a code span may not be one.
+    flat = _escape(flat) if "\\`" in flat else "".join(_escape(prose) + code for prose, code in _split(flat))
+    flat = re.sub(r"\[([ xX~/-])\]", r"\\[\1\\]", flat)
+    flat = re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", flat)
+    flat = re.sub("[:：]", "&#58;", flat, count=1) if _names_a_field(flat) else flat
+    return "\\" + flat if re.match(_OPENERS, flat) else flat
 
 
 def readable(text: str) -> str:
-    """Undo `inert`, for a prompt or a terminal."""
-    text = re.sub(r"\\([#>+*=_~|\[\].)!-])", r"\1", text)
+    """Undo `inert`, for a prompt or a terminal. Other backslashes are the text's own."""
+    text = re.sub(r"\\\[([ xX~/-])\\\]", r"[\1]", text).replace("!\\[", "![")
+    text = re.sub(rf"^\\(?={_OPENERS})|^(\d+)\\(?=[.)])", r"\1", text)
     return text.replace("&lt;", "<").replace("&#58;", ":")
 
 

@@ -3,19 +3,23 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from clew.errors import ClewError
 from clew.plan.fields import split_field
 from clew.plan.inline import inert, readable
+from clew.plan.sections import STATE_OPENING
 from clew.plan.state import FORMAT, State
 
 LOG_ROWS = 30
 _MAX_BULLETS = 200
-_OPENING, _CLOSING = "<!-- clew:state", "-->"
+_CLOSING = "-->"
 _STATE_NAMES = ("format", "signal", "phase", "current phase", "iteration", "last action", "next action")
+_SOMETIMES = ("reason", "blockers", "blocker", "totals", "evidence")
 _LOG_HEAD = ["| # | Date | Phase | Action | Result | Notes |", "|---|---|---|---|---|---|"]
 _SOURCE = re.compile(r" \(iterations? ([\d, …]+)\)$")
+_WORD = re.compile(r"(?<!\w)-*\w+|\w+|[^\w\s.,;:!'\"`*\\()“”‘’。，-]")
 _NOT_CONTENT = frozenset(("a", "an", "the", "is", "are", "that", "please"))
 
 
@@ -31,8 +35,14 @@ class Row(NamedTuple):
 class Ledger:
     """`sections` holds each section's lines by role, without their line ends."""
 
-    def __init__(self, sections: dict[str, list[str]]) -> None:
+    def __init__(self, sections: dict[str, list[str]], beyond: dict[str, list[str]] | None = None) -> None:
+        """`beyond` has the lines that a person's boxes have cut off from a section. They are read, never written."""
         self.sections = sections
+        self._beyond = beyond or {}
+
+    @property
+    def has_state(self) -> bool:
+        return self._state_block() is not None
 
     def read_state(self, name: str, first_line: int) -> State:
         lines = self.sections["state"]
@@ -40,40 +50,43 @@ class Ledger:
             rows = [int(row.number) for row in self.rows() if re.fullmatch(r"[0-9]{1,6}", row.number)]
             return State(iteration=max(rows, default=0))
         start, comment, end = found
-        written = re.fullmatch(r"[-*] Format: (\d+)", lines[start].strip())
+        written = re.fullmatch(r"[-*+] Format: (\d{1,6})", lines[start].strip())
         if written and int(written[1]) > FORMAT:
             cause = f"{name}:{first_line + start + 1}: this plan has format {written[1]}, from a newer clew."
             raise ClewError(cause, "Upgrade clew.")
         try:
             return State.load("\n".join(lines[comment + 1 : end - 1]))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             cause = f"{name}:{first_line + comment + 1}: the runner's record in the State section is damaged ({error})."
             fix = "Restore it from git, or delete the State section: the ticks stay, the counts and evidence go."
             raise ClewError(cause, fix) from None
 
     def write_state(self, summary: Sequence[tuple[str, str]], record: Sequence[str]) -> None:
         bullets = [f"- Format: {FORMAT}", *(f"- {name}: {value}" for name, value in summary)]
-        block = [*bullets, "", _OPENING, *record, _CLOSING]
+        block = [*bullets, "", STATE_OPENING, *record, _CLOSING]
         lines = self.sections["state"]
         if found := self._state_block():
             # A person's line among the runner's moves below them, rather than being overwritten.
-            theirs = [line for line in lines[found[0] : found[1]] if line.strip() and not _is_summary(line)]
+            ours = {*_STATE_NAMES, *_SOMETIMES, *(name.lower() for name, _ in summary)}
+            theirs = [line for line in lines[found[0] : found[1]] if line.strip() and _name(line) not in ours]
             lines[found[0] : found[2]] = [*block, *([""] if theirs else []), *theirs]
         else:
-            lines[:] = [line for line in lines if (split_field(line) or "_")[0] not in _STATE_NAMES]
+            lines[:] = [line for line in lines if _name(line) not in _STATE_NAMES]
             self._append("state", block, apart=True)
 
     def _state_block(self) -> tuple[int, int, int] | None:
         lines = [line.strip() for line in self.sections["state"]]
-        if _OPENING not in lines:
+        if STATE_OPENING not in lines:
             return None
-        comment = lines.index(_OPENING)
+        comment = lines.index(STATE_OPENING)
         start = next((n for n in range(comment) if lines[n][2:].startswith("Format: ")), comment)
         return start, comment, lines.index(_CLOSING, comment) + 1 if _CLOSING in lines[comment:] else len(lines)
 
     def entries(self, role: str) -> list[str]:
         """A section's bullets and sentences, oldest first, for a prompt or a report."""
-        text = re.sub(r"<!--.*?-->", "", "\n".join(self.sections[role]), flags=re.S)
+        text = re.sub(
+            r"<!--.*?(?:-->|\Z)", "", "\n".join([*self._beyond.get(role, ()), *self.sections[role]]), flags=re.S
+        )
         lines = (_SOURCE.sub("", re.sub(r"^\s*[-*+]\s+", "", line)).strip() for line in text.split("\n"))
         return [readable(line) for line in lines if line]
 
@@ -84,7 +97,7 @@ class Ledger:
         lines, meaning, seen = self.sections[role], _meaning(safe), [str(iteration)]
         for number, line in enumerate(lines):
             source = _SOURCE.search(line)
-            if _meaning(line[: source.start()] if source else line) == meaning:
+            if line.strip() and _meaning(line[: source.start()] if source else line) == meaning:
                 if not source:
                     return
                 seen = list(dict.fromkeys([*source[1].split(", "), *seen]))
@@ -100,7 +113,7 @@ class Ledger:
 
     def rows(self) -> list[Row]:
         start, end = self._table() or (0, 0)
-        return [Row(*(map(readable, [*_cells(line), *[""] * 6][:6]))) for line in self.sections["log"][start:end]]
+        return [_row(line) for line in self.sections["log"][start:end]]
 
     def log(self, row: Row) -> None:
         if not self._table():
@@ -110,7 +123,7 @@ class Ledger:
         lines.insert(end, _table_line(row))
         folded = end > start and "–" in _cells(lines[start])[0]
         if (extra := end + 1 - start - folded - LOG_ROWS) > 0:
-            old = [Row(*[*_cells(line), *[""] * 6][:6]) for line in lines[start : start + folded + extra]]
+            old = [_row(line) for line in lines[start : start + folded + extra]]
             lines[start : start + folded + extra] = [_table_line(_fold(old))]
 
     def _table(self) -> tuple[int, int] | None:
@@ -130,12 +143,24 @@ class Ledger:
         lines[end:end] = new if joins else ["", *new]
 
 
-def _is_summary(line: str) -> bool:
-    return (split_field(line) or "_")[0] in (*_STATE_NAMES, "reason", "blockers", "blocker", "totals", "evidence")
+def is_runners(line: str) -> bool:
+    """Whether a line shows that the runner has been writing here."""
+    return line.strip() in (STATE_OPENING, _LOG_HEAD[0]) or bool(_SOURCE.search(line))
 
 
-def _meaning(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if word not in _NOT_CONTENT]
+def _name(line: str) -> str:
+    return (split_field(line) or "_")[0]
+
+
+@lru_cache(maxsize=2048)
+def _meaning(line: str) -> tuple[str, ...]:
+    """Its words and symbols: `x < 5` is not `x > 5`."""
+    words = _WORD.findall(readable(line.removeprefix("- ")[:2000]).lower())
+    return tuple(word for word in words if word not in _NOT_CONTENT)
+
+
+def _row(line: str) -> Row:
+    return Row(*(readable(cell.replace("\\|", "|")) for cell in [*_cells(line), *[""] * 6][:6]))
 
 
 def _cells(line: str) -> list[str]:
@@ -143,14 +168,16 @@ def _cells(line: str) -> list[str]:
 
 
 def _table_line(row: Row) -> str:
-    cells = [*row[:3], *(re.sub(r"\\*\|", r"\\|", inert(cell, 160)) for cell in row[3:])]
+    cells = (inert(cell, 160).replace("|", "\\|") for cell in row)
     return f"| {' | '.join(cells)} |"
 
 
 def _fold(rows: Sequence[Row]) -> Row:
     results: Counter[str] = Counter()
     for row in rows:
-        counted = re.findall(r"(\d+) ([^,]+)", row.result) if "–" in row.number else [("1", row.result or "other")]
+        counted = (
+            re.findall(r"\b(\d{1,9}) ([^,]+)", row.result) if "–" in row.number else [("1", row.result or "other")]
+        )
         for number, result in counted:
             results[result.replace(",", "")] += int(number)
     numbers = f"{rows[0].number.partition('–')[0]}–{rows[-1].number.rpartition('–')[2]}"

@@ -2,83 +2,103 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
-from clew.plan.blocks import BOX_LINE
+from clew.plan import wording
+from clew.plan.blocks import BOX_LINE, Block
 from clew.plan.document import Plan
+from clew.plan.fields import FIELDS, split_field
 from clew.plan.inline import span, without_spans
 from clew.plan.model import Box, Phase, Problem
 from clew.text import one_line
 
 MAX_PHASES = 10
+_MAX_ALIKE = 5
 _AGENTS = ("claude", "codex", "gemini", "opencode")
 _ALMOST_A_BOX = re.compile(
-    r"\s*(?:[-*+]\s*\[\s*[xX]?\s*\](?![(\[:])|\[[ xX]\]\s|[•–]\s*\[[ xX]\]|[-*+]\s+\[[^\w\s]\]\s)"
+    r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?"
+    r"(?:\[\s*+(?:[xXх✓✔?!>]\s*+)?\](?![(\[:])|[☐☑☒])|\[[ xX]\]\s)"
 )
-_VAGUE = re.compile(
-    r"(?:it |this |everything |all )?(?:all )?(?:should |must )?(?:works?|looks? (?:good|right|fine|ok)|is (?:done|good"
-    r"|correct|complete|fine)|done|ok|good|correct|complete|manual(?:ly)?|tbd|todo|n/a|check(?: it)?|test(?: it)?)"
-    r"(?: (?:well|correctly|properly|fine|as expected))?",
-    re.I,
-)
-_TEMPLATE = re.compile(r"^\[[^\]]{3,}\]$|^<[^>]+>$|\{\{.*\}\}|\bTBD\b|^TODO\W*$|^\.\.\.$|^…$|\[[A-Z][A-Z _]{5,}[:\]]")
-_RISKY_WORDS = re.compile(
-    r"^\W*(?:[A-Z]+-?\d+\W+)?(?:publish|deploy|release (?:v?\d|to|the)|pay|purchase|refund|charge|ship to)\b"
-    r"|\b(?:and|then) (?:publish|deploy|pay)\b|\bpush to (?:prod|main|master|origin)|\bsend\b.*\b(?:customers|users)\b"
-    r"|^\W*(?:delete|drop|destroy|wipe|purge|truncate)\b.*\b(?:database|table|bucket|account|prod\w*|cluster|backup"
-    r"|branch|repositor|record|user|customer|volume|data)",
-    re.I,
-)
-_RISKY_COMMANDS = re.compile(
-    r"\bgit push\b|\b(?:npm|pnpm|yarn|cargo|poetry|uv|hatch) publish\b|\btwine upload\b|\bdocker push\b|\bgh release\b"
-    r"|\b(?:kubectl|terraform|pulumi|helm) (?:apply|delete|destroy|up|install|upgrade)\b|\bdeploy\b"
-    r"|\brm -\w*r\w* +[/~]|\bdrop (?:table|database)\b|\bs3 (?:rm|rb)\b",
-    re.I,
-)
+_FIELD_MID_LINE = re.compile(r"\S[\s(]\W{0,3}(?:(?:Verify|Gate|Protect|For each)\W{0,2}:\W{0,2} `|Approval: required)")
 
 
 def lint(plan: Plan) -> list[Problem]:
     """In the order of the file. A fatal one stops a run before it starts."""
-    found = [*plan.outline.problems, *_hidden_boxes(plan), *_whole_plan(plan)]
+    found = [*plan.outline.problems, *_hidden(plan), *_conflict(plan), *_whole_plan(plan)]
     for phase in plan.outline.phases:
-        found += _checks(phase)
+        found += [*_phase(phase), *_checks(phase)]
     for box in plan.outline.boxes:
         if box.open and box.item is None:
-            found += [*_box(box), *_checks(box)]
-    return sorted(found)
+            found += [*_box(box), *_risk(box), *_checks(box)]
+    return sorted(_without_repeats(found))
 
 
-def _hidden_boxes(plan: Plan) -> Iterator[Problem]:
+def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
+    for _, group in groupby(sorted(set(problems), key=lambda p: (p.cause, p.line)), key=lambda p: p.cause):
+        alike = list(group)
+        if len(alike) > _MAX_ALIKE:
+            yield alike[0]._replace(fix=f"{alike[0].fix} The same goes for {len(alike) - 1:,} later lines.")
+        else:
+            yield from alike
+
+
+def _hidden(plan: Plan) -> Iterator[Problem]:
+    """Boxes and fields that markdown reads as text, although their author did not put them in a fence or comment."""
     boxes = {box.line for box in plan.outline.boxes}
     for block in (inner for outer in plan.blocks for inner in outer.walk()):
-        shown = block.kind == "paragraph" or (block.kind == "html" and not block.text.lstrip().startswith("<!--"))
-        for line in range(block.start, block.end) if shown or (block.kind == "code" and not block.markup) else ():
-            if line not in boxes and BOX_LINE.match(plan.lines[line]):
-                fix = "Put a blank line after the HTML tag." if block.kind == "html" else "Indent it less."
-                yield Problem(line, "Markdown reads this line as text, so it is not an action.", fix)
-            elif line not in boxes and _ALMOST_A_BOX.match(plan.lines[line]):
-                yield Problem(line, "This is not quite a box, so it is not an action.", "Write it as `- [ ] Do this`.")
+        if block.kind == "code" and block.markup:
+            yield from _swallowed(block)
+        elif block.kind in ("paragraph", "table", "code", "html") and not block.text.lstrip().startswith("<!--"):
+            fix = "Put a blank line after the HTML tag." if block.kind == "html" else "Indent it less."
+            for line in (number for number in range(block.start, block.end) if number not in boxes):
+                text = plan.lines[line]
+                if BOX_LINE.match(text):
+                    yield Problem(line, "Markdown reads this line as text, so it is not an action.", fix)
+                elif block.kind != "code" and _ALMOST_A_BOX.match(text):
+                    cause = "This is not quite a box, so it is not an action."
+                    yield Problem(line, cause, "Write it as `- [ ] Do this`.")
+                elif block.kind in ("code", "html") and "`" in text and (split_field(text) or "_")[0] in FIELDS:
+                    yield Problem(line, "Markdown reads this line as text, so it is not a field.", fix)
+
+
+def _swallowed(fence: Block) -> Iterator[Problem]:
+    """A fence that is left open is closed by the end of the next one, and the boxes between them become text."""
+    lines = [line.strip() for line in fence.text.split("\n")]
+    opening = next((n for n, line in enumerate(lines) if line.startswith(fence.markup) and line.strip("`~")), 0)
+    box = next((n for n in range(opening) if BOX_LINE.match(lines[n])), None)
+    if box is not None and fence.language not in ("markdown", "md"):
+        cause = "This code fence is still open where the next one starts, and hides the box on line"
+        yield Problem(fence.start, f"{cause} {fence.start + box + 2}.", f"Close it with {fence.markup}")
+
+
+def _conflict(plan: Plan) -> Iterator[Problem]:
+    fences = (block for outer in plan.blocks for block in outer.walk() if block.kind == "code")
+    fenced = {line for block in fences for line in range(block.start, block.end)}
+    start = next((n for n, text in enumerate(plan.lines) if text.startswith("<<<<<<< ") and n not in fenced), None)
+    if start is not None and any(later.startswith(">>>>>>> ") for later in plan.lines[start:]):
+        yield Problem(start, "The plan has an unresolved merge conflict.", "Resolve it.", fatal=True)
 
 
 def _whole_plan(plan: Plan) -> Iterator[Problem]:
     outline = plan.outline
-    for number, text in enumerate(plan.lines):
-        if text.startswith("<<<<<<< ") and any(later.startswith(">>>>>>> ") for later in plan.lines[number:]):
-            fenced = any(block.kind == "code" and block.start < number < block.end for block in plan.blocks)
-            if not fenced:
-                yield Problem(number, "The plan has an unresolved merge conflict.", "Resolve it.", fatal=True)
-    if len(outline.phases) > MAX_PHASES:
-        cause = f"The plan has {len(outline.phases)} phases, and more than {MAX_PHASES} are hard to keep coherent."
-        yield Problem(outline.phases[MAX_PHASES].line, cause, "Split it into several plans.")
-    if _TEMPLATE.search(outline.objective):
-        line = next((n for n, text in enumerate(plan.lines) if text.strip() == outline.objective.split("\n")[0]), 0)
+    left = [phase for phase in outline.phases if not phase.boxes or any(box.open for box in phase.walk())]
+    if len(left) > MAX_PHASES:
+        cause = f"The plan has {len(left)} phases to do, and more than {MAX_PHASES} are hard to keep coherent."
+        yield Problem(left[MAX_PHASES].line, cause, "Split it into several plans.")
+    if wording.is_template(outline.objective):
+        first = outline.objective.partition("\n")[0].strip()
+        line = next((n for n, text in enumerate(plan.lines) if text.strip() == first), 0)
         yield Problem(line, "The objective is still template text.", "Say what the job is for.")
     if looped := _waits_for_itself(outline.phases):
         line = looped.fields.lines.get("needs", looped.line)
         yield Problem(line, f"{looped.label} waits for itself through `Needs`.", "Break the circle.", fatal=True)
     for fields in (outline.fields, *(part.fields for part in plan.keyed.values())):
         if fields.agent and fields.agent not in _AGENTS:
-            cause = f"clew knows no agent called {span(fields.agent)}, so this line has no effect."
+            cause = f"clew knows no agent called {span(one_line(fields.agent, 50))}, so this line has no effect."
             yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(_AGENTS)}.")
+        if fields.model and re.fullmatch(r"[A-Z][a-z]\w*", fields.model):
+            cause = f"The agent will be asked to use a model called {span(one_line(fields.model, 50))}."
+            yield Problem(fields.lines["model"], cause, "If that is a name in your code, reword the line.")
 
 
 def _waits_for_itself(phases: list[Phase]) -> Phase | None:
@@ -92,32 +112,62 @@ def _waits_for_itself(phases: list[Phase]) -> Phase | None:
     return None
 
 
+def _phase(phase: Phase) -> Iterator[Problem]:
+    fields = phase.fields
+    if fields.context in ("extract", "map-reduce") and not fields.sources:
+        yield Problem(fields.lines["context"], "`Context` has nothing to read.", "Give the phase a `Sources` glob.")
+    if fields.outcome and wording.is_template(fields.outcome):
+        yield Problem(fields.lines["outcome"], "The outcome is still template text.", "Say what the phase yields.")
+    scheduled = fields.approval is None and any(box.open and not box.fields.approval for box in phase.walk())
+    if scheduled and wording.is_not_for_agents(phase.title):
+        cause = f"The boxes under “{one_line(phase.title, 50)}” will be given to an agent like any others."
+        yield Problem(phase.line, cause, "If they are not for it, add `Skip: why` or `Approval: required` here.")
+
+
 def _box(box: Box) -> Iterator[Problem]:
-    if not box.text or _TEMPLATE.search(without_spans(box.text).strip()):
+    fields = box.fields
+    if not box.text or wording.is_template(box.text):
         yield Problem(box.line, "This box is blank or still template text.", "Say what is to be done, or delete it.")
-    if "{item}" in box.text and not any(each.fields.for_each for each in (box, *box.ancestors)):
+    if _FIELD_MID_LINE.search(box.text):
+        yield Problem(box.line, "A field on the box's own line is read as prose.", "Put it in a bullet under the box.")
+    used = "{item}" in without_spans(box.text) or any(re.search(r"(?<!\$)\{item\}", text) for text in _commands(box))
+    if used and not fields.for_each:
         yield Problem(box.line, "Nothing fills in `{item}` here.", "Add a `For each` glob under the box.")
-    if box.fields.for_each and (own := [child for child in box.children if child.item is None]):
+    if fields.batch and not fields.for_each:
+        yield Problem(fields.lines["batch"], "`Batch` has no effect without `For each`.", "Add one, or use `Unit`.")
+    if fields.for_each and (own := [child for child in box.children if child.item is None]):
         cause = "A box under `For each` is done once, and not for each file."
         yield Problem(own[0].line, cause, "Make it a plain bullet, or give it a `For each` of its own beside this one.")
-    approved = any(each.fields.approval is not None for each in (box, *box.ancestors))
-    approved = approved or (box.phase is not None and box.phase.fields.approval is not None)
-    if box.phase and not approved and (_RISKY_WORDS.search(box.text) or _RISKY_COMMANDS.search(box.fields.run or "")):
+    if fields.run and len(re.findall(r"^(?:[-*+]|\d+[.)]) ", box.details, re.M)) > 1:
+        cause = "With `Run`, the command is the whole action: no agent does what the other bullets say."
+        yield Problem(fields.lines["run"], cause, "If the command only checks the work, call it `Verify`.")
+
+
+def _commands(box: Box) -> list[str]:
+    return [box.fields.run or "", *(check.text for check in box.fields.checks if check.kind == "command")]
+
+
+def _risk(box: Box) -> Iterator[Problem]:
+    decided = any(each.fields.approval is not None for each in (box, *box.ancestors))
+    if decided or not box.phase or box.phase.fields.approval is not None:
+        return
+    if wording.is_risky(box.text) or any(map(wording.is_risky_command, _commands(box))):
         cause = f"“{one_line(box.text, 50)}” may publish, pay, deploy or delete with nobody watching."
         yield Problem(box.line, cause, "Add `Approval: required` under it, or `Approval: no` if it is harmless.")
 
 
 def _checks(part: Box | Phase) -> Iterator[Problem]:
     line = part.fields.lines.get("checks", part.line)
-    for check in part.fields.checks:
-        if check.kind == "prose" and (_VAGUE.fullmatch(check.text.strip(" .!")) or _TEMPLATE.search(check.text)):
-            cause = f"“{one_line(check.text, 50)}” does not say how to tell that the work is done."
+    for kind, text, _ in part.fields.checks:
+        if kind == "prose" and (wording.is_vague(text) or wording.is_template(text)):
+            cause = f"“{one_line(text, 50)}” does not say how to tell that the work is done."
             yield Problem(line, cause, "Give a command in backticks, or something that a reviewer can observe.")
-        elif check.kind == "prose" and re.match(r"`|(?:pytest|npm|make|cargo|go test|test -|grep|\./)", check.text):
+        elif kind == "prose" and wording.is_nearly_a_command(text):
             cause = "This check goes to the reviewer and is not run, because it is not wholly a code span."
             yield Problem(line, cause, "To run it, leave only the command, in backticks.")
-        elif check.kind == "command" and re.fullmatch(r"true|:|exit 0|echo [^|&;>]*|.*\|\| *true", check.text):
-            yield Problem(line, f"{span(check.text)} cannot fail, so it proves nothing.", "Check the result itself.")
-        elif check.kind == "command" and re.search(r"^\s*! .*\n", check.text, re.M):
+        elif kind == "command" and re.fullmatch(r"true|:|exit 0|echo [^|&;>\n]*|[^\n]*\|\| ?(?:true|:)", text):
+            cause = f"{span(one_line(text, 50))} cannot fail, so it proves nothing."
+            yield Problem(line, cause, "Check the result itself.")
+        elif kind == "command" and any(row.lstrip().startswith("! ") for row in text.split("\n")[:-1]):
             cause = "In a script of several lines, the shell goes on after a `!` line that fails."
             yield Problem(line, cause, "Give that line a `Verify` of its own.")

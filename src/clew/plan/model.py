@@ -1,13 +1,12 @@
 """What a plan says: its phases, its boxes and their fields."""
 
-import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from clew.plan.fields import Check, Fields
+from clew.plan.items import PLACEHOLDER
+from clew.plan.items import fill as fill
 
 
 class Problem(NamedTuple):
@@ -36,6 +35,8 @@ class Phase:
     """The outermost ones."""
     needs: list["Phase"] = field(default_factory=list)
     end: int = 0
+    body: int = 0
+    """The first line after its heading."""
 
     @property
     def id(self) -> str:
@@ -74,6 +75,8 @@ class Box:
     """Names it in the State section, and stays the same when other boxes are added."""
     skip: str | None = None
     """Why it is not scheduled, by its own field or that of anything around it."""
+    body: int = 0
+    """The first line after its text."""
 
     @property
     def open(self) -> bool:
@@ -107,43 +110,8 @@ class Box:
             yield from child.walk()
 
 
-_PLACEHOLDER = re.compile(r"\{(item|stem)\}")
-
-
 def _per_item(check: Check) -> bool:
-    return check.kind == "prose" or bool(_PLACEHOLDER.search(check.text))
-
-
-def fill(template: str, item: str, quoted: bool = False) -> str:
-    """Put a file's path in for `{item}`, and its name without the extension for `{stem}`."""
-    values = {"item": item, "stem": PurePosixPath(item).stem}
-    if not quoted:
-        return _PLACEHOLDER.sub(lambda match: values[match[1]], template)
-
-    def quote(match: re.Match[str]) -> str:
-        value = values[match[1]]
-        starts_word = not template[: match.start()].rstrip("'\"")[-1:].strip()
-        value = f"./{value}" if value.startswith("-") and match[1] == "item" and starts_word else value
-        # Inside the author's own quotes, ours would be plain characters: close theirs, and open them again after.
-        theirs = _open_quote(template[: match.start()])
-        return value if shlex.quote(value) == value else f"{theirs}{shlex.quote(value)}{theirs}"
-
-    return _PLACEHOLDER.sub(quote, template)
-
-
-def _open_quote(command: str) -> str:
-    """The quotation mark that is still open at the end of this much of a command."""
-    levels = [""]  # One for each `$(`, which starts quoting afresh.
-    for token in re.findall(r"\$\(|\\[^']|.", command, re.S):
-        if levels[-1] == "'":
-            levels[-1] = "" if token == "'" else "'"
-        elif token == "$(" or (token == "(" and not levels[-1]):
-            levels.append("")
-        elif token == ")" and not levels[-1] and len(levels) > 1:
-            levels.pop()
-        elif token in ("'", '"') and levels[-1] in ("", token):
-            levels[-1] = "" if levels[-1] else token
-    return levels[-1]
+    return check.kind == "prose" or bool(PLACEHOLDER.search(check.text))
 
 
 @dataclass

@@ -1,16 +1,19 @@
 """Finds the boxes and fields in one section's blocks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from clew.plan import commands, metadata, slips
 from clew.plan.blocks import BOX, Block
-from clew.plan.fields import FIELDS, Fields, Scope, canonical, read_code, split_field
-from clew.plan.inline import code_spans, plain, span
+from clew.plan.fields import FIELDS, Check, Fields, Scope, read_code, split_field
+from clew.plan.inline import plain, whole_span
 from clew.plan.model import Box, Phase, Problem
 
 _MARKERS = re.compile(r"(?:[ \t>]*(?:[-*+]|\d{1,9}[.)])(?=\s))*[ \t>]*")
-_NEEDS_ONE_SHELL = re.compile(r"^\s*(?:(?:cd|export|source|set|\.)\s[^&;]*$|\w+=\S*$|if |for |while )|[\\|&]$|<<", re.M)
+_MAX_REPEATS = 1_000
+# Any design document has these, about the thing that it describes.
+_EVERYDAY = ("timeout", "model", "tools", "agent", "max tokens", "setup", "copy")
 
 
 @dataclass
@@ -24,6 +27,8 @@ class Place:
     box: Box | None = None
     outer: Fields | None = None
     """The plan's fields, where the plan and a phase share a heading."""
+    aside: bool = False
+    """In a section of background, where nobody looks for the plan's settings."""
 
 
 class Reader:
@@ -32,170 +37,177 @@ class Reader:
         self.boxes: list[Box] = []
         self.problems: list[Problem] = []
         self.used: set[int] = set()
-        """Lines that were read as a box or a field, and so are not prose."""
+        """Lines that are not prose: boxes, fields, comments and rules."""
 
     def read(self, blocks: Sequence[Block], place: Place) -> None:
         listing_actions = False
         for index, block in enumerate(blocks):
-            listing_actions = listing_actions and block.kind == "item" and block.markup in ".)"
-            if block.start in self.used and block.kind == "code":
-                continue
+            numbered = block.kind == "item" and block.markup in ".)"
+            listing_actions = listing_actions and (numbered or block.is_box)
             if block.is_box or (listing_actions and block.lead):
                 self._box(block, place)
             elif block.kind == "item":
-                self.read(block.children, place)
-            elif block.kind == "table":
+                self._item(block, place)
+            elif block.kind == "table" and place.scope != "box":
                 self._table(block, place)
-            elif block.kind == "paragraph":
-                self._paragraph(block, blocks[index + 1 :], place)
+            elif block.kind == "paragraph" or (block.kind == "heading" and block.markup in "-="):
+                self._paragraph(block, (blocks[n] for n in range(index + 1, len(blocks))), place)
                 label = split_field(block.text.rpartition("\n")[2])
                 listing_actions = label == ("actions", "") and place.scope == "phase" and not place.outer
+            elif block.kind == "rule" or block.is_comment:
+                self.used.update(range(block.start, block.end))
 
     def read_gates(self, blocks: Sequence[Block], fields: Fields) -> None:
-        """A section of commands, as bullets or in code blocks."""
-        for block in (inner for outer in blocks for inner in outer.walk()):
-            commands: list[str] = []
-            if block.kind == "code":
-                script = [line.removeprefix("$ ") for line in block.text.split("\n") if line.strip()[:1] not in "#"]
-                commands = ["\n".join(script)] if _NEEDS_ONE_SHELL.search("\n".join(script)) else script
-            elif block.lead and not block.is_box and re.match(r"(?:[^`]*:\**\s*)?`", block.lead.text):
-                commands = code_spans(block.lead.text)[:1]
-            if commands:
-                fields.set("gate", tuple(command.strip() for command in commands), block.start)
-                self.used.update(range(block.start, block.end))
+        """A section of commands, as bullets, in a table or in code blocks."""
+        for block in (inner for outer in blocks for inner in outer.walk() if inner.start not in self.used):
+            if found := commands.listed(block):
+                self._store("gate", tuple(found), fields, block.start)
+                self.used.update(range(block.start, (block.lead or block).end))
+            elif block.lead and re.match(slips.COMMAND, block.lead.text):
+                self.warn(block.start, ("This is read as prose, so it is not a gate.", "Put the command in backticks."))
 
     def text(self, start: int, end: int) -> str:
         """The prose in these lines."""
         kept = "\n".join(self.lines[number].rstrip() for number in range(start, end) if number not in self.used)
-        return re.sub(r"\n{3,}", "\n\n", re.sub(r"^\s*<!--.*?-->|^-{3,}$", "", kept, flags=re.S | re.M)).strip("\n")
+        return re.sub(r"\n{3,}", "\n\n", kept).strip("\n")
+
+    def warn(self, line: int, finding: slips.Finding) -> None:
+        if finding:
+            self.problems.append(Problem(line, *finding))
+
+    def _item(self, block: Block, place: Place) -> None:
+        if block.lead and place.scope != "plan" and block.start not in self.used:
+            self.warn(block.start, slips.no_colon(block.lead.text))
+        self.read(block.children, place)
 
     def _box(self, block: Block, place: Place) -> None:
         lead = block.children[0]
-        mark = BOX.match(lead.text)
-        markers = _MARKERS.match(self.lines[lead.start])
-        assert markers
-        first, *rest = lead.text[mark.end() if mark else 0 :].split("\n")
+        if mark := BOX.match(lead.text):
+            line = next(number for number in range(lead.start, lead.end) if "[" in self.lines[number])
+            column = self.lines[line].index("[")
+        else:
+            line, markers = lead.start, _MARKERS.match(self.lines[lead.start])
+            column = markers.end() if markers else 0
+        first, *rest = lead.text.split("\n")
         # The text may be wrapped. It ends at the first line that is a field or a bullet.
-        wrapped = next((n for n, line in enumerate(rest) if split_field(line) or line.strip()[:2] == "- "), len(rest))
-        text = " ".join(part.strip() for part in [first, *rest[:wrapped]])
+        wrapped = next((n for n, row in enumerate(rest) if split_field(row) or row.strip()[:2] == "- "), len(rest))
+        text = " ".join(part.strip() for part in [first[mark.end() if mark else 0 :], *rest[:wrapped]]).strip()
         done = bool(mark and mark[1] in "xX")
-        box = Box(text, lead.start, block.end, markers.end(), done, place.phase, parent=place.box)
+        box = Box(_without_comment(text), line, block.end, column, done, place.phase, parent=place.box)
         if place.box:
             place.box.children.append(box)
         elif place.phase:
             place.phase.boxes.append(box)
         self.boxes.append(box)
-        after = lead.end - len(rest) + wrapped if lead.kind == "paragraph" else lead.end
-        remainder = Block("paragraph", after, lead.end, "\n".join(rest[wrapped:]))
+        box.body = line + 1 + wrapped
+        remainder = Block("paragraph", box.body, lead.end, "\n".join(rest[wrapped:]))
+        if lead.kind == "heading" and lead.markup in "-=":
+            self.used.add(lead.end - 1)
         self.read([remainder, *block.children[1:]], Place(box.fields, "box", place.phase, box))
-        box.details = _dedent(self.text(after, block.end))
+        box.details = _dedent(self.text(box.body, block.end))
         self.used.update(range(block.start, block.end))
 
-    def _paragraph(self, block: Block, following: Sequence[Block], place: Place) -> None:
+    def _paragraph(self, block: Block, following: Iterator[Block], place: Place) -> None:
         lines = block.text.split("\n")
         starts = [(n, found) for n, line in enumerate(lines) if (found := split_field(line))]
         for position, (n, (name, value)) in enumerate(starts):
-            if name not in FIELDS:
-                self._near_miss(name, value, block.start + n)
+            if block.start + n in self.used:
                 continue
-            if name == "run" and self._expects_something(block.start + n):
+            if name not in FIELDS:
+                self.warn(block.start + n, slips.near_miss(name, value))
                 continue
             end = starts[position + 1][0] if position + 1 < len(starts) else len(lines)
-            # A sentence may be wrapped, but what follows a finished command or setting is another matter.
-            if FIELDS[name].attribute not in ("checks", "outcome") or (value.endswith("`") and value[0] == "`"):
-                end = end if value.count("`") % 2 or not value else n + 1
+            value = _without_comment(value)
+            end = end if _goes_on(name, value) else n + 1
             value = " ".join([value, *map(str.strip, lines[n + 1 : end])]).strip()
             rows = range(block.start + n, block.start + end)
             if value:
-                self._set(name, FIELDS[name].read(value), rows, place)
+                self.set(name, value, rows, place)
             elif end == len(lines):
                 self._value_below(name, rows, following, place)
 
-    def _expects_something(self, line: int) -> bool:
-        """`Run:` followed by `Expected: FAIL` tells a reader what to look at. It is not an action that can pass."""
-        return any(
-            plain(later).lstrip("- ").lower().startswith("expected") for later in self.lines[line + 1 : line + 3]
-        )
-
-    def _value_below(self, name: str, rows: range, following: Sequence[Block], place: Place) -> None:
+    def _value_below(self, name: str, rows: range, following: Iterator[Block], place: Place) -> None:
         """A bare `Verify:` takes the code block or the plain bullets that come after it."""
-        if not following and (script := self._fence_after(rows.stop)):
-            following = [script]
-        if following and following[0].kind == "code" and following[0].text.strip():
-            self._set(name, read_code(name, following[0].text), range(rows.start, following[0].end), place)
-            return
-        for block in following:
-            lead = block.lead
-            if not lead or block.is_box or (split_field(lead.text) or "_")[0] in FIELDS:
+        block = next(following, None) or self._fence_after(rows.stop)
+        if block is None and FIELDS[name].attribute in ("checks", "gates", "protect", "for_each", "approval"):
+            self.warn(rows.start, (f"{slips.label(name)} has no value, so it has no effect.", "Put one after it."))
+        if block and block.kind == "code" and block.text.strip():
+            value = read_code(name, commands.script(block), block.text)
+            self.set(name, block.text, range(rows.start, block.end), place, value)
+        if block and block.kind == "paragraph" and whole_span(block.text):
+            self.set(name, block.text, range(rows.start, block.end), place)
+        while block and (lead := block.lead) and not block.is_box:
+            written = lead.text.replace("\n", " ")
+            inner, rest = split_field(written) or ("", "")
+            if inner == "run" and FIELDS[name].attribute == "checks":
+                written = rest  # It says how to check, and does not make the action a command.
+            elif inner in FIELDS:
                 break
-            value = FIELDS[name].read(lead.text.replace("\n", " "))
-            if isinstance(value, tuple) and self._set(name, value, range(lead.start, lead.end), place):
-                self.used.update(rows)
+            if self.set(name, written, range(lead.start, lead.end), place):
+                self.used.update([*rows, *range(lead.start, lead.end)])
+            block = next(following, None)
 
     def _fence_after(self, line: int) -> Block | None:
         """A fence that is indented too little to be inside its `- Verify:` bullet is still meant for it."""
         start = next((n for n in range(line, min(line + 2, len(self.lines))) if self.lines[n].strip()), None)
-        if start is None or not self.lines[start].strip().startswith("```"):
+        if start is None or not (opening := self.lines[start].strip()).startswith("```"):
             return None
         end = next((n for n in range(start + 1, len(self.lines)) if self.lines[n].strip().startswith("```")), None)
         script = _dedent("\n".join(line.rstrip() for line in self.lines[start + 1 : end]))
-        return Block("code", start, end + 1, script) if end else None
+        return Block("code", start, end + 1, script, language=opening.strip("` ").lower()) if end else None
 
     def _table(self, table: Block, place: Place) -> None:
-        """Metadata as rows of name and value, or as one row of values under a row of names."""
-        rows = [[cell.text for cell in row.children] for row in table.children]
-        pairs = [
-            (row[0], row[1], block.start) for row, block in zip(rows, table.children, strict=True) if len(row) == 2
-        ]
-        if len(rows) == 2 and len(rows[0]) > 2:
-            pairs = [(name, value, -1) for name, value in zip(*rows, strict=True)]
-        for written, value, line in pairs if place.scope != "box" else ():
-            name = canonical(written)
-            if name in FIELDS and value and (line > table.start or name in ("owner", "created", "workstream")):
-                self._set(name, FIELDS[name].read(value), range(max(line, table.start), line + 1), place, quiet=True)
+        for name, value, rows in metadata.in_table(table):
+            if value and not (place.aside and name in _EVERYDAY):
+                self.set(name, value, rows, place)
 
-    def _set(self, name: str, value: object, rows: range, place: Place, quiet: bool = False) -> bool:
-        kind = FIELDS[name]
+    def set(self, name: str, written: str, rows: range, place: Place, value: object = None) -> bool:
+        """Take a field, or say why not if it was meant as one. `value` is for text that has been read already."""
+        kind, line = FIELDS[name], rows.start
+        value = kind.read(written) if value is None else value
         fields = place.outer if place.outer and "plan" in kind.scopes else place.fields
         placed = fields is place.outer or place.scope in kind.scopes
-        if value is not None and placed and (value is not True or name != "gate" or place.scope == "box"):
-            fields.set(name, value, rows.start)
+        if value is None:
+            self.warn(line, slips.misfit(name, written) if placed else None)
+        elif not placed or (value is True and name == "gate" and place.scope != "box"):
+            self.warn(line, slips.misplaced(name, written, value, place.scope))
+        elif not (name == "run" and self._expects_something(rows.stop)):
+            self._store(name, value, fields, line)
             self.used.update(rows)
+            if place.aside and name in _EVERYDAY:
+                cause = f"This line sets {slips.label(name)} for the whole run."
+                self.warn(line, (cause, "If you mean that, move it under the title. If not, reword it."))
             return True
-        label = span(name.capitalize())
-        if kind.wants and not quiet and not placed:
-            where = " or a ".join(kind.scopes)
-            self._warn(rows.start, f"{label} has no effect on a {place.scope}.", f"It belongs to a {where}.")
-        elif kind.wants and not quiet:
-            self._warn(rows.start, f"{label} is read as prose, because its value does not fit.", f"Give {kind.wants}.")
-        elif name == "run" and placed and "`" not in self.lines[rows.start]:
-            self._warn(rows.start, "`Run` is read as prose, so an agent would do it.", "Put the command in backticks.")
         return False
 
-    def _near_miss(self, name: str, value: str, line: int) -> None:
-        if value and (meant := next((known for known in FIELDS if _one_slip(name, known)), None)):
-            cause = f"{span(name.capitalize())} is not a field, so it is read as prose."
-            self._warn(line, cause, f"Did you mean {span(meant.capitalize())}?")
+    def _store(self, name: str, value: object, fields: Fields, line: int) -> None:
+        before = getattr(fields, FIELDS[name].attribute)
+        if isinstance(before, tuple) and len(before) >= _MAX_REPEATS:
+            cause = f"{slips.label(name)} is given more than {_MAX_REPEATS:,} times."
+            self.problems.append(Problem(line, cause, "Put the list in a script, or use a glob.", fatal=True))
+        elif fields.set(name, value, line) and name not in ("owner", "created", "workstream"):
+            cause = f"{slips.label(name)} is also set on line {fields.lines[FIELDS[name].attribute] + 1}."
+            self.warn(line, (cause, "The last one counts: delete the other."))
 
-    def _warn(self, line: int, cause: str, fix: str) -> None:
-        self.problems.append(Problem(line, cause, fix))
+    def _expects_something(self, line: int) -> bool:
+        """`Run:` followed by `Expected: FAIL` tells a reader what to look at. It is not an action that can pass."""
+        later = (plain(text[:40]).lstrip("->+ \t").lower() for text in self.lines[line : line + 2])
+        return any(text.startswith("expected") for text in later)
 
 
-_REAL_WORDS = {"date", "rate", "late", "gaps", "game", "mode", "models", "project", "content", "contexts", "source"}
-_REAL_WORDS |= {"outcomes", "create", "creates", "patch", "match", "watch", "batches", "need", "tool", "units", "init"}
-_REAL_WORDS |= {"agents", "skills", "owners", "accept", "still", "ship", "edit", "unix", "timeouts", "runs", "seeds"}
-
-
-def _one_slip(written: str, known: str) -> bool:
-    """Whether one letter left out, added, changed or swapped with its neighbour separates the two."""
-    if abs(len(written) - len(known)) > 1 or len(written) < 3 or written in _REAL_WORDS:
-        return False
-    same = next((n for n, (a, b) in enumerate(zip(written, known, strict=False)) if a != b), None)
-    if same is None:
+def _goes_on(name: str, value: str) -> bool:
+    """A sentence or a list may be wrapped, but what follows a finished command or setting is another matter."""
+    if not value or value.endswith(",") or (value.count("`") % 2 and not whole_span(value)):
         return True
-    a, b = written[same:], known[same:]
-    swapped = a[:2] == b[1::-1] and a[2:] == b[2:]
-    return swapped or (len(known) > 3 and (a[1:] in (b, b[1:]) or a == b[1:]))
+    read = FIELDS[name].read(value)
+    return name == "outcome" or (isinstance(read, tuple) and isinstance(read[0], Check) and read[0].kind == "prose")
+
+
+def _without_comment(text: str) -> str:
+    """Without a comment or a line break at its end."""
+    if text.endswith("-->") and (start := text.rfind("<!--")) >= 0 and not text[:start].count("`") % 2:
+        text = text[:start].rstrip()
+    return text.removesuffix("<br>").removesuffix("<br/>").removesuffix("\\").rstrip()
 
 
 def _dedent(text: str) -> str:

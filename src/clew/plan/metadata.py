@@ -1,0 +1,49 @@
+"""Fields that are written as a table or as front matter."""
+
+from collections.abc import Iterator, Sequence
+
+from clew.plan.blocks import Block
+from clew.plan.fields import FIELDS, canonical, split_field
+from clew.plan.inline import span, whole_span
+
+_IN_SPANS = ("gate", "setup", "agent", "model", "tools", "protect", "may edit", "allow secrets", "copy")
+
+
+def in_table(table: Block) -> Iterator[tuple[str, str, range]]:
+    """Names, values and their lines, from rows of name and value, or from one row of values under a row of names."""
+    head, *body = [[cell.text for cell in row.children] for row in table.children]
+    names = [canonical(cell) for cell in head]
+    if len(body) == 1 and sum(name in FIELDS for name in names) > 1:
+        # Its other columns are prose, so the table stays whole: no lines are taken.
+        line = range(table.end - 1, table.end - 1)
+        yield from ((name, value, line) for name, value in zip(names, body[0], strict=True) if name in FIELDS)
+    elif len(head) == 2 or names[1:2] == ["value"]:
+        if names[0] in FIELDS and (whole_span(head[1]) or head[1].isdigit() or names[0] in ("owner", "created")):
+            yield names[0], head[1], range(table.start, table.start)
+        for row, block in zip(body, table.children[1:], strict=True):
+            if (name := canonical(row[0])) in FIELDS:
+                yield name, row[1], range(block.start, block.end)
+
+
+def in_front_matter(lines: Sequence[str]) -> Iterator[tuple[str, str, range]]:
+    """The same. YAML has no code spans, so here a command needs none. `task` is the objective."""
+    starts = [number for number, line in enumerate(lines) if line[0] not in " \t-#\r\n"]
+    for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False):
+        name, written = split_field(lines[start]) or ("", "")
+        if name == "task" or (name in FIELDS and "plan" in FIELDS[name].scopes):
+            for value in _yaml_values("\n".join(line.rstrip() for line in lines[start:end])) or [written]:
+                bare = name in _IN_SPANS and value and not value.startswith("`")
+                yield name, span(value) if bare and "\n" not in value else value, range(start, end)
+
+
+def _yaml_values(entry: str) -> list[str]:
+    """Nothing where it is not YAML, as when a value starts with a backtick or a star."""
+    if len(entry) > 10_000 or ("\n" not in entry and not any(mark in entry for mark in "\"'#[")):
+        return []
+    import yaml
+
+    try:
+        [value] = yaml.load(entry, yaml.BaseLoader).values()
+    except (yaml.YAMLError, AttributeError, ValueError, RecursionError):
+        return []
+    return [item.strip() for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
