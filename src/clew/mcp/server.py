@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -16,6 +16,11 @@ from clew.memory import Memory, find_root
 from clew.memory.kinds import KINDS
 from clew.secrets import mask
 
+if TYPE_CHECKING:
+    from clew.events import Event
+    from clew.loop.running import Outcome
+
+_Plan = Annotated[str, Field(description="The plan's path.")]
 _INSTRUCTIONS = (
     "This project's memory. Call `brief` before you start unless a briefing was shown, `search` before you decide "
     "something that may have come up before, and `add` for what the next agent will need."
@@ -52,7 +57,56 @@ def build(folder: Path) -> MCPServer[Any]:
         with _explained():
             return [hit._asdict() for hit in Memory(find_root(folder)).search(query, limit)]
 
+    _add_plan_tools(server, folder)
     return server
+
+
+def _add_plan_tools(server: MCPServer[Any], folder: Path) -> None:
+    """The loop is imported on first use: a client gives a server only seconds to start."""
+
+    @server.tool(annotations=_READS)
+    def status(plan: _Plan = "PRD.md") -> dict[str, Any]:
+        """Where a plan stands: its signal, blockers, actions and criteria. Changes nothing."""
+        from clew.loop.status import status_of
+        from clew.plan import Plan
+
+        with _explained():
+            return status_of(Plan.read(folder / plan)).to_json()
+
+    @server.tool(name="next", structured_output=False)
+    def next_action(plan: _Plan = "PRD.md") -> str:
+        """Take a plan's next action: returns its prompt, or why there is none. Do the work, then call `done`."""
+        from clew.events import Events
+        from clew.loop.by_hand import next_prompt
+        from clew.loop.options import Options
+
+        events: list[Event] = []
+        with _explained():
+            found = next_prompt(folder / plan, Options(), Events(events.append))
+        return found if isinstance(found, str) else _account(events, found)
+
+    @server.tool(structured_output=False)
+    def done(report: Annotated[str, Field(description="The report's lines, from `Result:` on.")] = "") -> str:
+        """Have the action from `next` checked and committed. Work that fails is saved, and `next` puts it back."""
+        from clew.events import Events
+        from clew.loop.by_hand import finish
+        from clew.loop.options import Options
+
+        events: list[Event] = []
+        with _explained():
+            return _account(events, finish(folder, report, Options(), Events(events.append)))
+
+
+def _account(events: "list[Event]", outcome: "Outcome") -> str:
+    """What happened, ending with the signal as the commands do."""
+    lines = []
+    for event in events:
+        if event.event == "result":
+            verdict = event.data.get("evidence") or event.data["result"]
+            lines.append(f"{event.data['action']}: {verdict}. {event.text}".strip())
+        elif event.event in ("notice", "warning", "review"):
+            lines.append(event.text)
+    return mask("\n".join([*lines, outcome.reason, outcome.signal]))
 
 
 @contextmanager

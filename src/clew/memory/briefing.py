@@ -38,12 +38,7 @@ class Material:
         entries = list(self._logged)
         for path in self._latest_logs():
             text = self._text(path)
-            cut = text.find("\n- ", len(text) - 2 * budget) + 1 if len(text) > 2 * budget else 0
-            # A cut inside a fence would turn the rest inside out.
-            cut = 0 if text.count("```", 0, cut) % 2 else cut
-            skipped = text.count("\n", 0, cut)
-            tail = parse(path, text[cut:], "log").entries
-            entries += [entry._replace(start=entry.start + skipped, end=entry.end + skipped) for entry in tail]
+            entries += _stretch(path, text, len(text) - 2 * budget, len(text))
         return [self._trimmed(e, newest=e is entries[-1]) for e in entries if not self._retired.hides(e)]
 
     def called_for(self, task: str) -> list[Entry]:
@@ -59,16 +54,15 @@ class Material:
             paths += [path] if wanted & topics(about.replace(".md", "")) else []
         return self._read(paths[:4])
 
-    def matches(self, task: str, shown: Iterable[Entry]) -> list[Entry]:
+    def matches(self, task: str, shown: Sequence[Entry]) -> list[Entry]:
         """Older entries that bear on a task, best first."""
         from clew.memory.search import best_lines
 
-        seen = self._said | {essence(entry.text) for entry in shown}
+        seen = self._retired.texts | {essence(entry.text) for entry in shown}
         places = {(entry.path, entry.start) for entry in shown}
         found: list[Entry] = []
         for path, line in best_lines(self.layout, task):
-            entries = () if path == self.layout.retired else self.draft.note(path).entries
-            entry = next((entry for entry in entries if entry.start < line <= entry.end), None)
+            entry = None if path == self.layout.retired else self._entry_at(path, line)
             if entry and (path, entry.start) not in places and essence(entry.text) not in seen:
                 seen.add(essence(entry.text))
                 found.append(self._trimmed(entry, newest=False))
@@ -99,6 +93,15 @@ class Material:
             marked.append(entry._replace(text=entry.text + warning) if warning else entry)
         return marked
 
+    def _entry_at(self, path: str, line: int) -> Entry | None:
+        text = self._text(path)
+        if self.layout.is_log(path):
+            at = len(text) - len(text.split("\n", line - 1)[-1])
+            entries = _stretch(path, text, at + 2, at + 2_000)
+        else:
+            entries = self._read([path])
+        return next((entry for entry in entries if entry.start < line <= entry.end), None)
+
     def _latest_logs(self) -> list[str]:
         """A log dated in the future, by an agent that guessed, does not displace the real latest ones."""
         logs = self.layout.logs
@@ -126,17 +129,30 @@ class Material:
             return ""
 
 
+def _stretch(path: str, text: str, start: int, end: int) -> list[Entry]:
+    """The entries in a part of a log, from the list item that holds `start`. The rest is not parsed."""
+    cut = text.rfind("\n- ", 0, max(start, 0)) + 1
+    if text.count("```", 0, cut) % 2:  # A cut inside a fence would turn the rest inside out.
+        cut = 0
+    skipped = text.count("\n", 0, cut)
+    entries = parse(path, text[cut:end], "log").entries
+    return [entry._replace(start=entry.start + skipped, end=entry.end + skipped) for entry in entries]
+
+
 def brief(layout: Layout, task: str, budget: int, rules: Sequence[str], today: date) -> str:
     """At most `budget` bytes, its last line end included."""
     material = Material(layout, today)
     topics = material.called_for(task) if task else []
-    entries = rule_entries(rules) + material.marked(material.curated + topics) + material.logs(budget)
-    entries += material.matches(task, material.curated + topics + material.logs(budget)) if task else []
+    logs = material.logs(budget)
+    entries = _rule_entries(rules) + material.marked(material.curated + topics) + logs
     opening = f"# Project memory\nToday is {today:%A} {today}. {_standing(material, entries)}".rstrip()
     unread = [path for path in material.on_demand() if not any(entry.path == path for entry in topics)]
     unread = [path for path in unread[:50] if not _in_index(material, path)] + unread[50:]
 
     room = budget - size(opening) - 5
+    if task:  # An entry that the budget would cut still comes back if it matches.
+        shown = pack(entries, room * 3 // 4).kept
+        entries = _with_matches(entries, material.matches(task, shown))
     packed = pack(entries, room - size(_closing({}, unread, material.unreadable, room // 4)))
     if packed.left_out:  # Naming what was left out takes room, which leaves out a little more.
         packed = pack(
@@ -146,7 +162,13 @@ def brief(layout: Layout, task: str, budget: int, rules: Sequence[str], today: d
     return head("\n\n".join(filter(None, (opening, packed.text, closing))), budget - 1) + "\n"
 
 
-def rule_entries(rules: Sequence[str]) -> list[Entry]:
+def _with_matches(entries: list[Entry], matches: list[Entry]) -> list[Entry]:
+    """Each match once, among the matches."""
+    moved = {match.text.partition(": ")[0] for match in matches}
+    return [entry for entry in entries if f"- {entry.where}" not in moved] + matches
+
+
+def _rule_entries(rules: Sequence[str]) -> list[Entry]:
     return [Entry("Rules", at, at, f"- {rule.removeprefix('- ')}", (), "rule") for at, rule in enumerate(rules)]
 
 

@@ -18,7 +18,7 @@ _PATH = re.compile(r"(?:\.{1,2}/)*[\w.@-]+(?:/[\w.@-]+)*/?")
 _EXPECTS_ABSENCE = (
     r"(?i)\b(?:delet|remov|renam|replac|formerly|used to|no longer|never (?:create|add|commit)|do(?:es)? ?n.t (?:exist|"
     r"create|add|commit)|moved|was\b|will\b|planned|to be\b|create\b|generat|writes|output|e\.g\.|example|such as|if\b)"
-    r"|\[ \]|删除|移除|削除"
+    r"|\[ \]|删除|刪除|移除|削除"
 )
 _TASK = (
     r"(?:^|&& )(?:(?:npm|pnpm|yarn|bun) run|(make|just)) (\w[\w:.-]*)(?=$| (?!.*(?:-[Cfw]\b|--(?:prefix|work|filt))))"

@@ -11,6 +11,7 @@ from clew.errors import ClewError
 from clew.files import Encoding, decode, locked, read_bytes, write_atomic
 from clew.memory.layout import Layout, require
 from clew.memory.notes import Entry, Note, parse
+from clew.text import split_lines
 
 
 def readable(data: bytes) -> str:
@@ -51,25 +52,28 @@ class Draft:
 
     def insert(self, path: str, at: int, text: str) -> None:
         """Put lines before line `at`, with the file's own line ends."""
-        note = self.note(path)
-        found = re.search(r"\r\n|\r|\n", self.text(path))
+        lines = self.note(path).lines
+        self._splice(path, "".join(lines[:at]), text, "".join(lines[at:]))
+
+    def _splice(self, path: str, above: str, text: str, below: str) -> None:
+        found = re.search(r"\r\n|\r|\n", above or below)
         end = found[0] if found else "\n"
-        above, below = "".join(note.lines[:at]), "".join(note.lines[at:])
         if above and not above.endswith(("\n", "\r")):
             above += end
-        if note.unclosed and not below:
-            above += note.unclosed + end * 2
+        # What follows an open fence or comment would be hidden. Most logs have neither, and are spared the parsing.
+        if not below and any(mark in above for mark in ("```", "~~~", "<!--")) and self.note(path).unclosed:
+            above += self.note(path).unclosed + end * 2
         self.put(path, above + f"{text}\n".replace("\n", end) + below)
 
     def append(self, path: str, text: str, *, title: str = "") -> None:
         """Add to the end of a file, or start it under `title`."""
-        lines = self.note(path).lines
-        last = lines[-1].rstrip() if lines else ""
-        if not lines and title:
+        above = self.text(path)
+        last = "".join(split_lines(above[-20_000:])[-1:]).rstrip()
+        if not above and title:
             text = f"# {title}\n\n{text}"
         elif last and not (text.startswith("- ") and last.lstrip().startswith("- ")):
             text = f"\n{text}"
-        self.insert(path, len(lines), text)
+        self._splice(path, above, text, "")
 
     def source(self, entry: Entry) -> str:
         """An entry as the file has it, comments included."""

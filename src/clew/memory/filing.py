@@ -150,7 +150,6 @@ def oldest_first(entries: Collection[Entry]) -> list[Entry]:
 
 def archive(draft: Draft, entries: Sequence[Entry], today: date) -> str:
     """Move entries to this month's archive, where searches and briefings for a task still find them."""
-    target = f"{draft.layout.archive}/{today:%Y-%m}.md"
     parts, last = [], None
     for entry in sorted(entries):
         titles = [heading.title for heading in entry.under if 1 < heading.level < 7]
@@ -158,6 +157,11 @@ def archive(draft: Draft, entries: Sequence[Entry], today: date) -> str:
         parts += [f"\n## {origin}\n"] if origin != last else []
         parts.append(draft.source(entry) if entry.text.startswith("- ") else f"\n{draft.source(entry)}\n")
         last = origin
-    draft.append(target, "\n".join(parts).strip("\n"), title=f"Archived in {today:%B %Y}")
     draft.remove(entries)
+    return archive_text(draft, "\n".join(parts).strip("\n"), today)
+
+
+def archive_text(draft: Draft, text: str, today: date) -> str:
+    target = f"{draft.layout.archive}/{today:%Y-%m}.md"
+    draft.append(target, text, title=f"Archived in {today:%B %Y}")
     return target

@@ -70,7 +70,7 @@ def for_prompt(root: Path, task: str, budget: int) -> PromptMemory:
     logs = material.logs(recent_room)
     topics = material.called_for(task)
     entries = material.marked(moving + topics) + logs[-6:]
-    entries += material.matches(task, material.curated + topics + logs[-6:])
+    entries += material.matches(task, first.kept + second.kept + entries)
     today = f"Today is {material.today}."
     third = pack(entries, recent_room - size(today) - 2)
     left_out: dict[str, int] = {}

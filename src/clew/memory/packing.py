@@ -17,6 +17,7 @@ _READ_FROM_THE_END = ("log", "lesson", "dead-end", "decision", "progress")
 
 class Packed(NamedTuple):
     text: str
+    kept: list[Entry]
     left_out: dict[str, int]
     """How many entries of each file did not fit whole."""
 
@@ -24,7 +25,7 @@ class Packed(NamedTuple):
 def pack(entries: Sequence[Entry], budget: int) -> Packed:
     """As many entries as fit in `budget` bytes, in the order given."""
     if sum(len(entry.text) for entry in entries) <= budget and size(text := _render(entries)) <= budget:
-        return Packed(text, {})
+        return Packed(text, list(entries), {})
     kept: dict[Entry, Entry] = {}
     opened: set[tuple[str, Heading | None]] = set()
     closed = set()
@@ -45,7 +46,7 @@ def pack(entries: Sequence[Entry], budget: int) -> Packed:
     for entry in entries:
         if kept.get(entry) != entry and entry.kind != "match":
             left_out[entry.path] = left_out.get(entry.path, 0) + 1
-    return Packed(head(_render(kept[entry] for entry in entries if entry in kept), budget), left_out)
+    return Packed(head(_render(kept[entry] for entry in entries if entry in kept), budget), list(kept), left_out)
 
 
 def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:

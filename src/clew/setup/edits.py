@@ -48,12 +48,18 @@ def toml_server(name: str, text: str, program: str, wanted: bool) -> str:
     return result
 
 
-def json_server(name: str, text: str, key: str, entry: dict[str, Any], wanted: bool) -> str:
+def json_server(name: str, text: str, key: str, entry: dict[str, Any], wanted: bool, *, schema: str = "") -> str:
+    """OpenCode adds its `schema` to a file that lacks it, at the top. clew puts it last in a file of its own making."""
     settings = Settings(name, text)
+    ours = schema and (not text or list(settings.get()) == [key, "$schema"])
     if wanted:
         settings.set([key, "clew"], entry)
+        if ours:
+            settings.set(["$schema"], schema)
     else:
         settings.remove([key], lambda server, value: server == "clew" and '"mcp"' in json.dumps(value))
+        if ours and not settings.get(key):
+            settings.remove([], lambda member, _: member == "$schema")
     return _outcome(text, settings)
 
 

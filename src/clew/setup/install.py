@@ -28,10 +28,12 @@ _HOOKS = {
 }
 _SERVERS = {"claude": ".mcp.json", "gemini": ".gemini/settings.json", "cursor": ".cursor/mcp.json"}
 _INSTRUCTION_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "AGENTS.override.md", "GEMINI.md")
-_TO_TRUST = {
+_OPENCODE_SCHEMA = "https://opencode.ai/config.json"
+_AFTERWARDS = {
     "claude": "Claude Code will ask you once whether to use the project's MCP server.",
     "codex": "Codex runs none of this until you trust the project and then its hooks, when it asks or with /hooks.",
     "gemini": "Gemini CLI runs the hooks and the MCP server only in a folder that you have trusted.",
+    "opencode": "OpenCode downloads its plugin library at its next start. Offline, it waits a minute for it.",
 }
 
 
@@ -75,7 +77,7 @@ def _edits(root: Path, agent: str, wanted: bool) -> Iterator[tuple[str, _Edit]]:
     elif agent == "opencode":
         file = "opencode.jsonc" if (root / "opencode.jsonc").exists() else "opencode.json"
         local = {"type": "local", "command": [program, "mcp"]}
-        yield file, lambda name, text: edits.json_server(name, text, "mcp", local, wanted)
+        yield file, lambda name, text: edits.json_server(name, text, "mcp", local, wanted, schema=_OPENCODE_SCHEMA)
     else:
         server = {"command": program, "args": ["mcp"]}
         yield _SERVERS[agent], lambda name, text: edits.json_server(name, text, "mcpServers", server, wanted)
@@ -129,8 +131,8 @@ def _save(root: Path, path: Path, text: str, old: str, encoding: Encoding) -> st
 
 
 def _advice(root: Path, agent: str, changed: bool) -> Iterator[str]:
-    if changed and agent in _TO_TRUST:
-        yield _TO_TRUST[agent]
+    if changed and agent in _AFTERWARDS:
+        yield _AFTERWARDS[agent]
     if changed and _program() != "clew":
         yield f"`clew` is not on your PATH, so the settings name {_program()}, which only this machine has."
     if not find_spec("mcp"):

@@ -3,6 +3,8 @@
 import json
 import os
 import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from difflib import unified_diff
@@ -134,14 +136,36 @@ def _work_in(draft: Draft, texts: dict[str, str]) -> list[str]:
         remarks.append(f"{count(len(dropped), 'entry', 'entries')} removed or reworded: kept in {layout.retired}.")
     if vital := [entry for entry in dropped if entry.kind in ("constraint", "blocker") and not entry.says_none]:
         remarks.append(f"Look twice: {count(len(vital), 'constraint or blocker', 'constraints or blockers')} changed.")
-    for file in _editable(layout):
-        if surplus := _surplus(draft, file):
-            target = filing.archive(draft, surplus, today)
-            moved = count(len(surplus), "older entry", "older entries")
-            remarks.append(f"{file.path} was still over {file.cap:,} words: {moved} moved to {target}.")
-        if words(draft.text(file.path)) >= file.cap:
-            remarks.append(_drop_scaffolding(draft, file, today))
-    return remarks
+    return remarks + [remark for file in _editable(layout) for remark in _hold_to_cap(draft, file, today)]
+
+
+def _hold_to_cap(draft: Draft, file: File, today: date) -> Iterator[str]:
+    if words(draft.text(file.path)) < file.cap:
+        return
+    bare = _scaffolding(draft, file)
+    if words(text := "".join(bare.values())) > file.cap / 4:
+        target = filing.archive_text(draft, "\n".join(text.splitlines()), today)
+        _drop_lines(draft, file, bare)
+        yield f"The comments and empty sections of {file.path} moved to {target}."
+    if surplus := _surplus(draft, file):
+        earlier = set(_scaffolding(draft, file).values())
+        target = filing.archive(draft, surplus, today)
+        _drop_lines(draft, file, [at for at, line in _scaffolding(draft, file).items() if line not in earlier])
+        moved = count(len(surplus), "older entry", "older entries")
+        yield f"{file.path} was still over {file.cap:,} words: {moved} moved to {target}."
+
+
+def _scaffolding(draft: Draft, file: File) -> dict[int, str]:
+    """The lines, by number, that belong to no entry and head none."""
+    note = draft.note(file.path)
+    used = {at for entry in note.entries for at in range(entry.start, entry.end)}
+    used |= {h.line + step for entry in note.entries for h in entry.under for step in range(1 + (h.level == 7))}
+    used |= {heading.line for heading in note.headings[:1]}
+    return {at: line for at, line in enumerate(note.lines) if at not in used and line.strip()}
+
+
+def _drop_lines(draft: Draft, file: File, numbers: Iterable[int]) -> None:
+    draft.remove(Entry(file.path, at, at + 1, "", (), "note") for at in numbers)
 
 
 def _surplus(draft: Draft, file: File) -> list[Entry]:
@@ -155,20 +179,14 @@ def _surplus(draft: Draft, file: File) -> list[Entry]:
     huge = {entry for entry in entries if words(entry.text) > file.cap / 2}
     queue = sorted(filing.oldest_first(entries), key=lambda entry: (entry not in huge, later.get(entry.kind, 0)))
     surplus = []
+    left = Counter(heading for entry in entries for heading in entry.under if heading.level > 1)
     for entry in queue:
         if total < file.cap * (1 if later.get(entry.kind, 0) > 0 else 0.9):
             break
         surplus.append(entry)
-        total -= words(draft.source(entry))
+        left.subtract(entry.under)
+        total -= words(draft.source(entry)) + sum(words(h.title) + 1 for h in entry.under if left[h] == 0)
     return surplus
-
-
-def _drop_scaffolding(draft: Draft, file: File, today: date) -> str:
-    """With every entry archived, only headings and comments are left to be over the cap."""
-    target = f"{draft.layout.archive}/{today:%Y-%m}.md"
-    draft.append(target, draft.text(file.path).strip(), title=f"Archived in {today:%B %Y}")
-    draft.put(file.path, "# Memory\n")
-    return f"The headings and comments of {file.path} moved to {target} too."
 
 
 def _diff(path: str, old: str, new: str) -> str:

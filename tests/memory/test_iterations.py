@@ -1,0 +1,117 @@
+from datetime import date
+
+import pytest
+
+from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, mend_logs, refresh_state
+from clew.memory.layout import LAYOUTS
+
+from support.world import FAKE_KEY
+
+LOG = f"memory/{date.today()}.md"
+
+
+def write(w, contents):
+    for path, content in contents.items():
+        w.write(path, content)
+
+
+def report(n, accepted=True):
+    taught = {"decisions": [f"Chose {n}."], "dead_ends": [f"Tried {n}."], "lessons": [f"Learned {n}."]}
+    return Filing(f"Task {n}.", "done", "It works", f"Task {n + 1}", **taught, accepted=accepted)
+
+
+def test_a_project_with_no_memory_gets_none(inside):
+    root = inside.repo
+    assert not has_memory(root) and not is_memory_file(root, "TOOLS.md") and for_prompt(root, "x", 999) == ("", "", [])
+    assert file_report(root, report(1)) == refresh_state(root, "PRD.md", "a", "b", []) == {}
+
+
+def test_which_files_are_memory(inside):
+    Memory().init("index")
+    paths = ["memory/new.md", "memory/archive/2020-01.md", "sessions/2020-01-01.md", "memory/a.py", "TOOLS.md"]
+    assert [is_memory_file(inside.repo, path) for path in paths] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_report_is_returned_not_written(inside, layout):
+    Memory().init(layout)
+    inside.setup("")
+    contents = file_report(inside.repo, report(1)._replace(summary=f"key {FAKE_KEY}\n# heading"))
+    assert inside.clean() and FAKE_KEY.encode() not in b"".join(contents.values())
+    write(inside, contents)
+    briefing = Memory().brief()
+    assert [briefing.count(mark) for mark in ("Chose 1.", "Tried 1.", "Learned 1.")] == [1, 1, 1]
+    assert Memory().check() == []
+
+
+def test_a_refused_attempt_changes_only_the_log(inside):
+    Memory().init()
+    contents = file_report(inside.repo, report(1, accepted=False))
+    write(inside, contents)
+    assert list(contents) == [LOG] and "Tried 1." in Memory().brief() and "Chose 1." not in Memory().brief()
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_prompts_stay_bounded_and_start_alike(inside, layout):
+    memory = Memory()
+    memory.init(layout)
+    for n in range(30):
+        memory.add("constraint", f"Rule {n} must hold, for a reason that takes some words to give")
+    lasting = []
+    for n in range(120):
+        write(inside, file_report(inside.repo, report(n)))
+        prompt = for_prompt(inside.repo, f"Task {n + 1}", 8_000)
+        assert len(prompt.lasting.encode()) + len(prompt.recent.encode()) <= 8_000
+        assert f"Learned {n}." in prompt.lasting + prompt.recent and f"Task {n}." in prompt.recent
+        lasting.append(prompt.lasting)
+    assert sum(map(str.__eq__, lasting, lasting[1:])) >= 75
+    assert "Rule 29 " in lasting[0] and all(text.startswith(lasting[0]) for text in lasting)
+    assert for_prompt(inside.repo, "architecture", 8_000).lasting == lasting[-1] and memory.check() == []
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_plans_state_is_replaced_and_nobody_elses(inside, layout):
+    Memory().init(layout)
+    Memory().add("state", "MINE")
+    write(inside, refresh_state(inside.repo, "plans/a b--c.md", "OTHER", "", []))
+    pending = file_report(inside.repo, report(1))
+    write(inside, pending | refresh_state(inside.repo, "PRD.md", "1 of 2", "SECOND", ["STUCK"], pending))
+    assert "STUCK" in Memory().brief() and "Learned 1." in Memory().brief()
+    assert refresh_state(inside.repo, "PRD.md", "1 of 2", "SECOND", ["STUCK"]) == {}
+    write(inside, refresh_state(inside.repo, "PRD.md", "Finished", "", []))
+    marks = ("MINE", "OTHER", "Finished", "1 of 2", "SECOND", "STUCK", "<!--")
+    assert [mark for mark in marks if mark in Memory().brief()] == ["MINE", "OTHER", "Finished"]
+
+
+OLD = b"# Day\n\n- one\n  - detail\n- two\n"
+
+
+@pytest.mark.parametrize(
+    ("now", "mended"),
+    [
+        (None, OLD),
+        (OLD[:-3], OLD),
+        (b"# Day\n\n- new\n", OLD + b"- new\n"),
+        (b"# Day\n\n- two\n- new\n", OLD + b"- new\n"),
+        (OLD + b"- new\n", None),
+        (OLD.replace(b"- one", b"- new\n- one"), None),
+    ],
+)
+def test_a_log_only_grows(inside, now, mended):
+    if now is not None:
+        inside.write(LOG, now)
+    assert mend_logs(inside.repo, [LOG, "notes.md"], lambda _: OLD).get(LOG) == mended
+
+
+def test_a_banks_log_comes_back_into_the_agents_file(inside):
+    Memory().init("bank")
+    path = Memory().add("log", "EARLIER").path
+    old = (inside.repo / path).read_bytes()
+    inside.write(path, "# Progress\n\n## What works\n- ADDED\n")
+    mended = mend_logs(inside.repo, [path], lambda _: old)[path]
+    assert b"EARLIER" in mended and b"ADDED" in mended
+
+
+def test_a_link_is_followed_inside_the_repository_only(inside):
+    inside.sh("mkdir docs; echo '# M' > docs/notes.md; ln -s docs/notes.md MEMORY.md; ln -s $SIDE memory")
+    assert list(file_report(inside.repo, report(1))) == ["docs/notes.md"]

@@ -1,0 +1,89 @@
+import json
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from clew.memory import Memory
+
+from support.world import FAKE_KEY, require
+
+HUB = {name: value for name, value in os.environ.items() if name.startswith(("HF_", "SSL_", "REQUESTS_"))}
+HUB.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+NOTES = {
+    "memory/2026-03-03.md": "# 2026-03-03\n\n- Refunded the duplicate charge\n- Renamed getUserName in HTTPServer\n",
+    "memory/2026-04-09.md": "# 2026-04-09\n\n- Refunded a late parcel\n- 今天修复了数据库连接问题\n"
+    "- Chose the café config\n",
+    "memory/2026-06-20.md": "# 2026-06-20\n\n- Tuned max_retry_count\n- The automobile would not start\n",
+}
+
+
+@pytest.fixture
+def notes(inside):
+    for path, text in NOTES.items():
+        inside.write(path, text)
+    return inside
+
+
+def search(query, limit=5):
+    return Memory().search(query, limit, semantic=False)
+
+
+@pytest.mark.parametrize(
+    ("query", "day"),
+    [
+        *(("the refund on March 3rd, 2026", "03-03"), ("refunds in April", "04-09"), ("refund 1 Mar 2026", "03-03")),
+        *(("what happened on 2026-06-20", "06-20"), ("user name", "03-03"), ("getusername", "03-03")),
+        *(("http server", "03-03"), ("maxRetryCount", "06-20"), ("数据库", "04-09"), ("库", "04-09")),
+        *(("cafe", "04-09"), ("what did we choose", "04-09"), ("configuration", "04-09"), ('"parcel (AND *', "04-09")),
+    ],
+)
+def test_the_right_log_comes_first(notes, query, day):
+    assert search(query)[0].path == f"memory/2026-{day}.md"
+
+
+@pytest.mark.parametrize("query", ["", "?!", "zebra", "\0\udcff", "February 31"])
+def test_nothing_matches(notes, query):
+    assert search(query) == []
+
+
+def test_a_hit_is_the_best_passage_of_its_file(notes):
+    notes.write("memory/2020-01-01.md", "- a parcel of filler words\n" * 3_000 + "\n\n- other\n- walrus parcel\n")
+    hits = json.loads(notes.clew("memory", "search", "walrus", "--json", "--no-semantic").exits(0).out)
+    assert hits == [{"path": "memory/2020-01-01.md", "line": 3_004, "text": "- walrus parcel", "score": 0}]
+    assert len(search("parcel")) == 2 and len(search("parcel", 1)) == 1
+
+
+def test_the_index_follows_the_files_and_can_be_lost(notes):
+    assert search("parcel")
+    notes.write("memory/2026-04-09.md", NOTES["memory/2026-04-09.md"].replace("parcel", "letter"))
+    notes.sh("rm memory/2026-03-03.md")
+    assert not search("parcel") and not search("duplicate") and search("letter")
+    (index,) = (notes.repo / ".git/clew").glob("*.db")
+    index.write_bytes(b"damaged" * 999)
+    assert search("letter")
+    notes.sh("rm -r .git/clew; touch .git/clew")
+    assert search("letter")
+
+
+def test_a_secret_reaches_neither_hits_nor_the_index(notes):
+    notes.write("TOOLS.md", f"deploy with {FAKE_KEY}\n")
+    assert search("deploy")[0].text == "deploy with [masked]" and not notes.sh("grep -rli Zq7Lm2 .git")
+
+
+def test_without_its_model_search_says_so_and_uses_text(notes):
+    require(find_spec("onnxruntime"), "the `semantic` extra is not installed")
+    notes.env["CLEW_EMBEDDING_MODEL"] = str(notes.side)
+    ran = notes.clew("memory", "search", "parcel").exits(0)
+    assert "late parcel" in ran.out and "text only" in ran.err
+    assert "CLEW_EMBEDDING_MODEL" in notes.clew("memory", "search", "parcel", "--semantic").exits(2).err
+
+
+@pytest.mark.outside
+def test_meaning_finds_a_note_that_shares_no_word(notes):
+    require(find_spec("onnxruntime"), "the `semantic` extra is not installed")
+    notes.env |= HUB
+    ran = notes.clew("memory", "search", "broken car", "--json")
+    require("text only" not in ran.err, "the embedding model cannot be downloaded")
+    assert json.loads(ran.exits(0).out)[0]["text"] == "- The automobile would not start" and not search("broken car")
