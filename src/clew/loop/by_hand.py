@@ -68,7 +68,7 @@ def pending(repo: Repo) -> flight.Flight | None:
 def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
     """The prompt for the next action, or how the plan ends if there is none. Asked again, it says the same."""
     repo, name = locate(path)
-    refuse_own_agent(repo, "next")
+    refuse_own_agent(repo)
     if not (mark := pending(repo)) or mark.notes["plan"] != name:
         brake = Brake()
 
@@ -88,7 +88,7 @@ def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
 def finish(folder: Path, report: str, options: Options, emit: Events) -> Outcome:
     """Judge and commit what has been done since `next`. With no report, whoever calls this says that it is done."""
     repo, brake = Repo.open(folder), Brake()
-    refuse_own_agent(repo, "done")
+    refuse_own_agent(repo)
     if not (mark := pending(repo)):
         raise ClewError("No action is under way.", "Take one first: clew next")
     notes = mark.notes

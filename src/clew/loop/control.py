@@ -5,6 +5,7 @@ applied and committed at once.
 """
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from clew.text import printable
 from clew.workspace import flight, lock
 
 _NOTE_CHARACTERS = 3_000
+_SENT = "Sent. It applies when the current iteration ends."
 
 
 class Target(NamedTuple):
@@ -50,13 +52,13 @@ def find(path: Path | None, folder: Path | None = None) -> Target:
     return Target(repo if lock.holder(repo) else elsewhere.unfinished(repo, plan) or repo, plan)
 
 
-def refuse_own_agent(repo: Repo, command: str) -> None:
+def refuse_own_agent(repo: Repo) -> None:
     import psutil
 
     runners = {pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))}
     descends = runners and any(parent.pid in runners for parent in psutil.Process().parents())
     if descends or os.environ.get(RUN_MARK) == str(repo.common_dir):
-        raise ClewError(f"`clew {command}` is for people, and this call comes from the run's own agent or checks.")
+        raise ClewError("Only a person may steer a run, and this call comes from the run's own agent or checks.")
 
 
 def tell(target: Target, text: str, action: str | None = None) -> str:
@@ -70,7 +72,8 @@ def tell(target: Target, text: str, action: str | None = None) -> str:
     return _send(target, "tell", text=note, key=part and part.key, id=part and part.id)
 
 
-def approve(target: Target, wanted: str) -> str:
+def approve(target: Target, wanted: str, digest: str | None = None) -> str:
+    """With a `digest`, the approval is given only if the terms are still those that it was made from."""
     plan = target.read()
     part = plan.find(wanted)
     if plan.state.peek(part.key).awaiting:
@@ -78,6 +81,8 @@ def approve(target: Target, wanted: str) -> str:
     holder = approval_holder(part)
     if not holder or (any(True for _ in holder.walk()) and not any(box.open for box in holder.walk())):
         raise ClewError(f"{part.id} is not waiting for an approval, or for a person's check.", "See: clew status")
+    if digest is not None and digest != approval_digest(holder):
+        raise ClewError(f"{holder.id} has changed since it was shown to you.", "Look at it again.")
     sent = _send(target, "approve", key=holder.key, id=holder.id, digest=approval_digest(holder))
     terms = "".join(f"\n  {term}" for term in approval_terms(holder)[:30])
     return f"{sent} It holds once, for:{terms}"
@@ -96,9 +101,21 @@ def undo(target: Target, number: int) -> str:
     return _send(target, "undo", iteration=number)
 
 
+def change_files(repo: Repo, files: Mapping[str, bytes], subject: str) -> str | None:
+    """Have a live run commit these at its next boundary. None if there is no run, and the caller may write them."""
+    refuse_own_agent(repo)
+    mark = flight.read(repo)
+    if not (lock.holder(repo) or (mark and "by_hand" in mark.notes)):
+        return None
+    inbox.post(
+        repo, None, "files", files={path: data.decode("latin-1") for path, data in files.items()}, subject=subject
+    )
+    return _SENT
+
+
 def stop(repo: Repo) -> str:
     """Ask the runs of this repository to end: the one in this folder, else any in its worktrees."""
-    refuse_own_agent(repo, "stop")
+    refuse_own_agent(repo)
     here = lock.holder(repo)
     runners = [here] if here else [pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))]
     for pid in runners:
@@ -108,11 +125,11 @@ def stop(repo: Repo) -> str:
 
 def _send(target: Target, kind: str, **content: object) -> str:
     repo, said = target.repo, list[str]()
-    refuse_own_agent(repo, kind)
+    refuse_own_agent(repo)
     posted = inbox.post(repo, target.plan, kind, **content)
     mark = flight.read(repo)
     if lock.holder(repo) or (mark and "by_hand" in mark.notes):
-        return "Sent. It applies when the current iteration ends."
+        return _SENT
 
     def listen(event: Event) -> None:
         said.append(event.text)

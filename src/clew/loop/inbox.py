@@ -12,7 +12,8 @@ from clew.git import Repo
 Message = dict[str, Any]
 
 
-def post(repo: Repo, plan: str, kind: str, **content: object) -> Path:
+def post(repo: Repo, plan: str | None, kind: str, **content: object) -> Path:
+    """A message for no plan in particular goes to whichever runs next."""
     path = _folder(repo) / f"{time.time_ns()}-{os.getpid()}.json"
     write_atomic(path, json.dumps({"plan": plan, "kind": kind, **content}).encode())
     return path
@@ -26,7 +27,7 @@ def waiting(repo: Repo, plan: str) -> list[tuple[Path, Message]]:
             message = json.loads(path.read_bytes())
         except (OSError, ValueError):
             continue
-        if isinstance(message, dict) and message.get("plan") == plan:
+        if isinstance(message, dict) and message.get("plan") in (plan, None):
             found.append((path, message))
     return found
 

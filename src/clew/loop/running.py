@@ -11,6 +11,7 @@ from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo
 from clew.loop import elsewhere, engine, pool
+from clew.loop.attempt import Place
 from clew.loop.decide import Stop
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
@@ -33,6 +34,8 @@ _SUBJECTS = {
     CONTINUE: "Pause {}",
 }
 
+OpenPlace = Callable[[Session], contextlib.AbstractContextManager[Place]]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -54,7 +57,8 @@ def locate(path: Path) -> tuple[Repo, str]:
     return repo, repo.relative(path)
 
 
-def run_plan(path: Path, options: Options, emit: Events) -> Outcome:
+def run_plan(path: Path, options: Options, emit: Events, places: OpenPlace | None = None) -> Outcome:
+    """`places` says where attempts run, if that is neither here nor in this machine's worktrees."""
     origin, name = locate(path)
     repo, brake = elsewhere.enter(origin, name, emit) if options.worktree else origin, Brake(options.deadline)
 
@@ -64,14 +68,9 @@ def run_plan(path: Path, options: Options, emit: Events) -> Outcome:
         pool.remove_worktrees(session.bench)
         pool.adopt_results(session)
         preflight(session)
-        if options.temporal:
-            from clew.temporal.coordinator import open_coordinator
-
-            with open_coordinator(session) as coordinator:
-                return engine.drive(session, coordinator)
-        if options.jobs > 1:
-            with pool.open_pool(session) as workers:
-                return engine.drive(session, workers)
+        if opener := places or (pool.open_pool if options.jobs > 1 else None):
+            with opener(session) as place:
+                return engine.drive(session, place)
         return engine.drive(session)
 
     with brake.listening(), open_session(repo, name, options, emit, brake) as session:

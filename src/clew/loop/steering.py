@@ -7,6 +7,7 @@ from clew.errors import ClewError
 from clew.files import write_atomic
 from clew.git import history, trees
 from clew.loop import inbox, outcomes, settle
+from clew.loop.bench import Bench
 from clew.loop.decide import open_actions
 from clew.loop.session import Session, usable
 from clew.plan import Box, Phase, Plan
@@ -150,9 +151,22 @@ def _undo(session: Session, message: inbox.Message) -> str:
     return f"Undid iteration {entry.number}. {entry.action} is open again."
 
 
+def _files(session: Session, message: inbox.Message) -> str:
+    return commit_files(session.bench, message)
+
+
+def commit_files(bench: Bench, message: inbox.Message) -> str:
+    bench.workspace.begin()
+    bench.workspace.tidy("Something outside the run")
+    files = {path: text.encode("latin-1") for path, text in message["files"].items()}
+    bench.commit(files, message["subject"], "", {"Event": "settings"})
+    return f"{message['subject']}."
+
+
 _HANDLERS: dict[str, Callable[[Session, inbox.Message], str]] = {
     "tell": _tell,
     "approve": _approve,
     "edit": _edit,
     "undo": _undo,
+    "files": _files,
 }

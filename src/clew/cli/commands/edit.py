@@ -17,7 +17,7 @@ def command(plan: Path | None) -> None:
     from clew.loop import control
 
     target = control.find(plan)
-    control.refuse_own_agent(target.repo, "edit")
+    control.refuse_own_agent(target.repo)
     before = target.data()
     copy = Path(tempfile.mkdtemp(prefix="clew-edit-")) / Path(target.plan).name
     copy.write_bytes(before)

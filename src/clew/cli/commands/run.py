@@ -16,6 +16,8 @@ from clew.cli.options import COUNT, plan_argument, run_options
 @click.option("--worktree", is_flag=True, help="Run in another folder, and leave the result on a new branch.")
 @click.option("--retry", is_flag=True, help="Try parked actions again.")
 @click.option("--dry-run", is_flag=True, help="Show the next prompt and an estimate. Times the gates, in a copy.")
+@click.option("--temporal", metavar="HOST:PORT", help="Send attempts to `clew worker`s through this Temporal server.")
+@click.option("--remote", metavar="GIT_URL", help="With --temporal: the repository through which work travels.")
 @run_options
 def command(plan: Path, once: bool, dry_run: bool, as_json: bool, **flags: Any) -> int:
     """Work through a plan, one fresh agent for each action.
@@ -42,6 +44,11 @@ def command(plan: Path, once: bool, dry_run: bool, as_json: bool, **flags: Any) 
 
         show_forecast(forecast(plan, options), as_json)
         return 0
+    if bool(options.temporal) != bool(options.remote):
+        raise click.UsageError("--temporal and --remote go together.")
+    places = None
+    if options.temporal:
+        from clew.temporal.coordinator import open_coordinator as places
     offer_git_init(plan)
     with watching(as_json=as_json, worktree=options.worktree) as emit:
-        return run_plan(plan, options, emit).exit_code
+        return run_plan(plan, options, emit, places).exit_code

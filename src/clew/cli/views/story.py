@@ -12,9 +12,9 @@ from clew.usage import Usage
 
 
 class Story:
-    def __init__(self, *, again: str = "clew run", worktree: bool = False) -> None:
-        """`again` is the command that resumes the run."""
-        self._again, self._worktree = again, worktree
+    def __init__(self, *, again: str = "clew run", worktree: bool = False, there: str = "") -> None:
+        """`again` is the command that resumes the run. `there` goes before each command that is suggested."""
+        self._again, self._worktree, self._there = again, worktree, there
         self._phase = ""
         self._current = ""
 
@@ -93,11 +93,14 @@ class Story:
                 (f"git merge {data['branch']}", "bold"),
             ]
         if data["signal"] != "TASK_COMPLETE" and self._again:
-            yield [("To go on: " if data["signal"] == "CONTINUE" else "Then: ", ""), (self._again, "bold")]
+            yield [
+                ("To go on: " if data["signal"] == "CONTINUE" else "Then: ", ""),
+                (self._there + self._again, "bold"),
+            ]
         elif data["iterations"] and data["total"]:
             yield [
                 ("To see what was done: ", ""),
-                (f"clew report {shlex.quote(data['plan'])}".removesuffix(" PRD.md"), "bold"),
+                (f"{self._there}clew report {shlex.quote(data['plan'])}".removesuffix(" PRD.md"), "bold"),
             ]
         yield [(data["signal"], signal_style(data["signal"]))]
 

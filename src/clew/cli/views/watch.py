@@ -13,9 +13,11 @@ from clew.events import Event, Events
 
 
 @contextmanager
-def watching(*, as_json: bool = False, again: str | None = None, worktree: bool = False) -> Iterator[Events]:
+def watching(
+    *, as_json: bool = False, again: str | None = None, worktree: bool = False, there: str = ""
+) -> Iterator[Events]:
     """`again` is the command that resumes. By default it is this one."""
-    story = Story(again=shlex.join(["clew", *sys.argv[1:]]) if again is None else again, worktree=worktree)
+    story = Story(again=shlex.join(["clew", *sys.argv[1:]]) if again is None else again, worktree=worktree, there=there)
 
     def plain(event: Event) -> None:
         if event.event == "activity":

@@ -1,0 +1,1 @@
+"""Getting started: a first plan, a look at the machine, and the demo."""
