@@ -43,12 +43,15 @@ class Events:
         self._lock = threading.RLock()  # Workers emit too, and listeners should not have to know that.
 
     def __call__(self, kind: Kind, text: str, /, **data: Any) -> None:
-        safe = {name: _safe(value) if isinstance(value, str) else value for name, value in data.items()}
-        event = Event(kind, _safe(text), safe, time.time())
+        event = Event(kind, _safe(text), _safe(data), time.time())
         with self._lock:
             for listener in self.listeners:
                 listener(event)
 
 
-def _safe(text: str) -> str:
-    return printable(mask(text))
+def _safe(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _safe(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_safe(item) for item in value]
+    return printable(mask(value)) if isinstance(value, str) else value

@@ -22,7 +22,10 @@ class Iteration:
     """Its id at the time."""
     text: str
     result: str
-    """`done`, `awaiting`, `split`, `failed`, `refused`, `partial`, `timeout` or `blocked`."""
+    """`done`, `awaiting`, `split`, `failed`, `refused`, `partial`, `timeout` or `blocked`.
+
+    A loop's round may also be `kept`, `unchanged` or `unverified`.
+    """
     phase: str = ""
     attempt: int = 1
     evidence: str = ""
@@ -39,7 +42,7 @@ class Iteration:
     """The ref that holds its work, if that was not accepted."""
     built_on: str = ""
     said: dict[str, list[str]] = field(default_factory=dict)
-    """By label: `Reason`, `Summary`, `Learning`, `Decision`, `Dead end`, `Handoff`, `Follow-up`, `Question`, `Passed`."""
+    """The report's lines by their labels, with the runner's `Reason` and the commands that `Passed`."""
     output: str = ""
     """Of the check that failed, or the reviewer's objections."""
     commit: str = ""
@@ -110,9 +113,14 @@ def find(repo: Repo, plan: str, number: int) -> Iteration:
     return found
 
 
-def last_plan(repo: Repo) -> str | None:
-    """The plan that clew worked on most recently, if it is still there."""
-    recent = history.commits(repo, "-1", "--grep=^Clew-Plan: ")
+def is_loop(repo: Repo, plan: str) -> bool:
+    """Whether this file was last run by `clew loop`, and so is a prompt and not a plan."""
+    return any("Loop" in commit.trailers for commit in history.of_plan(repo, plan, "-1"))
+
+
+def last_plan(repo: Repo, *, loops: bool = False) -> str | None:
+    """The plan that clew worked on most recently and that is still there."""
+    recent = (c for c in history.commits(repo, "-500", "--grep=^Clew-Plan: ") if loops or "Loop" not in c.trailers)
     return next((plan for c in recent if (plan := c.trailers.get("Plan")) and (repo.root / plan).is_file()), None)
 
 

@@ -48,6 +48,16 @@ class Bench:
     def timeout(self, planned: float | None) -> float:
         return self.options.timeout or planned or self.config.timeout or TIMEOUT
 
+    def announce(self, plan: str, title: str, agent: str, progress: tuple[int, int]) -> None:
+        """Start a run, once it is sure that the repository will take its commits."""
+        self.message("Check that commit messages are accepted", "", {"Event": "plan"})
+        folder, branch = str(self.repo.root), self.workspace.branch.short
+        text = f"This run owns {folder} until it ends, and commits to {branch}. To steer it: clew tell, edit or stop."
+        done, total = progress
+        self.emit(
+            "started", text, plan=plan, title=title, folder=folder, branch=branch, agent=agent, done=done, total=total
+        )
+
     def recover(self) -> None:
         """Save whatever is in flight, and put the files back as the branch has them."""
         if mark := flight.read(self.repo):

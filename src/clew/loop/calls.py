@@ -1,6 +1,7 @@
 """Agent calls within a run: which agent, within what budget, and what to do when it is down."""
 
 import math
+import os
 import threading
 import time
 from dataclasses import dataclass, field, replace
@@ -8,12 +9,12 @@ from pathlib import Path
 
 from clew import agents, units
 from clew.agents import Activity, Agent, Outage, Reply, Request
-from clew.config import Config
+from clew.config import PROJECT_FILE, Config
 from clew.errors import ClewError
 from clew.events import Events
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
-from clew.plan.state import AGENT_UNAVAILABLE, CONTINUE
+from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE
 from clew.process import Guardian
 from clew.usage import Price, Usage
 
@@ -73,15 +74,18 @@ class Caller:
         name = self._options.fallback or self._config.fallback
         return agents.choose(name, None, self._config) if name else None
 
-    def require_measurable(self, agent: Agent, model: str | None, *, cost: bool, tokens: bool) -> None:
+    def require_fit(self, agent: Agent, model: str | None, *, cost: bool, tokens: bool) -> None:
+        """Refuse an agent that cannot honour this run's budgets or its sandbox."""
+        sandboxed = self._options.sandbox or self._config.sandbox
+        if sandboxed and agent.name == "codex" and os.geteuid() == 0:
+            cause = "As root, Codex cannot start its own sandbox inside clew's, and each of its commands would fail."
+            raise ClewError(cause, "Run as an ordinary user.")
         priced = agent.reports_cost or (agent.reports_tokens and self._price(agent, model or self._options.model))
         if (tokens or cost) and not agent.reports_tokens:
             cause = f"A budget in dollars or tokens cannot be enforced, because {agent.label} reports neither."
             raise ClewError(cause, "Limit the run by iterations or by time instead.")
         if cost and not priced:
-            fix = (
-                f"Limit tokens instead, or set prices.{agent.name} = {{input = 1.25, output = 10}} in .clew/config.toml"
-            )
+            fix = f"Limit tokens instead, or set prices.{agent.name} = {{input = 1.25, output = 10}} in {PROJECT_FILE}"
             raise ClewError(f"A budget in dollars cannot be enforced, because {agent.label} reports no cost.", fix)
 
     def bill(self, phase: str, usage: Usage) -> None:
@@ -154,6 +158,11 @@ class Caller:
         finally:
             self._live.pop(worker, None)
         self.bill(call.phase, reply.usage)
+        if cost != math.inf and reply.usage.tokens and reply.usage.cost_usd is None:
+            fix = f"Set prices.{agent.name} in {PROJECT_FILE}, or limit tokens instead."
+            raise Halt(
+                BLOCKED_NEED_HUMAN, f"{agent.label} gave no cost for this model, so the budget cannot hold. {fix}"
+            )
         return reply
 
     def _model_and_tools(self, agent: Agent, call: Call) -> tuple[str | None, str | None]:

@@ -44,11 +44,15 @@ class Target(NamedTuple):
         return Plan.decode(self.data(), self.plan)
 
 
-def find(path: Path | None, folder: Path | None = None) -> Target:
+def find(path: Path | None, folder: Path | None = None, *, loops: bool = False) -> Target:
     """With no path: the plan that is running, else the one that ran last, else PRD.md."""
     repo = Repo.open(path.resolve().parent if path else folder or Path.cwd())
     mark = flight.read(repo)
-    plan = repo.relative(path) if path else (mark and mark.notes.get("plan")) or journal.last_plan(repo) or "PRD.md"
+    plan = (
+        repo.relative(path)
+        if path
+        else (mark and mark.notes.get("plan")) or journal.last_plan(repo, loops=loops) or "PRD.md"
+    )
     return Target(repo if lock.holder(repo) else elsewhere.unfinished(repo, plan) or repo, plan)
 
 
@@ -67,8 +71,7 @@ def tell(target: Target, text: str, action: str | None = None) -> str:
         raise ClewError("The note is empty.")
     if len(note) > _NOTE_CHARACTERS:
         raise ClewError(f"A note may have {_NOTE_CHARACTERS:,} characters.", "Put the rest in a file, and name that.")
-    plan = target.read()
-    part = plan.find(action) if action else None
+    part = target.read().find(action) if action else None
     return _send(target, "tell", text=note, key=part and part.key, id=part and part.id)
 
 
@@ -130,6 +133,8 @@ def _send(target: Target, kind: str, **content: object) -> str:
     mark = flight.read(repo)
     if lock.holder(repo) or (mark and "by_hand" in mark.notes):
         return _SENT
+    if journal.is_loop(repo, target.plan):
+        return "Kept for the loop's next round."
 
     def listen(event: Event) -> None:
         said.append(event.text)

@@ -86,7 +86,11 @@ def _limit_reached(plan: Plan, history: History, limits: Options, now: float) ->
     whole = Spent(state.iteration + begun, state.usage.tokens, state.usage.cost_usd or 0)
     if reached := _over(plan.outline.fields, whole, max_iterations(plan)):
         return Stop(BLOCKED_NEED_HUMAN, f"The plan has reached {reached}. To go on, raise that in the plan.")
-    if limits.max_iterations is not None and history.iterations + begun >= limits.max_iterations:
+    return run_limit(history, limits, now)
+
+
+def run_limit(history: History, limits: Options, now: float) -> Stop | None:
+    if limits.max_iterations is not None and history.iterations + len(history.under_way) >= limits.max_iterations:
         return Stop(CONTINUE, f"This run has had its {count(limits.max_iterations, 'iteration')}.")
     if limits.max_cost is not None and (history.usage.cost_usd or 0) >= limits.max_cost:
         return Stop(CONTINUE, f"This run has spent its {units.dollars(limits.max_cost)}.")

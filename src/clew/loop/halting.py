@@ -53,6 +53,10 @@ class Brake:
             return self._hard or "Stopped by Ctrl-C."
         return "Stopped by `clew stop`." if self.request and self.request.exists() else ""
 
+    def exit_code(self, complete: bool) -> int | None:
+        """The shell's code for the signal that stopped the run, if one did."""
+        return 128 + self.signal_number if self.signal_number and not complete else None
+
     def sleep_until(self, moment: float) -> None:
         """By the wall clock, which goes on while a laptop sleeps."""
         while time.time() < moment:

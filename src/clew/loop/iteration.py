@@ -16,7 +16,6 @@ from clew.loop.judge import Judge, Verdict
 from clew.loop.session import Session
 from clew.loop.task import Task, approval_holder, checks_of, task_for
 from clew.plan import Box, Phase, Plan
-from clew.plan.inline import span
 from clew.text import one_line
 from clew.workspace.tree import Work, way_back
 
@@ -178,10 +177,8 @@ def _judge(session: Session, judge: Judge, attempt: Attempt) -> Verdict:
     if ran and not ran.passed:
         reason = f"`{ran.missing}` is not installed." if ran.missing else f"Its command fails ({ran.ending})."
         return Verdict("failed", reason, ran.describe(), missing=ran.missing)
-    if reply and reply.ending == "timeout":
-        return Verdict("timeout", "It did not finish within its timeout.")
-    if reply and said == "blocked":
-        return Verdict("blocked", " ".join(reply.report.questions) or reply.report.summary or _last_words(reply.text))
+    if stopped := judge.heed(reply):
+        return stopped
     commands = task.all_checks("command")
     red = [key for key in task.checks if session.plan.state.peek(key).red]
     if said == "partial" and not (commands and (red or task.is_criterion)):
@@ -202,11 +199,6 @@ def _judge(session: Session, judge: Judge, attempt: Attempt) -> Verdict:
         return review.review(session.bench, brief.call_for(session, task, "review", prompt))
 
     return judge.weigh(said, red, [*commands, *task.gathered("gates"), *session.relied_on()], ask)
-
-
-def _last_words(text: str) -> str:
-    lines = [line for line in text.strip().split("\n") if line.strip() and "blocked" not in line.lower()[:32]]
-    return one_line(lines[-1]) if lines else f"The agent is blocked, and did not say why. See {span('clew log')}."
 
 
 def _passes_alone(session: Session, judge: Judge, attempt: Attempt) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from clew import globs, memory, sources
+from clew.agents import Reply
 from clew.checks import Result, weakened
 from clew.loop.bench import Bench
 from clew.loop.review import Review
@@ -67,6 +68,17 @@ class Judge:
         if work.exposed:
             reason = f"It stopped git ignoring {some(work.exposed)}, which may hold a person's private files."
             return Verdict("refused", reason, start_clean=True)
+        return None
+
+    @staticmethod
+    def heed(reply: Reply | None) -> Verdict | None:
+        """An agent's words cannot get work accepted. They can ask for a person."""
+        if reply and reply.ending == "timeout":
+            return Verdict("timeout", "It did not finish within its timeout.")
+        if reply and reply.report.result == "blocked":
+            lines = [line for line in reply.text.split("\n") if line.strip() and "blocked" not in line.lower()[:32]]
+            why = " ".join(reply.report.questions) or reply.report.summary or "".join(lines[-1:])
+            return Verdict("blocked", one_line(why, 600) or "The agent is blocked, and did not say why.")
         return None
 
     def _beyond_its_note(self) -> list[str]:

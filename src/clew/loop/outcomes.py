@@ -1,21 +1,20 @@
-"""Writing an iteration's outcome into the plan, the memory and git."""
+"""What a verdict does to the plan: a tick, a retry, a split, or a parked action."""
 
 import time
 
-from clew import globs, memory, skills, transcripts
+from clew import globs, skills
 from clew.agents import Report
 from clew.git import history
-from clew.journal import Iteration
-from clew.loop import status
+from clew.loop import filing
 from clew.loop.attempt import Attempt
+from clew.loop.bench import Bench
 from clew.loop.judge import Judge, Verdict
 from clew.loop.session import Session
 from clew.loop.task import PATIENCE, Task, checks_of
 from clew.plan import Box, Plan
 from clew.plan.inline import inert
-from clew.plan.ledger import Row
 from clew.plan.state import STRONGEST_FIRST, Evidence, Record
-from clew.text import count, one_line, size, slug, tail
+from clew.text import count, one_line, slug, tail
 from clew.workspace.tree import way_back
 
 ATTEMPTS = "refs/clew/attempts"
@@ -24,7 +23,7 @@ _MAX_STEPS = 3
 
 def accept(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -> None:
     plan, task = session.plan, judge.task
-    entry = _entry(session, task, attempt, "awaiting" if task.all_checks("human") else "done")
+    entry = filing.entry_for(session, task, attempt, "awaiting" if task.all_checks("human") else "done")
     entry.said["Passed"] = [result.command for result in judge.results[:10]]
     entry.skills_edited = sorted({name for path in judge.work.changes if (name := skills.owner(path))})
     if entry.result == "awaiting":
@@ -44,7 +43,7 @@ def accept(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -
     session.red_gates.difference_update(result.command for result in judge.results if result.passed)
     session.history.parked_in_a_row = 0
     session.note_files(list(judge.work.changes), entry.phase)
-    _finish(session, task, attempt, entry, judge)
+    filing.commit(session, task, attempt, entry, judge)
 
 
 def close(plan: Plan, box: Box, evidence: Evidence | None) -> None:
@@ -79,7 +78,7 @@ def _note_outputs(plan: Plan, task: Task, added: list[str]) -> None:
 
 def reject(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -> None:
     plan, task = session.plan, judge.task
-    entry = _entry(session, task, attempt, verdict.result)
+    entry = filing.entry_for(session, task, attempt, verdict.result)
     entry.said = {"Reason": [verdict.reason], **entry.said}
     entry.output = tail(verdict.output, 4_000)
     entry.saved = _put_away(session, f"{task.id}, attempt {entry.attempt}", bool(judge.work.changes))
@@ -93,7 +92,7 @@ def reject(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -
     else:
         record.attempts += 1
         _stall(session, task, verdict.reason)
-    _finish(session, task, attempt, entry, judge)
+    filing.commit(session, task, attempt, entry, judge)
 
 
 def _stall(session: Session, task: Task, reason: str) -> None:
@@ -135,7 +134,7 @@ def _park(session: Session, task: Task, question: str) -> None:
 
 def split(session: Session, task: Task, attempt: Attempt) -> None:
     report = attempt.reply.report if attempt.reply else Report()
-    entry = _entry(session, task, attempt, "split")
+    entry = filing.entry_for(session, task, attempt, "split")
     entry.saved = _put_away(session, f"the split of {task.id}", bool(attempt.work.changes))
     steps = list(dict.fromkeys(filter(None, (inert(step) for step in report.steps))))
     record = session.plan.state.record(task.key)
@@ -150,7 +149,7 @@ def split(session: Session, task: Task, attempt: Attempt) -> None:
         record.split, record.probed, record.saved, record.unmet = True, True, "", task.is_criterion
         session.replace(session.plan.nest({task.boxes[0]: [f"[ ] {step}" for step in steps]}))
         entry.said["Reason"] = [f"Too broad for one iteration, so it is now {len(steps)} steps."]
-    _finish(session, task, attempt, entry)
+    filing.commit(session, task, attempt, entry)
 
 
 def suspend(session: Session, task: Task, attempt: Attempt) -> None:
@@ -187,114 +186,14 @@ def try_again(session: Session, attempt: Attempt, why: str) -> None:
 
 
 def _put_away(session: Session, what: str, has_work: bool) -> str:
+    return put_away(session.bench, session.path, session.plan.state.iteration + 1, what, has_work)
+
+
+def put_away(bench: Bench, plan: str, iteration: int, what: str, has_work: bool) -> str:
     """Save the staged work and restore the files. Returns the ref, if there was any work."""
-    workspace, ref = session.bench.workspace, ""
+    name, ref = f"{ATTEMPTS}/{slug(plan)}/{iteration}", ""
     if has_work:
-        name = f"{ATTEMPTS}/{slug(session.path)}/{session.plan.state.iteration + 1}"
-        ref = workspace.save(name, history.message(f"Work on {what}, not accepted", "", {}))
-    workspace.restore()
-    session.bench.checks.forget()
+        ref = bench.workspace.save(name, history.message(f"Work on {what}, not accepted", "", {}))
+    bench.workspace.restore()
+    bench.checks.forget()
     return ref
-
-
-def _entry(session: Session, task: Task, attempt: Attempt, result: str) -> Iteration:
-    state, assignment = session.plan.state, attempt.assignment
-    report = attempt.reply.report if attempt.reply else Report()
-    said = {
-        "Summary": [report.summary],
-        "Learning": report.learnings,
-        "Decision": report.decisions,
-        "Dead end": report.dead_ends,
-        "Handoff": report.handoffs,
-        "Follow-up": report.follow_ups,
-        "Question": report.questions,
-    }
-    return Iteration(
-        *(session.path, state.iteration + 1, task.id, task.text, result, task.phase.id if task.phase else ""),
-        attempt=state.peek(task.key).attempts + 1,
-        agent=attempt.agent,
-        prompt_bytes=size(assignment.call.prompt) if assignment.call else 0,
-        rules=assignment.rules,
-        built_on=state.peek(task.key).saved if assignment.resume else "",
-        said={label: list(lines) for label, lines in said.items() if any(lines)},
-    )
-
-
-def _finish(session: Session, task: Task, attempt: Attempt, entry: Iteration, judge: Judge | None = None) -> None:
-    """File the report, count the iteration, and make its one commit."""
-    plan, repo = session.plan, session.bench.repo
-    accepted = entry.result in ("done", "awaiting")
-    _file_in_plan(plan, task, entry, accepted)
-    plan.state.iteration, plan.state.last_action = entry.number, f"{task.label} ({entry.evidence or entry.result})"
-    if task.phase:
-        plan.state.spent(task.phase.key).iterations += 1
-    session.history.iterations += 1
-    session.history.settled = False
-    session.history.overtaken.discard(task.key)
-    entry.usage, entry.seconds = session.take_usage(), time.time() - attempt.assignment.began
-    entry.done, entry.total = status.progress(plan)
-    transcripts.write(repo, session.path, entry.number, _transcript(attempt, judge))
-    files = _file_in_memory(session, task, entry, accepted)
-    subject = one_line(task.text, 72) if accepted else one_line(f"{entry.result.capitalize()}: {task.label}", 72)
-    session.commit(subject, entry.body(), entry.trailers(), files)
-    parked = plan.state.peek(task.key).parked
-    session.emit(
-        "result",
-        entry.note,
-        iteration=entry.number,
-        action=task.id,
-        result=entry.result,
-        evidence=entry.evidence or None,
-        saved=entry.saved or None,
-        parked=bool(parked),
-        seconds=round(entry.seconds, 2),
-        done=entry.done,
-        total=entry.total,
-        tokens=session.history.usage.tokens,
-        cost_usd=session.history.usage.cost_usd,
-    )
-
-
-def _file_in_plan(plan: Plan, task: Task, entry: Iteration, accepted: bool) -> None:
-    said, where = entry.said, f"Phase {entry.phase}" if entry.phase else "Criteria"
-    entries = [
-        *(("learnings", text) for text in said.get("Learning", ())),
-        *(("learnings", f"Dead end: {text}") for text in said.get("Dead end", ())),
-        *(("follow-ups", text) for text in said.get("Follow-up", ())),
-        *(("handoffs", f"{where}: {text}") for text in said.get("Handoff", ()) if accepted),
-        *(("handoffs", f"{where} decided: {text}") for text in said.get("Decision", ()) if accepted),
-    ]
-    for role, text in entries:
-        plan.ledger.note(role, text, entry.number, limit=400)
-    mended = f" Mended the skill {', '.join(entry.skills_edited)}." if entry.skills_edited else ""
-    result = entry.evidence or entry.result
-    plan.ledger.log(
-        Row(str(entry.number), time.strftime("%Y-%m-%d"), entry.phase, task.label, result, entry.note + mended)
-    )
-
-
-def _file_in_memory(session: Session, task: Task, entry: Iteration, accepted: bool) -> dict[str, bytes]:
-    root = session.bench.repo.root
-    if not memory.has_memory(root):
-        return {}
-    filing = memory.Filing(
-        task=f"{session.path} {task.label}",
-        result=entry.evidence or entry.result,
-        summary=entry.note,
-        next_action=status.next_action(session.plan),
-        decisions=tuple(entry.said.get("Decision", ())),
-        dead_ends=tuple(entry.said.get("Dead end", ())),
-        lessons=tuple(entry.said.get("Learning", ())),
-        accepted=accepted,
-    )
-    return memory.file_report(root, filing)
-
-
-def _transcript(attempt: Attempt, judge: Judge | None) -> dict[str, str]:
-    call, results = attempt.assignment.call, [*filter(None, [attempt.ran]), *(judge.results[-20:] if judge else ())]
-    return {
-        "Prompt": call.prompt if call else "",
-        "Transcript": attempt.reply.transcript if attempt.reply else "",
-        "Checks": "\n\n".join(result.describe() for result in results),
-        "Review": judge.review.transcript if judge and judge.review else "",
-    }

@@ -32,20 +32,8 @@ def preflight(session: Session, *, needs_agent: bool = True) -> None:
             prepare.measured(session, phase)
     rules.load(bench.repo.root)
     agent = _agents(session) if needs_agent else ""
-    bench.message("Check that commit messages are accepted", "", {"Event": "plan"})
     done, total = status.progress(plan)
-    branch = bench.workspace.branch.short
-    session.emit(
-        "started",
-        f"This run owns {bench.repo.root} until it ends, and commits to {branch}. Steer it with `clew tell` and `clew edit`.",
-        plan=session.path,
-        title=plan.outline.title,
-        folder=str(bench.repo.root),
-        branch=branch,
-        agent=agent,
-        done=done,
-        total=total,
-    )
+    bench.announce(session.path, plan.outline.title, agent, (done, total))
     problems = lint(plan) if done < total else []
     for problem in problems[:_SHOWN_WARNINGS]:
         session.emit("warning", problem.describe(session.path).replace(" warning:", "", 1))
@@ -84,7 +72,7 @@ def _agents(session: Session) -> str:
     }
     for name, model, cost, tokens in wanted if not options.temporal else ():
         for agent in (caller.agent_for(name), caller.agent_for(name, "review"), *filter(None, [caller.fallback()])):
-            caller.require_measurable(agent, model, cost=cost, tokens=tokens)
+            caller.require_fit(agent, model, cost=cost, tokens=tokens)
     return caller.agent_for(tasks[0].setting("agent")).label if wanted and not options.temporal else ""
 
 

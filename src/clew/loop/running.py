@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from clew.events import Events
 from clew.git import Repo
 from clew.loop import elsewhere, engine, pool
 from clew.loop.attempt import Place
+from clew.loop.bench import Bench
 from clew.loop.decide import Stop
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
@@ -73,11 +74,17 @@ def run_plan(path: Path, options: Options, emit: Events, places: OpenPlace | Non
                 return engine.drive(session, place)
         return engine.drive(session)
 
-    with brake.listening(), open_session(repo, name, options, emit, brake) as session:
+    with brake.listening(), open_session(repo, name, options, emit, brake) as session, observed(session.bench, name):
         outcome = conclude(session, work)
     if options.worktree and outcome.signal == TASK_COMPLETE:
         elsewhere.leave(origin, name)
     return outcome
+
+
+@contextlib.contextmanager
+def observed(bench: Bench, plan: str) -> Iterator[None]:
+    """Let the board follow the run, and tell people when it ends or waits."""
+    yield
 
 
 def _set_up(session: Session, origin: Repo) -> None:
@@ -106,8 +113,8 @@ def conclude(session: Session, work: Callable[[Session], Stop]) -> Outcome:
         if failure.exit_code == errors.REFUSED and not session.history.begun:
             raise failure from None
         stop = Stop(AGENT_UNAVAILABLE if failure.exit_code == errors.UNAVAILABLE else BLOCKED_NEED_HUMAN, str(failure))
-    number, plan = bench.brake.signal_number, session.committed_plan()
-    exit_code = 128 + number if number and stop.signal != TASK_COMPLETE else EXIT_CODES[stop.signal]
+    plan = session.committed_plan()
+    exit_code = bench.brake.exit_code(stop.signal == TASK_COMPLETE) or EXIT_CODES[stop.signal]
     outcome = Outcome(stop.signal, stop.reason, exit_code, session.history.iterations, status_of(plan))
     boxes = [box for box in (*outcome.status.actions, *outcome.status.criteria) if box.state != "skipped"]
     session.emit(

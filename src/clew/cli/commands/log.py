@@ -17,7 +17,7 @@ def command(number: int | None, plan: Path | None) -> None:
     from clew.cli.views.plans import show_iteration, show_log
     from clew.loop.control import find
 
-    repo, name = find(plan)
+    repo, name = find(plan, loops=True)
     if number is not None:
         one = journal.find(repo, name, number)
         show_iteration(one, transcripts.read(repo, name, number), journal.diff(repo, one))

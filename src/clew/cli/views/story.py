@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
+from textwrap import indent
 
 from clew import units
 from clew.cli.views.text import Line, result_style, signal_style
@@ -85,7 +86,9 @@ class Story:
         if not any(event.text.startswith(f"{blocker.id}: ") for blocker in blockers):
             yield [(event.text, "")]
         yield from waiting_lines(blockers)
-        if data["follow_ups"]:
+        for label, text in data.get("proof", {}).items():
+            yield [(f"{label}: ", "bold"), (f"\n{indent(text, '    ')}" if "\n" in text else text, "")]
+        if data.get("follow_ups"):
             yield [(f"{count(data['follow_ups'], 'follow-up')} in {data['plan']}, noticed and not done.", "")]
         if self._worktree:
             yield [
@@ -124,6 +127,6 @@ def _check(event: Event) -> Line | None:
         return [(f"  · {event.text} passes already, so it cannot prove the work", "dim")] if passed else None
     if stage == "recheck" and passed:
         return None
-    label = {"gate": "gate: ", "hook": "hook: ", "setup": "setup: "}.get(stage, "")
+    label = {"gate": "gate: ", "hook": "hook: ", "setup": "setup: ", "verifier": "verifier: "}.get(stage, "")
     took = f" {units.duration(event.data['seconds'])}" if event.data["seconds"] >= 1 else ""
     return [("  ✓ ", "green") if passed else ("  ✗ ", "red"), (label + event.text, ""), (took, "dim")]

@@ -40,6 +40,6 @@ def signal_style(signal: str) -> str:
 
 
 def result_style(result: str) -> str:
-    if result in ("verified", "reviewed", "approved", "done"):
+    if result in ("verified", "reviewed", "approved", "done", "kept"):
         return "green"
     return "red" if result in ("failed", "refused", "timeout") else "yellow"
