@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from clew import frontmatter, globs
 from clew.errors import ClewError
-from clew.files import read_text
+from clew.files import decode, read_bytes
 
 FOLDER = ".clew/rules"
 STATUSES = ("proposed", "active", "retired")
+PROMPT_BYTES = 3_000
+"""What a prompt gives to the rules that always load, and again to the scoped ones."""
 
 
 class Rule(NamedTuple):
@@ -23,6 +26,11 @@ class Rule(NamedTuple):
     @property
     def always(self) -> bool:
         return not self.paths and not self.keywords
+
+    @property
+    def scope(self) -> str:
+        """Where it loads, in words."""
+        return ", ".join([*self.paths, *(f'"{keyword}"' for keyword in self.keywords)]) or "every action"
 
     def applies_to(self, words: str, paths: Iterable[str] = ()) -> bool:
         """`words` is a task's text. The paths that it names count along with `paths`."""
@@ -38,24 +46,22 @@ class Rule(NamedTuple):
 
 def load(root: Path) -> list[Rule]:
     """Every rule, whatever its status, by name."""
-    return [_read(path) for path in sorted((root / FOLDER).glob("*.md"))]
+    paths = sorted(path for path in (root / FOLDER).glob("[!.]*.md") if path.is_file())
+    return [parse(path.stem, read_bytes(path)) for path in paths]
 
 
 def matching(rules: Iterable[Rule], words: str, paths: Sequence[str] = ()) -> list[Rule]:
     return [rule for rule in rules if rule.status == "active" and rule.text and rule.applies_to(words, paths)]
 
 
-def _read(path: Path) -> Rule:
-    name, text = f"{FOLDER}/{path.name}", read_text(path)
-    settings = frontmatter.settings(text, name)
+@lru_cache(maxsize=4096)
+def parse(name: str, data: bytes) -> Rule:
+    """Remembered by content, since a run reads every rule again at each iteration."""
+    path = f"{FOLDER}/{name}.md"
+    text = decode(data, path)[0]
+    settings = frontmatter.settings(text, path)
     status = str(settings.get("status") or "active").lower()
     if status not in STATUSES:
-        raise ClewError(f"{name}: `{status}` is not a status.", f"Use one of {', '.join(STATUSES)}.")
-    return Rule(
-        path.stem, frontmatter.body(text), status, _listed(settings.get("paths")), _listed(settings.get("keywords"))
-    )
-
-
-def _listed(value: object) -> tuple[str, ...]:
-    items = value if isinstance(value, list) else re.split(r",(?![^{]*\})", str(value or ""))
-    return tuple(text for item in items if (text := str(item).strip()))
+        raise ClewError(f"{path}: `{status}` is not a status.", f"Use one of {', '.join(STATUSES)}.")
+    paths, keywords = (frontmatter.listed(settings.get(key)) for key in ("paths", "keywords"))
+    return Rule(name, frontmatter.body(text), status, paths, keywords)

@@ -1,0 +1,1 @@
+"""Learning across plans: the audit, and the rules and insights that come of it."""

@@ -1,0 +1,106 @@
+"""Insights: something in one workstream that bears on another. A person decides whether each is remembered."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from clew import frontmatter
+from clew.errors import ClewError
+from clew.files import decode
+from clew.git import Repo
+from clew.learning import shelf
+from clew.workspace import flight, lock
+
+FOLDER = ".clew/insights"
+STATUSES = ("pending", "approved", "dismissed")
+_OWED = "waiting"
+
+
+class Insight(NamedTuple):
+    name: str
+    status: str
+    text: str
+    date: str = ""
+    workstreams: tuple[str, ...] = ()
+    evidence: tuple[str, ...] = ()
+    """Each is a commit, where it was made, and what it says."""
+    memory: str = ""
+    """The file that an approved one was added to, or `waiting`."""
+
+
+def load(root: Path) -> list[Insight]:
+    """Every insight, whatever its status, by name."""
+    return [_parse(name, data) for name, data in shelf.read(root, FOLDER).items()]
+
+
+def decide(root: Path, name: str, approve: bool) -> str:
+    """Approve or dismiss, and return what to tell the person."""
+    from clew.memory import filing
+
+    files = shelf.read(root, FOLDER)
+    name = shelf.pick(name, files, "insight")
+    insight, status = _parse(name, files[name]), "approved" if approve else "dismissed"
+    remembered = insight.status == "approved" and insight.memory not in ("", _OWED)
+    if approve:
+        filing.vet(insight.text)
+    if insight.status == status and (remembered or not approve):
+        return f"{name} is {status} already."
+    if not approve and remembered:
+        cause = f"{name} was approved, and is in {insight.memory}."
+        raise ClewError(cause, "Take it out of the memory with: clew memory resolve WORDS")
+    subject = f"{'Approve' if approve else 'Dismiss'} the insight {name}"
+    changed = _with(name, files[name], status=status, **({"memory": _OWED} if approve else {}))
+    if sent := shelf.save(root, changed, subject):
+        later = " It enters memory with the first `clew insights` or `clew audit` after the run."
+        return sent + later * approve
+    return f"Approved {name}. {_remember(root, insight, changed[path_of(name)])}" if approve else f"Dismissed {name}."
+
+
+def catch_up(root: Path) -> list[str]:
+    """File those that were approved while a run was writing the memory, and say what was done."""
+    repo = Repo.find(root)
+    if repo and (lock.holder(repo) or flight.read(repo)):
+        return []
+    found = ((_parse(name, data), data) for name, data in shelf.read(root, FOLDER).items())
+    owed = [(insight, data) for insight, data in found if (insight.status, insight.memory) == ("approved", _OWED)]
+    return [f"{insight.name}: {_remember(root, insight, data)}" for insight, data in owed]
+
+
+def path_of(name: str) -> str:
+    return f"{FOLDER}/{name}.md"
+
+
+def render(insight: Insight) -> bytes:
+    settings = {"status": insight.status, "date": insight.date, "workstreams": list(insight.workstreams)}
+    return frontmatter.render({**settings, "evidence": list(insight.evidence)}, insight.text).encode()
+
+
+def _remember(root: Path, insight: Insight, data: bytes) -> str:
+    from clew.memory import Memory
+
+    filed = Memory(root).add("lesson", insight.text)
+    shelf.save(root, _with(insight.name, data, memory=filed.path), f"Remember the insight {insight.name}")
+    return str(filed)
+
+
+def _with(name: str, data: bytes, **settings: str) -> dict[str, bytes]:
+    text, encoding = decode(data, path_of(name))
+    for key, value in settings.items():
+        text = frontmatter.with_setting(text, path_of(name), key, value)
+    return {path_of(name): encoding.encode(text)}
+
+
+def _parse(name: str, data: bytes) -> Insight:
+    text = decode(data, path_of(name))[0]
+    settings = frontmatter.settings(text, path_of(name))
+    status = str(settings.get("status") or "pending").lower()
+    if status not in STATUSES:
+        raise ClewError(f"{path_of(name)}: `{status}` is not a status.", f"Use one of {', '.join(STATUSES)}.")
+    return Insight(
+        name,
+        status,
+        frontmatter.body(text),
+        str(settings.get("date") or ""),
+        frontmatter.listed(settings.get("workstreams")),
+        frontmatter.listed(settings.get("evidence")),
+        str(settings.get("memory") or ""),
+    )
