@@ -1,0 +1,145 @@
+"""Putting a report together from a plan and its history."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from clew.git import Repo
+from clew.journal import Iteration
+from clew.loop.status import Criterion, progress, status_of
+from clew.plan import Box, Phase, Plan
+from clew.plan.inline import span
+from clew.report import advice
+from clew.report.model import BY_A_PERSON, MEANINGS, Item, Report, Stage, Step, clean
+from clew.report.source import Past, find
+from clew.text import one_line, printable
+
+
+def report_on(path: Path | None) -> Report:
+    """Outside a repository there is no history, but the plan still says what was done."""
+    file = path or Path("PRD.md")
+    if not (file.resolve().parent.is_dir() and Repo.find(file.resolve().parent)):
+        return build(Plan.read(file), Past([], set()))
+    source = find(path)
+    plan = source.read()
+    return build(plan, source.past(plan.state.iteration), source.branch)
+
+
+def build(plan: Plan, past: Past, branch: str | None = None) -> Report:
+    """`branch` is where the work is, if a run with `--worktree` has left it elsewhere."""
+    outline, fields, status = plan.outline, plan.outline.fields, status_of(plan)
+    steps = [_step(one, one.commit in past.undone) for one in past.iterations]
+    closers = _closers(outline.boxes, steps)
+    shown: list[Criterion] = [*status.actions, *status.criteria]
+    items = {box: _item(box, its, closers.get(box)) for box, its in zip(outline.boxes, shown, strict=True)}
+    waiting = {blocker.id for blocker in status.blockers}
+    gates = [*fields.gates, *(gate for phase in outline.phases for gate in phase.fields.gates)]
+    done, total = progress(plan)
+    return Report(
+        plan=clean(plan.name),
+        title=clean(outline.title or plan.name),
+        objective=clean(outline.objective.strip()),
+        owner=fields.owner and clean(fields.owner),
+        workstream=fields.workstream and clean(fields.workstream),
+        created=fields.created and clean(fields.created),
+        signal=status.signal,
+        reason=clean(status.reason),
+        done=done,
+        total=total,
+        evidence=tally(plan),
+        gates=[clean(gate) for gate in dict.fromkeys(gates)],
+        iteration=status.iteration,
+        seconds=round(sum(step.seconds for step in steps), 1),
+        usage=plan.state.usage,
+        decisions=advice.decisions(plan, status, branch),
+        risks=[clean(risk) for risk in advice.risks(plan, status, past.iterations)],
+        phases=[_stage(plan, phase, [items[box] for box in phase.walk()], waiting) for phase in outline.phases],
+        criteria=[items[box] for box in outline.criteria],
+        iterations=steps,
+        follow_ups=[clean(text) for text in plan.ledger.entries("follow-ups")],
+    )
+
+
+def tally(plan: Plan) -> dict[str, int]:
+    """How many boxes were closed on each kind of evidence, strongest first."""
+    counts = Counter[str](plan.state.evidence.get(box.key, BY_A_PERSON) for box in plan.outline.boxes if box.done)
+    return {kind: counts[kind] for kind in MEANINGS}
+
+
+def _step(one: Iteration, undone: bool) -> Step:
+    """A commit's message was masked when it was written."""
+    return Step(
+        number=one.number,
+        time=one.time,
+        action=printable(one.action),
+        text=printable(one.text),
+        attempt=one.attempt,
+        result=printable(one.result),
+        evidence=printable(one.evidence) or None,
+        undone=undone,
+        note=printable(one.note),
+        passed=[printable(command) for command in one.said.get("Passed", ())],
+        output=printable(one.output),
+        done=one.done,
+        total=one.total,
+        seconds=one.seconds,
+        tokens=one.usage.tokens,
+        cost_usd=one.usage.cost_usd,
+        prompt_bytes=one.prompt_bytes,
+        commit=one.commit,
+    )
+
+
+def _closers(boxes: Sequence[Box], steps: Sequence[Step]) -> dict[Box, int]:
+    """The iteration that did each box. Ids shift when a person inserts boxes, so the text must agree too."""
+    position = {box.id: at for at, box in enumerate(boxes)}
+    by_text: dict[str, list[Box]] = {}
+    for box in boxes:
+        by_text.setdefault(one_line(box.text, 200), []).append(box)
+    found: dict[Box, int] = {}
+    for step in (step for step in steps if step.result in ("done", "awaiting") and not step.undone):
+        first, _, last = step.action.partition("–")
+        if first in position and last in position:
+            taken = list(boxes[position[first] : position[last] + 1])
+            if taken and (taken[0].item is not None or step.text.startswith(one_line(taken[0].text, 100)[:-1])):
+                found |= dict.fromkeys(taken, step.number)
+        else:
+            alike = by_text.get(step.text, [])
+            found |= {box: step.number for box in alike if len(alike) == 1 or box.id == step.action}
+    return found
+
+
+def _item(box: Box, shown: Criterion, closer: int | None) -> Item:
+    checks = [span(check.text) if check.kind == "command" else check.text for check in box.checks]
+    return Item(
+        id=clean(box.id),
+        text=clean(box.text),
+        state=shown.state,
+        evidence=shown.evidence,
+        parent=box.parent.id if box.parent else None,
+        checks=[clean(check) for check in [*([span(box.run)] if box.run else []), *checks]],
+        skip=clean(box.skip) if box.skip and not box.done else None,
+        iteration=closer if shown.evidence else None,
+    )
+
+
+def _stage(plan: Plan, phase: Phase, actions: list[Item], waiting: set[str]) -> Stage:
+    spent, states = plan.state.phases.get(phase.key), Counter(action.state for action in actions)
+    if phase.fields.skip:
+        state = "skipped"
+    elif states["blocked"] or phase.id in waiting:
+        state = "blocked"
+    else:
+        checked = spent.closed if spent else bool(actions) and not phase.fields.checks
+        state = "done" if checked and not states["open"] else "open"
+    return Stage(
+        id=phase.id,
+        title=clean(phase.label),
+        outcome=clean(phase.fields.outcome or ""),
+        state=state,
+        done=states["done"],
+        total=len(actions) - states["skipped"],
+        iterations=spent.iterations if spent else 0,
+        cost_usd=spent.cost if spent and plan.state.usage.cost_usd is not None else None,
+        actions=actions,
+    )

@@ -1,0 +1,156 @@
+"""The report as markdown, short enough for the body of a pull request."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from clew import units
+from clew.plan.inline import span
+from clew.report.model import BY_A_PERSON, MEANINGS, Decision, Item, Report, Stage, Step
+from clew.report.prose import pieces
+from clew.text import count, one_line
+
+MAX_CHARACTERS = 60_000
+"""GitHub takes 65,536."""
+_FOLD_FROM = 25
+_OUTPUT_LINES = 20
+# GitHub acts on these even in escaped text: it notifies the person, closes the issue, or makes a link.
+_ACTIVE = re.compile(r"(?<!\w)@[\w/-]+|(?:\b[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+|(?:\bhttps?://|\bwww\.)[^\s`]*[\w/]", re.I)
+_Thing = TypeVar("_Thing")
+
+
+def render(report: Report) -> str:
+    """Each list is cut shorter until the whole fits."""
+    for most in (400, 100, 30, 10, 3, 1):
+        text = "\n\n".join(_blocks(report, most)) + "\n"
+        if len(text) <= MAX_CHARACTERS:
+            break
+    return text
+
+
+def _text(text: str, limit: int = 300) -> str:
+    """One line that shows as written. Only its code spans are still markup."""
+    parts = []
+    for prose, code in pieces(one_line(text, limit)):
+        position = 0
+        for active in _ACTIVE.finditer(prose):
+            parts += [_escaped(prose[position : active.start()]), span(active[0])]
+            position = active.end()
+        parts += [_escaped(prose[position:]), span(code) if code else ""]
+    line = ""
+    for part in filter(None, parts):
+        line += f" {part}" if line.endswith("`") and part.startswith("`") else part  # Or their ticks would join.
+    return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", re.sub(r"^(?=[#+=-])", r"\\", line))
+
+
+def _escaped(prose: str) -> str:
+    return re.sub(r"[\\`*\[\]<>~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", prose)
+
+
+def _fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _first(things: Sequence[_Thing], most: int, show: Callable[[_Thing], str]) -> Iterator[str]:
+    yield from map(show, things[:most])
+    yield from _more(len(things) - most)
+
+
+def _more(number: int) -> list[str]:
+    return [f"…and {number:,} more, in `clew report --json`."] if number > 0 else []
+
+
+def _bullets(texts: Sequence[str], most: int) -> Iterator[str]:
+    yield "\n".join(f"- {_text(text, 500)}" for text in texts[:most])
+    yield from _more(len(texts) - most)
+
+
+def _blocks(report: Report, most: int) -> Iterator[str]:
+    yield f"# {_text(report.title)}"
+    evidence = ", ".join(f"{number:,} {kind}" for kind, number in report.evidence.items() if number)
+    yield f"**{report.headline}.** {report.done:,} of {report.total:,} done" + (f": {evidence}." if evidence else ".")
+    facts = {"Owner": report.owner, "Workstream": report.workstream, "Created": report.created}
+    yield " · ".join([span(one_line(report.plan)), *(f"{name}: {_text(it)}" for name, it in facts.items() if it)])
+    if report.objective:
+        yield f"> {_text(report.objective, 600)}"
+    yield "## Next decision"
+    yield from _first(report.decisions, min(most, 10), _decision)
+    yield "## Remaining risk"
+    yield from _bullets(report.risks or ["None that the plan or its history shows."], 10)
+    if report.criteria:
+        yield "## Success criteria"
+        yield from _items("Criterion", report.criteria, most)
+    if report.phases:
+        yield "## What was done"
+        long = sum(len(phase.actions) for phase in report.phases) > _FOLD_FROM
+        yield from _first(report.phases, most, lambda phase: _phase(phase, most, long))
+    if used := [f"**{kind}**: {MEANINGS[kind]}." for kind, number in report.evidence.items() if number]:
+        yield " ".join(used)
+    if report.gates:
+        yield "Gates: " + ", ".join(span(one_line(gate, 200)) for gate in report.gates[:10]) + "."
+    if report.refused:
+        yield "## Attempts refused"
+        yield from _first(report.refused[::-1], min(most, 10), _refusal)
+    if report.follow_ups:
+        yield "## Follow-ups"
+        yield from _bullets(report.follow_ups, min(most, 30))
+    if report.iteration:
+        yield "## Time and cost"
+        yield _spent(report)
+
+
+def _decision(decision: Decision) -> str:
+    title = _text(f"{decision.id or ''} {decision.text}".rstrip("."))
+    command = f"\n\n{_fenced(decision.command, 'sh')}" if decision.command else ""
+    return f"**{title}**: {_text(decision.question, 700)}{command}"
+
+
+def _phase(phase: Stage, most: int, folded: bool) -> str:
+    blocks = list(_items("Action", phase.actions, most)) if phase.actions else []
+    if folded and blocks:
+        blocks = [f"<details><summary>{phase.done:,} of {phase.total:,} done</summary>", *blocks, "</details>"]
+    state = "" if phase.actions else f" ({phase.state})"
+    return "\n\n".join(filter(None, [f"### {_text(phase.title)}{state}", _text(phase.outcome), *blocks]))
+
+
+def _items(noun: str, items: Sequence[Item], most: int) -> Iterator[str]:
+    # When there is no room for all, those that need a look come before those that are proven or not begun.
+    kept = sorted(items, key=lambda item: (item.state != "blocked", item.evidence != "claimed", item.state != "done"))
+    wanted = {id(item) for item in kept[:most]}
+    rows = [
+        (_text(item.id), _text(item.text, 160), _standing(item), ", ".join(_text(c, 160) for c in item.checks[:3]))
+        for item in items
+        if id(item) in wanted
+    ]
+    yield _table(("Id", noun, "Evidence", "Check"), rows)
+    yield from _more(len(items) - most)
+
+
+def _standing(item: Item) -> str:
+    if item.state != "done":
+        return f"skipped: {_text(item.skip, 80)}" if item.skip else f"_{item.state}_"
+    return "**claimed**" if item.evidence == "claimed" else item.evidence or BY_A_PERSON
+
+
+def _refusal(step: Step) -> str:
+    what = _text(f"{step.action} {step.text}", 160)
+    line = f"**Iteration {step.number}, {_text(step.result)}**: {what} (attempt {step.attempt}). {_text(step.note)}"
+    if not step.output.strip():
+        return line
+    output = "\n".join(step.output.strip("\n").split("\n")[-_OUTPUT_LINES:])[-1_500:]
+    return f"{line}\n\n<details><summary>Output</summary>\n\n{_fenced(output)}\n\n</details>"
+
+
+def _spent(report: Report) -> str:
+    usage = report.usage
+    refused = f" ({len(report.refused):,} refused)" if report.refused else ""
+    cost = "no cost reported" if usage.cost_usd is None else units.dollars(usage.cost_usd)
+    tokens = f"{units.tokens(usage.input_tokens)} tokens in, {units.tokens(usage.output_tokens)} out"
+    took = f" in {units.duration(report.seconds)}" if report.iterations else ""
+    return f"{count(report.iteration, 'iteration')}{refused}{took}; {f'{tokens}; ' * bool(usage.tokens)}{cost}."

@@ -1,0 +1,88 @@
+"""Where the newest version of a plan is: in this folder, in its run's worktree, or on the branch that a run left."""
+
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from clew import journal
+from clew.errors import ClewError
+from clew.git import Repo, history
+from clew.loop import elsewhere
+from clew.loop.control import Target
+from clew.plan import Plan
+from clew.text import slug
+
+
+class Past(NamedTuple):
+    iterations: list[journal.Iteration]
+    """Oldest first."""
+    undone: set[str]
+    """Their commits."""
+
+
+class Source(NamedTuple):
+    repo: Repo
+    plan: str
+    branch: str | None = None
+    """Where its work is, if that is not the branch that the person has checked out."""
+    checked_out: bool = True
+    """Whether `repo` has that branch checked out, so that the plan can be steered there."""
+
+    @property
+    def revision(self) -> str:
+        return "HEAD" if self.checked_out else f"refs/heads/{self.branch}"
+
+    def data(self) -> bytes:
+        if self.checked_out:
+            return Target(self.repo, self.plan).data()
+        if (data := self.repo.read(self.revision, self.plan)) is None:
+            raise ClewError(f"The branch {self.branch} has no plan at {self.plan}.")
+        return data
+
+    def read(self) -> Plan:
+        return Plan.decode(self.data(), self.plan)
+
+    def past(self, last: int) -> Past:
+        """Iterations up to the plan's `last`. Those of an earlier plan at the same path are left out."""
+        found, undone = [], set()
+        for commit in history.of_plan(self.repo, self.plan, "--date-order", self.revision, "--") if last else ():
+            if "Undoes" in commit.trailers:
+                undone.add(commit.trailers["Undoes"])
+            for one in journal.read([commit]):
+                if one.number <= last:
+                    found.append(one)
+                    last = one.number - 1
+            if last < 1:
+                break
+        return Past(found[::-1], undone)
+
+
+def unmerged(repo: Repo) -> set[str]:
+    """The branches that runs with `--worktree` have made, and that hold commits which this one lacks."""
+    listed = repo.attempt("for-each-ref", "--no-merged=HEAD", "--format=%(refname:lstrip=2)", "refs/heads/clew/")
+    return set(listed.stdout.decode(errors="replace").split())
+
+
+def locate(repo: Repo, plan: str, branches: Collection[str]) -> Source:
+    """`branches` is what `unmerged` gave."""
+    here, branch = Source(repo, plan), f"clew/{slug(str(PurePosixPath(plan).with_suffix('')))}"
+    if there := elsewhere.unfinished(repo, plan):
+        found = Source(there, plan, branch)
+    elif branch in branches:
+        found = Source(repo, plan, branch, checked_out=False)
+    else:
+        return here
+    try:
+        ours, theirs = (source.read().state.iteration for source in (here, found))
+    except ClewError:
+        return found if there else here
+    # After a squash merge the branch still looks unmerged, but it is no further on.
+    return found if theirs > ours or (there and theirs == ours) else here
+
+
+def find(path: Path | None) -> Source:
+    """With no path: the plan that is running, else the one that ran last, else PRD.md."""
+    from clew.loop import control, running
+
+    repo, plan = running.locate(path) if path else (Repo.open(Path.cwd()), control.find(None).plan)
+    return locate(repo, plan, unmerged(repo))
