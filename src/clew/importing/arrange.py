@@ -1,0 +1,134 @@
+"""From tasks and their dependencies to phases in an order that honours them."""
+
+import heapq
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import Any
+
+from clew.errors import ClewError
+from clew.importing.tasks import Job, Task, TaskList
+from clew.text import one_line, some
+
+Graph = dict[Task, list[Task]]
+
+
+@dataclass(eq=False)
+class Stage:
+    """What will be a phase."""
+
+    title: str
+    tasks: list[Task]
+    needs: list["Stage"] | None = None
+    """None for the one before."""
+    parallel: bool = False
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def arrange(job: Job) -> list[Stage]:
+    stages: list[Stage] = []
+    tags = [[each] for each in job.lists if each.independent]
+    for lists in filter(None, [[each for each in job.lists if not each.independent], *tags]):
+        tasks = [task for each in lists for task in each.tasks]
+        home = {task: each for each in lists for task in each.tasks}
+        graph = _graph(tasks, job)
+        ordered = _sorted(tasks, graph, job)
+        for task in tasks:
+            _qualify(task)
+        if len(lists) > 1 or any(task.group for task in tasks) or not any(graph[task] for task in tasks):
+            new = _by_group(ordered, home, graph)
+        else:
+            new = _by_chain(ordered, graph, f"{lists[0].name}: " if len(job.lists) > 1 else "")
+        if new and len(lists) == 1:
+            new[0].details = lists[0].details | new[0].details
+        if new and stages:
+            new[0].needs = []
+        stages += new
+    return stages
+
+
+def _graph(tasks: list[Task], job: Job) -> Graph:
+    """What each task waits for among its siblings. Waiting for another task's subtask is waiting for that task."""
+    lineage: dict[Task, tuple[Task, ...]] = {task: (task,) for task in tasks}
+    everything = [inner for task in tasks for inner in task.walk()]
+    names = {name.lower(): task for task in tasks for name in (task.title, task.id)}
+    for task in everything:
+        for child in task.children:
+            lineage[child] = (*lineage[task], child)
+            names[f"{task.id}.{child.id}".lower()] = child
+            names.setdefault(child.id.lower(), child)
+    graph: Graph = {task: [] for task in everything}
+    for task in everything:
+        siblings = lineage[task][-2].children if len(lineage[task]) > 1 else []
+        for name in filter(None, task.needs):
+            other = next((each for each in siblings if each.id == name), None) or names.get(name.lower())
+            if other is None:
+                job.notes.append(f"{_name(task)} depends on {one_line(name, 40)}, which is not in the file.")
+            elif fork := next(((a, b) for a, b in zip(lineage[task], lineage[other], strict=False) if a != b), None):
+                graph[fork[0]].append(fork[1])
+                if other.skip and not task.done and not task.skip:
+                    job.notes.append(f"{_name(task)} will be done, although it depends on one that is skipped.")
+    return graph
+
+
+def _sorted(tasks: list[Task], graph: Graph, job: Job) -> list[Task]:
+    """The file's order, but that an open task waits for the open ones that it depends on."""
+    position = {task: number for number, task in enumerate(tasks)}
+    waits = {task: {need for need in graph[task] if not need.done and not task.done} for task in tasks}
+    waiters: Graph = {task: [] for task in tasks}
+    for task in tasks:
+        task.children = _sorted(task.children, graph, job)
+        for need in waits[task]:
+            waiters[need].append(task)
+    ready, ordered = [position[task] for task in tasks if not waits[task]], []
+    while ready:
+        ordered.append(task := tasks[heapq.heappop(ready)])
+        for waiter in waiters[task]:
+            waits[waiter].remove(task)
+            if not waits[waiter]:
+                heapq.heappush(ready, position[waiter])
+    if stuck := [_name(task) for task in tasks if waits[task]]:
+        raise ClewError(f"{job.source}: the dependencies of {some(stuck)} run in a circle.", "Remove one of them.")
+    if ordered != tasks:
+        job.notes.append("Some tasks were moved after those that they depend on.")
+    return ordered
+
+
+def _qualify(task: Task) -> None:
+    """Subtask 2 of task 5 is 5.2."""
+    for child in task.children:
+        child.id = f"{task.id}.{child.id}" if task.id and child.id.isdigit() else child.id
+        _qualify(child)
+
+
+def _by_group(tasks: list[Task], home: dict[Task, TaskList], graph: Graph) -> list[Stage]:
+    stages = []
+    for title, members in groupby(tasks, key=lambda task: ": ".join(filter(None, (home[task].name, task.group)))):
+        together = list(members)
+        inside = set(together)
+        parallel = all(task.parallel and inside.isdisjoint(graph[task]) for task in together) and len(together) > 1
+        details = home[together[0]].details | together[0].group_details
+        stages.append(Stage(title or "Tasks", together, parallel=parallel, details=details))
+    return stages
+
+
+def _by_chain(tasks: list[Task], graph: Graph, prefix: str) -> list[Stage]:
+    """A phase for each run of tasks that wait for one another, so that one that is stuck holds up little else."""
+    stages: list[Stage] = []
+    stage_of: dict[Task, Stage] = {}
+    for task in tasks:
+        needs = list(dict.fromkeys(stage_of[need] for need in graph[task] if need in stage_of))
+        last = stages[-1] if stages else None
+        follows = last and last.tasks[-1] in graph[task] and all(n is last or n in (last.needs or ()) for n in needs)
+        if last and (follows or (task.done and all(other.done for other in reversed(last.tasks)))):
+            last.tasks.append(task)
+        else:
+            stages.append(Stage("", [task], needs))
+        stage_of[task] = stages[-1]
+    for stage in stages:
+        more = f", and {len(stage.tasks) - 1} more" if len(stage.tasks) > 1 else ""
+        stage.title = f"{prefix}{one_line(stage.tasks[0].title, 60)}{more}"
+    return stages
+
+
+def _name(task: Task) -> str:
+    return f"“{one_line(task.title, 40)}”"
