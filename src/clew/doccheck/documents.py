@@ -1,0 +1,78 @@
+"""Finding and reading the files that a check names, and the words in them."""
+
+import glob
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from clew import sources
+from clew.text import split_lines
+
+# These scripts put no spaces between words, so each character counts as one.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(
+    rf"[{_UNSPACED}]|(?<!\w)-(?=\d)|\d+(?:[.,]\d+)+|(?:(?![{_UNSPACED}])[^\W_]|[\u0300-\u036f\u0900-\u0963])+|[%$€£¥]"
+)
+_FENCE = re.compile(r"[ \t>]*(`{3,}(?!.*`)|~{3,})")
+
+
+class Unreadable(Exception):
+    """A file that a check needs is missing or has no text. The check fails with this message."""
+
+
+def expand(patterns: Iterable[str]) -> list[str]:
+    """Files by name, by glob or by folder. A name that matches nothing is kept, to be reported as missing."""
+    found: list[str] = []
+    for pattern in patterns:
+        wanted = os.path.join(glob.escape(pattern), "**") if os.path.isdir(pattern) else pattern
+        matches = [pattern] if os.path.isfile(pattern) else filter(os.path.isfile, glob.glob(wanted, recursive=True))
+        found += sorted(matches) or [pattern]
+    return list(dict.fromkeys(map(os.path.normpath, found)))
+
+
+def missing(path: str) -> str | None:
+    if os.path.isfile(path):
+        return None
+    if os.path.isdir(path):
+        return f"{path}: this folder has no files. Write them."
+    return (
+        f"{path}: no file matches. Write one, or correct the glob."
+        if "*" in path
+        else f"{path}: this file does not exist. Write it."
+    )
+
+
+def read(path: str) -> str:
+    if problem := missing(path):
+        raise Unreadable(problem)
+    if (text := sources.read(Path(path))) is None:
+        raise Unreadable(f"{path}: this file has no text that can be read. Convert it to UTF-8 text.")
+    return unicodedata.normalize("NFC", text)
+
+
+def shown(text: str, code: str | None = None) -> list[str]:
+    """A document's lines, with front matter and comments blanked. `code` stands in for each line of a code block."""
+    text = "\n".join(line.rstrip() for line in split_lines(text))
+    hidden = r"\A---\n\w[\w -]*:.*?\n---$|(?<!`)<!--(?:(?!<!--).)*?-->"
+    lines = re.sub(hidden, lambda match: "\n" * match[0].count("\n"), text, flags=re.S | re.M).split("\n")
+    fence = ""
+    for number, line in enumerate(lines if code is not None else ()):
+        mark = match[1] if (match := _FENCE.match(line)) else ""
+        if fence or mark:
+            lines[number] = code or ""
+            fence = ("" if mark.startswith(fence) and not line.strip(" \t>`~") else fence) if fence else mark
+    return lines
+
+
+def words(text: str) -> list[str]:
+    """What is left of a text without its case, punctuation, emphasis and line breaks."""
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("\xad", "").replace("−", "-")
+    return _WORD.findall(re.sub(r"(?<=\w)['’](?=\w)", "", plain))
+
+
+def count_words(text: str) -> int:
+    """As a word processor counts, without markdown's own marks."""
+    spaced = re.sub(f"[{_UNSPACED}]", " x ", text)
+    return sum(any(map(str.isalnum, part)) for part in spaced.split())

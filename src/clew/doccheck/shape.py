@@ -1,0 +1,89 @@
+"""Checks on a document by itself, and among its fellows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from clew import sources
+from clew.doccheck.documents import count_words, expand, missing, read, shown, words
+from clew.text import count, one_line, some
+
+_SHINGLE = 3
+_MAX_HOLDERS = 20
+"""Of a phrase that many files share, only the first few are remembered, which keeps thousands of files quick."""
+
+
+def exists(files: Sequence[str]) -> Iterator[str]:
+    for path in expand(files):
+        if problem := missing(path):
+            yield problem
+        elif (text := sources.read(Path(path))) is not None and not text.strip():
+            yield f"{path}: this file is empty. Write its content."
+
+
+def headings(file: str, wanted: Sequence[str]) -> Iterator[str]:
+    for path in expand([file]):
+        found = _headings(shown(read(path), code="code"))
+        for heading in wanted:
+            filled = [has_text for title, has_text in found if _bare(title) == _bare(heading)]
+            if not filled:
+                present = some([f"“{one_line(title, 40)}”" for title, _ in found], 8) or "none"
+                yield f"{path}: there is no heading “{heading}”. Add `## {heading.lstrip('# ')}`. It has: {present}."
+            elif not any(filled):
+                yield f"{path}: there is nothing under the heading “{heading}”. Write that section."
+
+
+def _headings(lines: list[str]) -> list[tuple[str, bool]]:
+    """Each heading, and whether there is text under it or under its sub-headings."""
+    titles: list[str] = []
+    filled: set[int] = set()
+    above: list[tuple[int, int]] = []
+    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+        hashes = re.match(r" {0,3}(#{1,6})\s+(.*)", line)
+        underlined = re.match(r" {0,3}\w", line) and not before.strip(" =-") and re.fullmatch("=+|-+", after.strip())
+        if hashes or underlined:
+            level = len(hashes[1]) if hashes else 1 if "=" in after else 2
+            above = [*((outer, index) for outer, index in above if outer < level), (level, len(titles))]
+            titles.append(hashes[2] if hashes else line)
+        elif line.strip(" =-*_"):
+            filled.update(index for _, index in above)
+    return [(title, index in filled) for index, title in enumerate(titles)]
+
+
+def _bare(title: str) -> list[str]:
+    return words(re.sub(r"^[#*\s]*(?:\d{1,2}(?:\.\d{1,2})+\.?|\d{1,2}[.)])\s", "", title))
+
+
+def length(files: Sequence[str], min_words: int | None, max_words: int | None, max_lines: int | None) -> Iterator[str]:
+    for path in expand(files):
+        text = read(path)
+        size, lines = count_words("\n".join(shown(text))), sources.weigh(text)
+        if min_words is not None and size < min_words:
+            yield f"{path}: it has {count(size, 'word')}, and needs {min_words:,}. Add at least {min_words - size:,}."
+        if max_words is not None and size > max_words:
+            yield f"{path}: it has {count(size, 'word')}, and may have {max_words:,}. Cut at least {size - max_words:,}."
+        if max_lines is not None and lines > max_lines:
+            cause = f"{path}: it has {count(lines, 'line')}, and may have {max_lines:,}."
+            yield f"{cause} Cut at least {lines - max_lines:,}. A line counts once for each started 200 bytes."
+
+
+def distinct(files: Sequence[str], max_overlap: float) -> Iterator[str]:
+    """Overlap is the share of the shorter file's three-word phrases that the other has too. Headings do not count."""
+    paths, phrases = expand(files), []
+    holders: dict[int, list[int]] = {}
+    for number, path in enumerate(paths):
+        its_words = words("\n".join(line for line in shown(read(path)) if not line.startswith("#")))
+        starts = range(max(1, len(its_words) - _SHINGLE + 1))
+        phrases.append(own := {hash(tuple(its_words[start : start + _SHINGLE])) for start in starts})
+        shared = Counter(chain.from_iterable(holders.get(phrase, ()) for phrase in own))
+        likely = sorted(shared, key=lambda other: (-shared[other] / min(len(own), len(phrases[other])), other))[:3]
+        overlaps = [(len(own & phrases[other]) / min(len(own), len(phrases[other])), -other) for other in likely]
+        overlap, other = max(overlaps, default=(0, 0))
+        if overlap > max_overlap:
+            cause = f"{path}: it shares {overlap:.0%} of its wording with {paths[-other]}"
+            yield f"{cause}, and may share {max_overlap:.0%}. Rewrite it from its own source."
+        for phrase in own:
+            if len(known := holders.setdefault(phrase, [])) < _MAX_HOLDERS:
+                known.append(number)

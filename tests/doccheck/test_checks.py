@@ -1,0 +1,113 @@
+import pytest
+
+from clew import doccheck
+
+A = "The ferry can’t run when the river\nis in **flood**. It lost 4.5 days, and carried 610 people.\n"
+B = "A new bridge would last a century. 新桥可以使用一百年。\n"
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    def files(**texts):
+        for name, text in texts.items():
+            path = tmp_path / f"{name.replace('_', '/')}.md"
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    monkeypatch.chdir(tmp_path)
+    files(src_a=A, src_b=B)
+    return files
+
+
+def test_from_the_command_line(w):
+    w.write("a.md", "one two three\n")
+    assert w.clew("check", "exists", "a.md").exits(0).text == ""
+    said = w.clew("check", "length", "a.md", "gone.md", "--max-words", "2").exits(1).out
+    assert (
+        said == "a.md: it has 3 words, and may have 2. Cut at least 1.\ngone.md: this file does not exist. Write it.\n"
+    )
+    w.clew("check", "length", "a.md").exits(2)
+
+
+def test_exists(files):
+    files(blank="\ufeff \r\n", picture=b"\x89PNG\0", **{"[id]": "x"})
+    failures = list(doccheck.exists(["src", "picture.md", "[id].md", "blank.md", "no.md", "out/*.md"]))
+    assert [failure.partition(".md: ")[2].partition(".")[0] for failure in failures] == [
+        *("this file is empty", "this file does not exist", "no file matches")
+    ]
+
+
+@pytest.mark.parametrize("encode", [str.encode, lambda text: text.replace("\n", "\r\n").encode("utf-16")])
+def test_headings(files, encode):
+    text = "Title\n=====\n## 1. **FINDINGS:**\n### More\nx\n## Limits\n<!-- later -->\n## Code\n```\n## Risks\n```\n"
+    files(doc=encode(text))
+    empty, absent = doccheck.headings("doc.md", ["Title", "## Findings", "code", "Limits", "Risks"])
+    assert "nothing under the heading “Limits”" in empty and "Add `## Risks`" in absent
+
+
+def test_length(files):
+    files(doc="---\ntitle: x\n---\n# One\n- two | three <!-- not\nthese -->\n四五\n" + "-" * 401)
+    assert not list(doccheck.length(["doc.md"], 5, 5, 10))
+    assert [failure.split(". ")[1] for failure in doccheck.length(["doc.md"], 7, None, 9)] == [
+        *("Add at least 2.", "Cut at least 1")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'It says "the ferry can\'t run when\nthe river is in flood" (a.md), as a "last resort".',
+        "So “The ferry … [often] in flood. It lost 4.5 days” and «would last a century».",
+        '"carried 610 people" (a.md) and "last a century" ([paper](src/b.md)).',
+        'In a.md it "carried 610 people". In b.md one "would last a century".',
+        "> A new bridge would\n> last a century.\n> — The estimate, b.md",
+        "> A new bridge would last a century. (`src/b.md`)",
+        '> "It lost 4.5 days" (a.md)\n\n> [!NOTE]\n> My own remark here.',
+        "报告说「可以使用一百年」。",
+        '"carried 610 people" `"not a real quotation"` <a title="nor is this one">\n```\n"nor is this one"\n```',
+        'A 5" pipe and a 7" pipe "carried 610 people".',
+    ],
+)
+def test_true_quotations(files, text):
+    files(doc=text)
+    assert list(doccheck.quotes("doc.md", ["src/*.md"], 1)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (
+            '\nIt "lost 45 days, and carried" (a.md).',
+            "doc.md:2: “lost 45 days, and carried” is not in src/a.md. The near",
+        ),
+        ('"would last a century" (a.md), unlike b.md', "is from src/b.md, not src/a.md"),
+        ('"It lost ... the ferry"', "is not in"),
+        ('"carried 610 peo"', "is not in"),
+        ("> The ferry can run when the river is in flood.", "Copy the source's own words"),
+        ("No quotation at all.", "it has 0 quotations, and needs 1"),
+    ],
+)
+def test_false_quotations(files, text, said):
+    files(doc=text)
+    [failure] = doccheck.quotes("doc.md", ["src", "doc.md"], 1)
+    assert said in failure
+
+
+def test_cites(files):
+    files(other_b="x", doc="See [it](../src/a.md). Not data.md, b.md or <!-- src/b.md -->, but other/b.md.")
+    assert list(doccheck.cites("doc.md", ["src", "other"])) == [
+        "doc.md: it never cites src/b.md. Use that source, and name it as (src/b.md)."
+    ]
+
+
+@pytest.mark.parametrize(("source", "said"), [("none/*", "no such source"), ("scan.md", "no text")])
+def test_a_source_that_cannot_be_read_is_named(files, source, said):
+    files(scan=b"%PDF-1.7", doc='"one two three"')
+    with pytest.raises(doccheck.Unreadable, match=said):
+        list(doccheck.quotes("doc.md", [source], 1))
+
+
+def test_distinct(files):
+    files(src_c=A.replace("610", "720").upper(), src_d=f"# Findings\n{B[:12]} is what the town wants most of all.")
+    [failure] = doccheck.distinct(["src"], 0.6)
+    assert failure.startswith("src/c.md: it shares 88% of its wording with src/a.md")
