@@ -78,7 +78,7 @@ def test_finds(text, said):
         *map(under, ("Verify: `parse()` returns None", "Verify: make sure that totals add up", "Context: see above")),
         *map(under, ("Timeout: configurable through the environment", "Sources: `a.md`", "Outcome: fewer calls")),
         *map(under, ("Verify: `echo ${item}x | grep -q x`", "Verify: git history has one commit", "Timeout: 500ms")),
-        "- [ ] [CRITICAL] Fix\n- [ ] [P] [US1] Add it\n- [ ] Support {{name}} in mail templates\n- [ ] Remove TBD marks\n",
+        "- [ ] [CRITICAL] Fix\n- [ ] [P] [US1] Add it\n- [ ] Support {{name}} in all mail\n- [ ] Remove TBD marks\n",
         "- [ ] [backend] Fix it\n- [ ] [Read this](http://x)\n- [ ] Verify: `t`\n- [ ] `a.py`\n- [ ] Use `[a, b]`\n",
         "- [ ] a\n\n```markdown\n- [ ] b\n```sh\n```\n- [link](x)\n- [1] a footnote\n",
         "".join(f"## P{n}\n- [x] a\n" for n in range(11)) + "## Last\n- [ ] a\n",

@@ -179,7 +179,8 @@ def test_numbered_parts_belong_to_their_task_without_indentation():
 
 
 def test_a_box_has_its_wrapped_text_and_its_details():
-    text = "- [ ] Write the\n      parser <!-- why -->\n  - keep it small\n  - Verify: `t`\n\n  ```\n  ---\n  <!-- x -->\n  ```\n"
+    text = "- [ ] Write the\n      parser <!-- why -->\n  - keep it small\n  - Verify: `t`\n\n"
+    text += "  ```\n  ---\n  <!-- x -->\n  ```\n"
     [box] = read(text).actions
     assert (box.text, box.details) == ("Write the parser", "- keep it small\n\n```\n---\n<!-- x -->\n```")
 

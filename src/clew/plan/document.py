@@ -27,7 +27,7 @@ class Plan:
         self.name = name
         self.lines = split_lines(text)
         self._encoding = encoding or Encoding()
-        self._newline = max(("\n", "\r\n", "\r"), key=[_end(line) for line in self.lines[:200]].count)
+        self.newline = max(("\n", "\r\n", "\r"), key=[_end(line) for line in self.lines[:200]].count)
         if sum(map(bool, map(BOX_LINE.match, self.lines))) > MAX_BOXES:
             raise ClewError(f"{name} has more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
         self.blocks = read_blocks(self.lines, name)
@@ -36,6 +36,8 @@ class Plan:
         self.outline: Outline = read_outline(self.lines, sections)
         if len(self.outline.boxes) > MAX_BOXES:
             raise ClewError(f"{name} has more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
+        self.runner_lines = [range(section.start, section.end) for section in sections if section.role in KEPT]
+        """The runner's sections as they were read, with their headings."""
         parted = {section.role: self._stretches(section) for section in sections if section.role in KEPT}
         self._kept = {role: stretches[0] for role, stretches in parted.items()}
         self._as_read = {role: self._bare(self._kept.get(role, ())) for role in KEPT}
@@ -194,7 +196,7 @@ class Plan:
         for place, new in sorted(splices, key=lambda splice: splice[0].start):
             output += self.lines[position : place.start]
             if output and not _end(output[-1]):
-                output[-1] += self._newline
+                output[-1] += self.newline
             # Among mixed line ends, a CR before an empty line's LF would read as one end.
             for line in new:
                 output.append("\r\n" if line == "\n" and output and _end(output[-1]) == "\r" else line)
@@ -208,10 +210,10 @@ class Plan:
         if place.stop < len(self.lines) and lines[-1].strip():
             lines = [*lines, ""]
         ends = {line: self.lines[n][len(line) :] for line, n in zip(self._as_read[role], place, strict=True)}
-        return [line + (ends.get(line) or self._newline) for line in lines]
+        return [line + (ends.get(line) or self.newline) for line in lines]
 
     def _ended(self, lines: Sequence[str]) -> list[str]:
-        return [line + self._newline for line in lines]
+        return [line + self.newline for line in lines]
 
     def _check_ends(self) -> tuple[int, str]:
         """Refuse a fence or comment that is never closed and hides a box.

@@ -55,7 +55,7 @@ class Fields:
     created: str | None = None
     workstream: str | None = None
     lines: dict[str, int] = field(default_factory=dict)
-    """Where each was written, counted from 0."""
+    """Where each was first written, counted from 0. Each check also has its own: `check 0`, `check 1`."""
 
     def set(self, name: str, value: object, line: int) -> bool:
         """Add to a field that may repeat, and replace any other. Return whether another value was lost."""
@@ -67,6 +67,8 @@ class Fields:
             value = f"{before}{joint}{value}" if isinstance(value, str) else before + value
         setattr(self, attribute, value)
         self.lines.setdefault(attribute, line)
+        if attribute == "checks":
+            self.lines[f"check {len(before)}"] = line
         return not adds and attribute != "defer" and before not in (None, value)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -87,8 +87,10 @@ class Ledger:
         text = re.sub(
             r"<!--.*?(?:-->|\Z)", "", "\n".join([*self._beyond.get(role, ()), *self.sections[role]]), flags=re.S
         )
-        lines = (_SOURCE.sub("", re.sub(r"^\s*[-*+]\s+", "", line)).strip() for line in text.split("\n"))
-        return [readable(line) for line in lines if line]
+        return list(filter(None, map(_entry, text.split("\n"))))
+
+    def drop(self, role: str, entries: Container[str]) -> None:
+        self.sections[role] = [line for line in self.sections[role] if _entry(line) not in entries]
 
     def note(self, role: str, text: str, iteration: int, limit: int = 300) -> None:
         """Add a bullet. One that says the same again is merged with it, and counts as the newest."""
@@ -146,6 +148,10 @@ class Ledger:
 def is_runners(line: str) -> bool:
     """Whether a line shows that the runner has been writing here."""
     return line.strip() in (STATE_OPENING, _LOG_HEAD[0]) or bool(_SOURCE.search(line))
+
+
+def _entry(line: str) -> str:
+    return readable(_SOURCE.sub("", re.sub(r"^\s*[-*+]\s+", "", line)).strip())
 
 
 def _name(line: str) -> str:

@@ -157,8 +157,8 @@ def _risk(box: Box) -> Iterator[Problem]:
 
 
 def _checks(part: Box | Phase) -> Iterator[Problem]:
-    line = part.fields.lines.get("checks", part.line)
-    for kind, text, _ in part.fields.checks:
+    for number, (kind, text, _) in enumerate(part.fields.checks):
+        line = part.fields.lines[f"check {number}"]
         if kind == "prose" and (wording.is_vague(text) or wording.is_template(text)):
             cause = f"“{one_line(text, 50)}” does not say how to tell that the work is done."
             yield Problem(line, cause, "Give a command in backticks, or something that a reviewer can observe.")

@@ -67,7 +67,8 @@ def is_nearly_a_command(check: str) -> bool:
     """A bare command, or one in backticks with no more than `passes` after it."""
     check = check[:_ENOUGH]
     if not (spans := code_spans(check)):
-        return bool(re.match(COMMAND, check.strip("`'\""))) and not re.search(r" (?:is|are|has|shows|the|a) ", check)
+        sentence = re.search(r" (?:is|are|has|shows|the|a|all|no|of|with|without) ", check)
+        return bool(re.match(COMMAND, check.strip("`'\""))) and not sentence
     filler = r"\([^()]*\)|\b(?:run|and|then|must|should|pass(?:es)?|succeeds?|exits?|with|code|0|is|green|clean)\b|\W"
     looks_like_one = re.match(COMMAND, spans[0]) or " -" in spans[0]
     return bool(looks_like_one) and not re.sub(filler, "", without_spans(check).lower())
