@@ -1,0 +1,41 @@
+import click
+
+_JOBS = ("run", "loop", "audit")
+_DAYS = click.Choice(["mon", "tue", "wed", "thu", "fri", "sat", "sun"], case_sensitive=False)
+_FORMS = click.Choice(["cron", "systemd", "github"])
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--as", "form", type=_FORMS, default="cron", show_default=True, help="What to print.")
+@click.option("--at", default="02:00", show_default=True, metavar="HH:MM", help="Local time, but UTC on GitHub.")
+@click.option("--on", "day", type=_DAYS, help="Once a week, on this day. Default: every day, or Monday for the audit.")
+@click.argument("arguments", metavar="[run|loop|audit] [ITS ARGUMENTS]...", nargs=-1, type=click.UNPROCESSED)
+@click.pass_context
+def command(context: click.Context, form: str, at: str, day: str | None, arguments: tuple[str, ...]) -> None:
+    """Print a cron line, systemd timer or GitHub workflow.
+
+    It runs `clew run` unless you name another command. Nothing is installed.
+
+    \b
+      clew schedule --at 23:30 run --max-cost 20 --deadline 07:00
+      clew schedule --as systemd loop PROMPT.md --until 'make test'
+      clew schedule --as github audit
+    """
+    from clew import schedule
+    from clew.cli.views.text import say
+    from clew.files import read_bytes
+    from clew.plan import Plan
+
+    name, *rest = arguments if arguments and arguments[0] in _JOBS else ("run", *arguments)
+    # Parsed now by the command itself, so that a slip shows today and not in the night.
+    root = context.find_root()
+    assert isinstance(root.command, click.Group)
+    target = root.command.get_command(root, name) or context.fail(f"There is no command `{name}`.")
+    given = target.make_context(name, list(rest), parent=root).params
+    if name == "run":
+        Plan.read(given["plan"])
+    elif given.get("file"):
+        read_bytes(given["file"])
+    job = schedule.job_for([name, *rest], at, day, given.get("agent"), given.get("agent_cmd"))
+    say({"cron": schedule.cron, "systemd": schedule.systemd, "github": schedule.github}[form](job))
+    say(("\n" + "\n".join(schedule.advice(job, form)), "dim"), err=True)

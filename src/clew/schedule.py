@@ -1,0 +1,229 @@
+"""A cron line, a systemd timer or a GitHub Actions workflow that runs clew. It is printed, never installed."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from clew.errors import CONTINUE, ClewError
+from clew.git import Repo
+from clew.text import slug
+
+DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
+_MAX_CRON_LINE = 990
+"""Debian's cron reads no more than 1,000 characters of a command."""
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+# Where programs find their settings and logins. Keys and proxies, which may hold passwords, are never printed.
+_CARRIED = ("HOME", "USER", "LANG", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
+_KEYS = {
+    "claude": ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"),
+    "codex": ("CODEX_API_KEY",),
+    "gemini": ("GEMINI_API_KEY",),
+    "opencode": ("ANTHROPIC_API_KEY", "OPENAI_API_KEY"),
+}
+
+
+@dataclass
+class Job:
+    repo: Repo
+    folder: Path
+    arguments: list[str]
+    """What follows `clew`."""
+    hour: int
+    minute: int
+    day: str | None
+    """None for every day."""
+    agent: str | None
+    """None for a plain command."""
+
+    @property
+    def name(self) -> str:
+        files = [Path(word).stem for word in self.arguments[1:] if word.lower().endswith(".md")][:1]
+        return slug(" ".join([self.arguments[0], *files]), 40)
+
+    @property
+    def cron_time(self) -> str:
+        return f"{self.minute} {self.hour} * * {DAYS.index(self.day) if self.day else '*'}"
+
+
+def job_for(arguments: list[str], at: str, day: str | None, agent: str | None, agent_cmd: str | None) -> Job:
+    from clew import agents, config
+    from clew.secrets import mask
+
+    if not (time := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at.strip())):
+        raise ClewError(f"--at {at} is not a time of day.", "Write it as 02:30.")
+    repo = Repo.open(Path.cwd())
+    if not all(word.isprintable() for word in (*arguments, str(Path.cwd()))):
+        raise ClewError("A schedule cannot hold a line break or a control character.", "Put the command in a script.")
+    if mask(line := " ".join(arguments)) != line:
+        raise ClewError("The command holds a secret, which a schedule would store as plain text.", "Use a script.")
+    settings = config.load(repo.root)
+    plain = agent_cmd or (settings.agent_cmd and not agent)
+    name = None if plain else agent or settings.agent or next(iter(agents.installed()), "claude")
+    day = day or ("mon" if arguments[0] == "audit" else None)
+    return Job(repo, Path.cwd(), arguments, int(time[1]), int(time[2]), day, name if name in _KEYS else None)
+
+
+def cron(job: Job) -> str:
+    log = job.repo.store / f"{job.name}.log"
+    for lean in (False, True):
+        settings = " ".join(f"{name}={_for_cron(value)}" for name, value in _variables(job, lean).items())
+        command = " ".join(map(_for_cron, [*_program(), *job.arguments]))
+        store, target = (_for_cron(os.path.relpath(path, job.folder)) for path in (log.parent, log))
+        line = f"cd {_for_cron(str(job.folder))} && mkdir -p {store} && {settings} {command} </dev/null >>{target} 2>&1"
+        if len(os.fsencode(line)) <= _MAX_CRON_LINE:
+            return f"{job.cron_time} {line}"
+    raise ClewError("The line would be too long for cron.", "Use --as systemd, or shorten the command.")
+
+
+def _for_cron(word: str) -> str:
+    """Cron ends a command at a bare `%`, even in quotes, and some crons halve `\\\\`. This reads the same to both."""
+    parts = re.split(r"(%)|(?<=\\)", word)
+    return "".join("\\%" if part == "%" else shlex.quote(part) for part in parts if part) or "''"
+
+
+def systemd(job: Job) -> str:
+    def quoted(word: str) -> str:
+        return json.dumps(word, ensure_ascii=False).replace("%", "%%")
+
+    unit = unit_name(job)
+    lines = [
+        f"# ~/.config/systemd/user/{unit}.service",
+        *("[Unit]", f"Description=clew {job.name}", "", "[Service]", "Type=oneshot"),
+        f"WorkingDirectory={str(job.folder).replace('%', '%%')}/",
+        *(f"Environment={quoted(f'{name}={value}')}" for name, value in _variables(job, lean=False).items()),
+        f"ExecStart=/usr/bin/env {' '.join(quoted(word).replace('$', '$$') for word in [*_program(), *job.arguments])}",
+        *(f"SuccessExitStatus={CONTINUE}", "KillMode=mixed", ""),
+        f"# ~/.config/systemd/user/{unit}.timer",
+        *("[Unit]", f"Description=clew {job.name}", "", "[Timer]"),
+        f"OnCalendar={job.day.capitalize() + ' ' if job.day else ''}*-*-* {job.hour:02}:{job.minute:02}:00",
+        # A night's work must not start in the daytime, in a folder that is in use, because the machine was off.
+        *(["Persistent=true"] if job.arguments[0] == "audit" else []),
+        *("", "[Install]", "WantedBy=timers.target"),
+    ]
+    return "\n".join(lines)
+
+
+def unit_name(job: Job) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", f"clew {job.repo.root.name[:40].lower()} {job.name}").strip("-")
+
+
+def github(job: Job) -> str:
+    if outside := next((word for word in job.arguments if str(job.repo.root) in word), None):
+        raise ClewError(f"{outside} is a path on this machine.", "Give it relative to the current folder.")
+    if "--worktree" in job.arguments:
+        raise ClewError("The workflow has a branch of its own already.", "Leave out --worktree.")
+    # GitHub fills in `${{` before any shell sees the quotes around it.
+    command = shlex.join(["clew", *job.arguments]).replace("${{", "$''{{")
+    folder = job.repo.relative(job.folder)
+    steps = [*([f"cd {shlex.quote(folder)}"] if folder != "." else []), f"{command} || [ $? = {CONTINUE} ]"]
+    if job.arguments[0] == "audit":
+        steps += ["git add --all", 'git diff --cached --quiet || git commit -m "Record the audit"']
+    install = [import_module(f"clew.agents.{job.agent}").AGENT.install] if job.agent else []
+    keys = [f"{key}: ${{{{ secrets.{key} }}}}" for key in _KEYS.get(job.agent or "", ())]
+    return _WORKFLOW.format(
+        name=job.name,
+        time=job.cron_time,
+        install="".join(f"\n          {line}" for line in install),
+        steps="\n          ".join(steps),
+        keys="".join(["\n        env:" * bool(keys), *(f"\n          {line}" for line in keys)]),
+    )
+
+
+_WORKFLOW = """\
+# .github/workflows/clew-{name}.yml
+name: clew {name}
+on:
+  schedule:
+    - cron: "{time}"  # UTC
+  workflow_dispatch:
+concurrency: clew-{name}
+permissions:
+  contents: write
+jobs:
+  clew:
+    runs-on: ubuntu-latest
+    env:
+      BRANCH: clew-schedule/{name}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - name: Install
+        env:
+          CLEW_SOURCE: ${{{{ vars.CLEW_SOURCE }}}}
+        run: |
+          pip install "${{CLEW_SOURCE:?Set this repository variable to git+ and the URL of clew}}"{install}
+          # Install here whatever the gates and checks need.
+      - name: Carry on from the last time
+        run: |
+          git config user.name "github-actions[bot]"
+          git config user.email "41898282+github-actions[bot]@users.noreply.github.com"
+          git switch "$BRANCH" 2>/dev/null || git switch --create "$BRANCH"
+          git merge --no-edit "$GITHUB_SHA"
+      - name: Run clew
+        id: clew
+        timeout-minutes: 330{keys}
+        run: |
+          {steps}
+      - name: Push the branch
+        if: ${{{{ always() && steps.clew.outcome != 'skipped' }}}}
+        env:
+          GH_TOKEN: ${{{{ github.token }}}}
+        run: git -c core.hooksPath=/dev/null -c credential.helper='!gh auth git-credential' push origin "$BRANCH\""""
+
+
+def advice(job: Job, form: str) -> list[str]:
+    """What to do with what was printed."""
+    keys = _KEYS.get(job.agent or "", ())
+    if form == "github":
+        secret = f", and the secret {' or '.join(keys)}" if keys else ""
+        return [
+            "Save this as the file that its first line names.",
+            f"Set the repository variable CLEW_SOURCE to git+ and the URL of clew's repository{secret}.",
+            f"It pushes to the branch clew-schedule/{job.name}, and to no other.",
+        ]
+    if form == "cron":
+        lines = [f"Add this line with `crontab -e`. Its output goes to {job.repo.store / job.name}.log."]
+    else:
+        unit = unit_name(job)
+        lines = [
+            "Save each half as the file that it names. Then:",
+            f"  systemctl --user daemon-reload && systemctl --user enable --now {unit}.timer && loginctl enable-linger",
+            f"Its output: journalctl --user -u {unit}",
+        ]
+    lines += [f"{key} is not passed on. Log the agent in, or set it there." for key in keys if os.environ.get(key)]
+    if job.agent and not shutil.which(job.agent) and job.arguments[0] != "audit":
+        lines.append(f"`{job.agent}` is not on PATH. Install it, then print this again.")
+    return lines
+
+
+def _program() -> list[str]:
+    script = Path(sys.executable).with_name("clew")
+    return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "clew"]
+
+
+def _variables(job: Job, lean: bool) -> dict[str, str]:
+    """Today's PATH, since gates need their programs too. If that is too long, only the folders of the known ones."""
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    if lean:
+        programs = (
+            shutil.which(name) for name in (job.agent or "git", "git", "node", "python3", "bash", "cargo", "go")
+        )
+        needed = {os.path.dirname(program) for program in programs if program}
+        folders = [folder for folder in folders if folder.rstrip("/") in needed]
+    folders += [os.path.dirname(sys.executable), *_SYSTEM_PATH]
+    usable = dict.fromkeys(
+        each for each in folders if os.path.isabs(each) and os.path.isdir(each) and each.isprintable()
+    )
+    carried = {name: os.environ[name] for name in _CARRIED if os.environ.get(name, "\n").isprintable()}
+    return {"PATH": os.pathsep.join(usable), **carried}
