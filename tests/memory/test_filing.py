@@ -121,6 +121,15 @@ def test_a_replaced_entry_leaves_briefings_but_not_searches(inside):
     assert "memory/archive/retired.md" in [hit.path for hit in memory.search("beehive", semantic=False)]
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_entry_can_be_resolved(inside, layout, kind):
+    Memory().init(layout)
+    Memory().add(kind, "The walrus migration hangs")
+    Memory().resolve("walrus")
+    assert "walrus" not in Memory().brief(f"{kind} walrus migration")
+
+
 def test_resolve_takes_one_entry_or_none(inside):
     inside.write("MEMORY.md", "# M\n## Blockers\n- No VPN for Ana\n- No VPN for Bo\n- Others\n  - disk\n  - quota\n")
     before = everything(inside)

@@ -55,6 +55,12 @@ def test_a_hit_is_the_best_passage_of_its_file(notes):
     assert len(search("parcel")) == 2 and len(search("parcel", 1)) == 1
 
 
+def test_in_a_large_memory_a_common_word_neither_hides_a_rare_one_nor_is_lost(notes):
+    for n in range(1_100):
+        notes.write(f"memory/topics/{n}.md", "- deployed again\n")
+    assert search("deployed parcel")[0].path == "memory/2026-04-09.md" and len(search("deployed zebra", 60)) == 60
+
+
 def test_the_index_follows_the_files_and_can_be_lost(notes):
     assert search("parcel")
     notes.write("memory/2026-04-09.md", NOTES["memory/2026-04-09.md"].replace("parcel", "letter"))

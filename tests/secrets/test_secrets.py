@@ -46,6 +46,8 @@ def test_hashes_and_uuids_are_ordinary():
         "sk-ant-" + "x" * 40,
         "sk-ant-api03-your-anthropic-key-goes-here",
         "AKIA" + "IOSFODNN7EXAMPLE",
+        "cache-key-" + "9fceb02d0ae598e95dc970b74767f193",
+        "https://user:password1@git.acme.io",
         "task-management-system-with-a-long-name-2024",
         'if line == "-----BEGIN RSA PRIVATE KEY-----":\n    return parse_key(line)',
         '"registry-auth-token": "^5.0.2-beta.1"',
@@ -63,6 +65,12 @@ def test_a_chosen_password_counts_only_in_notes():
     note = f"staging password: {CHOSEN}"
     assert find(note) == []
     assert mask(note, wary=True) == f"staging password: {MARK}"
+
+
+def test_a_chosen_password_in_a_url_counts_where_it_guards_something():
+    url = "postgres://admin:" + "SuperSecret71@{}/app"
+    assert find(url.format("prod.acme.io")) and find(url.format("db.example.com"), wary=True)
+    assert not find(url.format("db.example.com")) and not find(url.format("localhost"), wary=True)
 
 
 def test_overlapping_rules_report_one_secret():

@@ -31,7 +31,7 @@ class Material:
         self._retired = retired(self.draft)
         self._said = self._retired.texts | {essence(entry.text) for entry in self.curated if entry.filed}
         self._logged = [entry for entry in self.curated if entry.kind == "log"]
-        self.curated = [entry for entry in self.curated if entry.kind != "log"]
+        self.curated = [entry for entry in self.curated if entry.kind != "log" and not self._retired.sums_up(entry)]
 
     def logs(self, budget: int) -> list[Entry]:
         """The latest entries. Only the end of a long log is read, since no more of it could fit."""
@@ -63,7 +63,12 @@ class Material:
         found: list[Entry] = []
         for path, line in best_lines(self.layout, task):
             entry = None if path == self.layout.retired else self._entry_at(path, line)
-            if entry and (path, entry.start) not in places and essence(entry.text) not in seen:
+            if (
+                entry
+                and entry.kind != "session"
+                and (path, entry.start) not in places
+                and essence(entry.text) not in seen
+            ):
                 seen.add(essence(entry.text))
                 found.append(self._trimmed(entry, newest=False))
             if len(found) == _MATCHES:
@@ -108,7 +113,9 @@ class Material:
         ahead = [path for path in logs[-20:] if (date_in(path.rpartition("/")[2]) or date.min) > self.today]
         past = logs[: len(logs) - len(ahead)]
         one_day = len({date_in(path.rpartition("/")[2]) for path in past[-2:]}) == 1
-        number = 2 if self.layout.name == "journal" or one_day else 1
+        # clew's own file for the day must not hide a note that someone wrote beside it.
+        beside = one_day and past[-1] == self.layout.log_for(date_in(past[-1].rpartition("/")[2]) or self.today)
+        number = 2 if self.layout.name == "journal" or beside else 1
         return past[-number:] + ahead[-number:]
 
     def _trimmed(self, entry: Entry, *, newest: bool) -> Entry:

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -178,6 +177,8 @@ def find(root: Path) -> Layout | None:
     for folder in _BANKS:
         if any(_ROLE_OF.get(_bare(name), "index") != "index" for name in listing(folder)):
             return Layout(root, "bank", folder)
+    if "MEMORY.md" in top and not (root / "memory/INDEX.md").exists():  # Spares listing years of logs.
+        return Layout(root, "journal")
     names = listing("memory")
     if "INDEX.md" in names:
         return Layout(root, "index")
@@ -233,14 +234,13 @@ def _names(folder: Path) -> list[str]:
         return []
 
 
-def _markdown(root: str, folder: str) -> Iterator[str]:
+def _markdown(root: str, folder: str) -> list[str]:
     try:
         with os.scandir(f"{root}/{folder}") as listing:
-            items = [item for item in listing if not item.name.startswith(".") and item.name != "node_modules"]
+            items = [item for item in listing if item.name[0] != "." and item.name != "node_modules"]
     except OSError:
-        return
-    for item in items:
-        if item.is_dir(follow_symlinks=False):
-            yield from _markdown(root, f"{folder}/{item.name}")
-        elif item.name.lower().endswith(".md") and item.is_file():
-            yield f"{folder}/{item.name}"
+        return []
+    found = [f"{folder}/{item.name}" for item in items if item.name.endswith((".md", ".MD")) and item.is_file()]
+    for item in items if len(found) < len(items) else ():
+        found += _markdown(root, f"{folder}/{item.name}") if item.is_dir(follow_symlinks=False) else ()
+    return found

@@ -82,6 +82,13 @@ class Retired:
     def hides(self, entry: Entry) -> bool:
         return bool(self.texts) and essence(entry.text) in self.texts
 
+    def sums_up(self, entry: Entry) -> bool:
+        """Whether this is the index's line for a session, and repeats the start of a retired entry."""
+        if entry.kind != "session" or not entry.filed:
+            return False
+        summary = essence(entry.text.partition("): ")[2].removesuffix("…"))
+        return bool(summary) and any(text.startswith(summary) for text in self.texts)
+
 
 def retired(draft: Draft) -> Retired:
     return Retired(draft.note(draft.layout.retired).entries)

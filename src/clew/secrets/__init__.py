@@ -25,7 +25,7 @@ def find(text: str, *, wary: bool = False) -> list[Secret]:
     nearly always test data; in notes they are nearly always real.
     """
     found: list[Secret] = []
-    for kind, start, end in sorted([*shaped.find(text), *named.find(text, wary)], key=lambda match: match[1]):
+    for kind, start, end in sorted([*shaped.find(text, wary), *named.find(text, wary)], key=lambda match: match[1]):
         if found and start < found[-1].end:
             found[-1] = found[-1]._replace(end=max(end, found[-1].end))
         else:

@@ -34,6 +34,7 @@ _TOKENS = (
     ("RubyGems key", "rubygems_", "[0-9a-f]{48,}"),
     ("Docker token", "dckr_pat_", f"{_U}{{24,}}"),
     ("SendGrid key", "SG.", rf"{_U}{{16,32}}\.{_U}{{30,}}"),
+    ("Mailgun key", "key-", f"(?<![_-]key-)[0-9a-f]{{32}}(?!{_A})"),
     ("Twilio key", "SK", f"[0-9a-f]{{32}}(?!{_A})"),
     ("DigitalOcean token", "do", "[opr]_v1_[0-9a-f]{60,}"),
     ("Shopify token", "shp", "(?:at|ca|pa|ss)_[0-9a-fA-F]{32,}"),
@@ -70,10 +71,10 @@ _PRIVATE_KEY = (
 )
 _URL = r"""://(?P<user>[^\s:/@"'`\\]{0,100}+):(?P<password>[^\s/"'`\\]{1,200})@(?P<host>[\w.-]{1,200})"""
 _LOCAL_HOST = r"(?i)[^.]+|127\..*|0\.0\.0\.0|host\.docker\.internal|.*\.(?:local|localhost|test|invalid)"
-_USUAL_PASSWORD = r"(?i)pass|pwd|secret|token|key|admin|user|root|guest|postgres|mysql|hunter2|p(?:@|%40)ss"
+_USUAL_PASSWORD = r"p(?:a|@|%40)ss(?:w0rd)?|pwd|secret|s3cret|token|key|admin|user|root|guest|postgres|mysql|hunter2"
 
 
-def find(text: str) -> Iterator[Match]:
+def find(text: str, wary: bool) -> Iterator[Match]:
     for kind, prefix, rest in _TOKENS:
         if prefix in text:
             matches = _token(prefix, rest).finditer(text)
@@ -86,7 +87,7 @@ def find(text: str) -> Iterator[Match]:
         yield from (("private key", *match.span()) for match in matches if _is_real(match["body"][:200]))
     if "://" in text and "@" in text:
         matches = re.finditer(_URL, text)
-        yield from (("password in a URL", *match.span("password")) for match in matches if _is_password(match))
+        yield from (("password in a URL", *match.span("password")) for match in matches if _is_password(match, wary))
 
 
 @cache
@@ -98,17 +99,23 @@ def _token(prefix: str, rest: str) -> re.Pattern[str]:
 
 def _is_real(body: str) -> bool:
     body = body[:300]
-    unlike_a_name = r"(?=.{0,19}\d)[A-Za-z0-9]{16}|[a-z][A-Z]{2}|\d[A-Z][a-z]"
+    unlike_a_name = r"(?=.{0,19}\d)[A-Za-z0-9]{16}|^[A-Z]{16}$|[a-z][A-Z]{2}|\d[A-Z][a-z]"
     return not stands_in(body) and bool(re.search(unlike_a_name, body) or looks_generated(body))
 
 
-def _is_password(url: re.Match[str]) -> bool:
+def _is_password(url: re.Match[str], wary: bool) -> bool:
     password = url["password"]
     if len(password) < 6 or password == url["user"] or stands_in(password) or is_test_data(password):
         return False
+    if re.search(r"^\d+,|^[a-z_]*1234?$", password):  # A port in a list of hosts, or a made-up `key_1234`.
+        return False
     plain = re.sub(r"%[0-9A-Fa-f]{2}", "-", password)
-    if looks_generated(plain) and (len(plain) >= 10 or not re.search(_USUAL_PASSWORD, password)):
+    if looks_generated(plain) and (len(plain) >= 10 or not re.search(f"(?i){_USUAL_PASSWORD}", password)):
         return True
     # What a person chose counts only if it guards something: `app:devpass1@db` is a compose file's.
     chosen = re.search(r"[A-Za-z]", plain) and re.search(r"[\d!#^&*]", plain)
-    return bool(chosen) and not re.fullmatch(_LOCAL_HOST, url["host"]) and not re.search(_USUAL_PASSWORD, password)
+    if not chosen or re.fullmatch(_LOCAL_HOST, url["host"]):
+        return False
+    if wary or not re.search(r"(?i)example|host|domain|server", url["host"]):
+        return not re.fullmatch(rf"(?i)(?:my)?(?:{_USUAL_PASSWORD})(?:word)?[\d!]{{0,3}}", password)
+    return not re.search(f"(?i){_USUAL_PASSWORD}", password)

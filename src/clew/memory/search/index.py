@@ -19,11 +19,12 @@ from clew.memory.search import terms
 from clew.text import split_lines
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
-_FORMAT = 1
+_FORMAT = 2
 _PART = 8_000
 _LONGEST_LINE = 1_000
 _SCHEMA = (
-    "CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID",
+    "CREATE TABLE IF NOT EXISTS digest (value INTEGER)",
     "CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, path TEXT, line INTEGER, day TEXT, text TEXT)",
     "CREATE INDEX IF NOT EXISTS parts_by_path ON parts (path)",
     "CREATE INDEX IF NOT EXISTS parts_by_day ON parts (day)",
@@ -90,33 +91,36 @@ def _location(root: Path) -> Path:
 
 
 def _refresh(database: sqlite3.Connection, layout: Layout) -> None:
-    stamps = dict(_stamps(layout))
+    stamps = _stamps(layout)
+    # One number for all the files spares the usual query, where nothing has changed, from reading the list.
+    digest = hash((zlib.crc32("\0".join(stamps).encode()), *stamps.values())) if all(stamps.values()) else 0
+    if digest and database.execute("SELECT 1 FROM digest WHERE value = ?", (digest,)).fetchone():
+        return
+    database.execute("BEGIN IMMEDIATE")
     known = dict(database.execute("SELECT path, stamp FROM files"))
     changed = [path for path, stamp in stamps.items() if known.get(path) != stamp or not stamp]
     gone = known.keys() - stamps.keys()
-    if not changed and not gone:
-        return
-    database.execute("BEGIN IMMEDIATE")
     for path in (*gone, *changed):
         _replace(database, path, list(_split(_read(f"{layout.root}/{path}"))) if path in stamps else [])
     database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
     database.executemany("REPLACE INTO files VALUES (?, ?)", [(path, stamps[path]) for path in changed])
+    database.execute("REPLACE INTO digest (rowid, value) VALUES (1, ?)", (digest,))
     database.execute("COMMIT")
 
 
-def _stamps(layout: Layout) -> Iterator[tuple[str, str]]:
-    """A file changed this instant has no stamp, as it could change again within one tick of the file system's clock."""
-    root, settled = str(layout.root), time.time_ns() - 20_000_000
+def _stamps(layout: Layout) -> dict[str, int]:
+    """A file changed this instant gets 0, as it could change again within one tick of the file system's clock."""
+    stamps, settled = {}, time.time_ns() - 20_000_000
+    root = os.open(layout.root, os.O_RDONLY)
     for path in layout.paths:
         try:
-            path.encode()
-            status = os.stat(f"{root}/{path}")
+            status = os.stat(path.encode(), dir_fd=root)
         except (OSError, UnicodeError):
             continue
-        yield (
-            path,
-            f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}" if status.st_ctime_ns < settled else "",
-        )
+        changed = status.st_ctime_ns
+        stamps[path] = hash((status.st_mtime_ns, changed, status.st_size)) if changed < settled else 0
+    os.close(root)
+    return stamps
 
 
 def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, str]]) -> None:

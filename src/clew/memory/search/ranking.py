@@ -13,6 +13,7 @@ from clew.memory.search.dates import Period
 from clew.memory.search.index import Part
 
 CANDIDATES = 40
+_LARGE = 1_000
 _DATE_WEIGHT = 3.0
 _PAIR = 0.5
 """What it adds when two words that follow each other in the query are close together in a line."""
@@ -36,7 +37,7 @@ def rank(
     database: sqlite3.Connection, words: Sequence[str], period: Period | None, limit: int, also: Sequence[int] = ()
 ) -> list[Scored]:
     """The parts that match the words or the period, and those in `also`, best first."""
-    query = " OR ".join(map(terms.expression, words))
+    query = " OR ".join(map(terms.expression, _telling(database, words)))
     rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
     whole: dict[int, float] = dict(rows)
     dated = _dated(database, period) if period else {}
@@ -65,11 +66,22 @@ def standard(values: Sequence[float]) -> list[float]:
     return [(value - mean) / spread if spread > abs(mean) * 1e-9 else 0.0 for value in values]
 
 
+def _telling(database: sqlite3.Connection, words: Sequence[str]) -> Sequence[str]:
+    """BM25 gives no weight to a word that half the notes have, yet scoring those notes is most of the work."""
+    (total,) = database.execute("SELECT count(*) FROM parts").fetchone()
+    if total < _LARGE:
+        return words
+    counting = "SELECT count(*) FROM words WHERE words MATCH ?"
+    counts = {word: database.execute(counting, (f'"{word}"',)).fetchone()[0] for word in words}
+    rare = [word for word in words if counts[word] < total / 2]
+    return rare if any(counts[word] for word in rare) else words
+
+
 def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int) -> list[int]:
     """Enough parts to fill the answer, with no long file taking every place."""
     chosen: list[int] = []
     taken: dict[str, int] = {}
-    for number in sorted(scores, key=lambda number: (scores[number], number), reverse=True):
+    for _, number in sorted(zip(scores.values(), scores, strict=True), reverse=True):
         (path,) = database.execute("SELECT path FROM parts WHERE id = ?", (number,)).fetchone()
         taken[path] = taken.get(path, 0) + 1
         chosen += [number] if taken[path] <= 4 else []
