@@ -1,0 +1,191 @@
+"""One order, carried out on a worker. Whatever goes wrong becomes an outcome, so that Temporal retries none of it."""
+
+import math
+import os
+import re
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from clew import config, errors
+from clew.checks import Checks
+from clew.errors import ClewError
+from clew.events import Event, Events
+from clew.loop import pool
+from clew.loop.attempt import Attempt, perform
+from clew.loop.bench import new_guardian
+from clew.loop.calls import Call, Caller, OverBudget
+from clew.loop.halting import Brake, Halt
+from clew.loop.options import Options
+from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE
+from clew.process import Confine
+from clew.process.sandbox import sandbox
+from clew.secrets import mask
+from clew.temporal import budget, messages
+from clew.temporal.clone import Clone
+from clew.temporal.messages import Beat, Dispatch, Order, Outcome, Refusal
+from clew.temporal.remote import order_ref, read_message, work_ref
+from clew.text import head
+
+_SHORT_WAIT = 60.0
+"""Seconds of outage that a worker sits out. After a longer one, another worker would have been quicker."""
+_SILENT = "The server did not hear from the worker in time."
+_HEX = re.compile(r"[0-9a-f]{24,64}")
+
+
+class _GivenBack(Halt):
+    def __init__(self, until: float) -> None:
+        super().__init__(CONTINUE, "")
+        self.until = until
+
+
+class _ShortBrake(Brake):
+    def sleep_until(self, moment: float) -> None:
+        if moment - time.time() > _SHORT_WAIT:
+            raise _GivenBack(moment)
+        super().sleep_until(moment)
+
+
+class Job:
+    """`run` has a thread of its own. The others are for the thread that talks to Temporal."""
+
+    def __init__(self, clone: Clone, options: Options, emit: Events, before: Beat, worker: str) -> None:
+        """`before` is the last heartbeat of a worker that was lost with this order."""
+        self.rest_until = 0.0
+        """When the agent's quota, which is down to its reserve, is renewed."""
+        self._clone, self._options, self._worker, self._lost_usage = clone, options, worker, before.usage
+        self._emit = Events(self._follow, *emit.listeners)
+        self._brake = _ShortBrake()
+        self._caller: Caller | None = None
+        self._doing, self._outage = "fetching", ""
+        self._working = self._leaving = self._disowned = False
+
+    def beat(self) -> Beat:
+        used = self._lost_usage.plus(budget.used(self._caller)) if self._caller else self._lost_usage
+        return Beat(self._worker, self._doing, used, self._working)
+
+    def cancel(self) -> None:
+        self._brake.press("The run has called it back.")
+
+    def leave(self) -> None:
+        self._leaving = True
+        self._brake.press("The worker was stopped.")
+
+    def disown(self) -> None:
+        self._disowned = True
+        self._brake.press(_SILENT)
+
+    def _follow(self, event: Event) -> None:
+        if event.event in ("activity", "waiting", "checking"):
+            self._doing = f"running {event.text}" if event.event == "checking" else event.text
+        if event.event == "waiting":
+            self._outage = event.text
+
+    def run(self, dispatch: Dispatch, confirm: Callable[[], None]) -> Outcome:
+        """`confirm` asks the server whether the order is still this worker's, and calls `disown` if not."""
+        outcome = Outcome(self._worker)
+        try:
+            order = self._fetch(dispatch)
+            self._emit("notice", f"Taking {order.label}")
+            self._carry_out(order, dispatch, confirm, outcome)
+        except (ClewError, OSError) as error:
+            why = str(error) if isinstance(error, ClewError) else errors.describe(error)
+            no_agent = isinstance(error, ClewError) and error.exit_code == errors.UNAVAILABLE
+            outcome.refusal = Refusal(mask(head(why, 5_000)), AGENT_UNAVAILABLE if no_agent else BLOCKED_NEED_HUMAN)
+        except Halt as halt:
+            self._note_halt(halt, outcome)
+        outcome.usage = self.beat().usage
+        if self._disowned and not outcome.commit:
+            outcome.cut_off, outcome.refusal = "", Refusal(_SILENT, until=time.time())
+        return outcome
+
+    def _fetch(self, dispatch: Dispatch) -> Order:
+        clone = self._clone
+        if not (_HEX.fullmatch(dispatch.name) and _HEX.fullmatch(dispatch.order)):
+            raise ClewError("Temporal passed on something that is not an order of clew's.")
+        clone.remote.fetch(clone.repo, order_ref(dispatch.name, dispatch.order), self._brake.now)
+        try:
+            data = read_message(clone.repo, dispatch.order)
+            if data["format"] == messages.FORMAT:
+                return messages.load(Order, data)
+        except (ValueError, KeyError, TypeError):
+            pass
+        raise ClewError("The run and this worker have different versions of clew.", "Install the same on both.")
+
+    def _carry_out(self, order: Order, dispatch: Dispatch, confirm: Callable[[], None], outcome: Outcome) -> None:
+        clone, brake, assignment = self._clone, self._brake, order.assignment
+        brake.deadline = order.deadline  # So that it holds even if the coordinator has gone.
+        workspace = clone.move_to(assignment.base)
+        settings = config.load(workspace.root)
+        reserve = max(order.reserve or 0, settings.reserve or 0)
+        self._caller = caller = Caller(replace(self._options, reserve=reserve), settings, self._emit, brake)
+        with ExitStack() as stack:
+            confine = self._sandbox(stack) if self._options.sandbox or settings.sandbox else None
+            guardian = stack.enter_context(new_guardian(clone.repo, clone.family, confine))
+            checks = Checks(guardian, workspace.root, self._emit, brake.now)
+            try:
+                if assignment.call:
+                    _require_fit(caller, assignment.call)
+                clone.set_up(order, workspace, checks)
+                confirm()
+                brake.check()
+            except (ClewError, Halt):
+                workspace.settle()
+                brake.check()  # A command that was cut off has not failed.
+                raise
+            self._working, self._doing = True, "working"
+            attempt = perform(assignment, workspace, guardian, checks, caller, brake)
+        self._doing = "handing in its work"
+        ref = pool.hand_in(attempt, workspace, f"refs/clew/results/{os.urandom(4).hex()}")
+        if attempt.work.changes or not attempt.halt:
+            self._deliver(attempt, ref, dispatch, confirm, outcome)
+        if outcome.commit or not attempt.work.changes:
+            clone.repo.git("update-ref", "-d", ref)
+        if attempt.halt:
+            raise attempt.halt
+        if reserve and attempt.reply and (quota := attempt.reply.quota) and quota.used >= 1 - reserve:
+            self.rest_until = quota.resets_at or time.time() + 3600
+
+    def _sandbox(self, stack: ExitStack) -> Confine:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="clew-sandbox-", ignore_cleanup_errors=True))
+        return sandbox(Path(scratch), read_only=[self._clone.repo.common_dir])
+
+    def _deliver(
+        self, attempt: Attempt, ref: str, dispatch: Dispatch, confirm: Callable[[], None], outcome: Outcome
+    ) -> None:
+        repo, remote, commit = self._clone.repo, self._clone.remote, str(attempt.ref)
+        kept = f"The work is kept in {repo.root}, as {ref}"
+        confirm()
+        if self._disowned:
+            self._emit("notice", kept)
+            return
+        try:
+            remote.push(repo, commit, work_ref(dispatch.name, commit), self._brake.now)
+        except ClewError as error:
+            raise ClewError(error.cause, f"{error.fix} {kept}") from None
+        confirm()
+        if self._disowned:  # It froze during the push, and the coordinator may have cleared up since.
+            self._emit("notice", kept)
+            remote.delete(repo, [work_ref(dispatch.name, commit)], self._brake.now)
+            return
+        outcome.commit, outcome.agent, outcome.reply, outcome.work = commit, attempt.agent, attempt.reply, attempt.work
+        outcome.ran = attempt.ran and attempt.ran._replace(command="")  # It is the one text that is not masked.
+
+    def _note_halt(self, halt: Halt, outcome: Outcome) -> None:
+        if self._leaving:
+            outcome.refusal = Refusal("The worker was stopped.")
+        elif isinstance(halt, _GivenBack):
+            outcome.refusal = Refusal(self._outage.partition(" Waiting ")[0], until=halt.until)
+        elif halt.signal != CONTINUE:
+            outcome.refusal = Refusal(mask(halt.reason), halt.signal)
+        else:
+            outcome.cut_off, outcome.over_budget = halt.reason, isinstance(halt, OverBudget)
+
+
+def _require_fit(caller: Caller, call: Call) -> None:
+    """The coordinator cannot know which agent a worker has, so each makes sure that its own can keep to the budgets."""
+    for agent in (caller.agent_for(call.agent), *filter(None, [caller.fallback()])):
+        caller.require_fit(agent, call.model, cost=call.cost_ceiling < math.inf, tokens=call.token_ceiling < math.inf)

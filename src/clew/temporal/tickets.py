@@ -1,0 +1,119 @@
+"""The coordinator's record of each attempt that is out. It is a ref, written before anything leaves this machine.
+
+A workflow's id comes from the commit that its ticket names, so a restarted run finds the same workflow. Each ticket
+has a random name, so no later attempt and no other repository can be taken for it.
+"""
+
+import os
+from dataclasses import dataclass, field
+from hashlib import sha256
+
+from clew import journal
+from clew.loop.attempt import Assignment
+from clew.loop.session import Session
+from clew.loop.task import task_for
+from clew.plan import Box
+from clew.temporal import messages
+from clew.temporal.remote import Remote, read_message, write_message
+from clew.text import one_line, slug
+from clew.usage import Usage
+from clew.workspace.lock import lock_path
+
+
+@dataclass
+class Ticket:
+    name: str
+    assignment: Assignment
+    action: str
+    text: str
+    head: str
+    """The branch, when the attempt was assigned."""
+    red: list[str]
+    probed: list[str]
+    """With the one before it, what checking first found. That is in no commit yet, and decides the evidence."""
+    order: str = ""
+    """The commit that was sent last, unless its outcome has been dealt with."""
+    earlier: Usage = field(default_factory=Usage)
+    """What the orders before that one used."""
+    works: list[str] = field(default_factory=list)
+    """The commits that workers have handed in, oldest first."""
+    taken_at: int | None = None
+    """The plan's last iteration when the integrator took the attempt."""
+    bill: Usage = field(default_factory=Usage)
+    """What was billed then."""
+    paid: str = ""
+    """An order that has been billed, though its attempt must be judged again."""
+    closed: bool = False
+    """Its result is in the branch or under another ref. Only clearing up is left."""
+
+    def mark_paid(self) -> None:
+        self.paid, self.earlier = self.order, Usage()
+
+
+class Tickets:
+    """Those of one plan in one work tree, for one remote."""
+
+    def __init__(self, session: Session, remote: Remote) -> None:
+        self._session, self._repo = session, session.bench.repo
+        whose = os.fsencode(f"{lock_path(self._repo).name}\0{session.path}\0{remote.queue}")
+        self._folder = f"refs/clew/tickets/{sha256(whose).hexdigest()[:12]}"
+
+    def new(self, assignment: Assignment) -> Ticket:
+        plan = self._session.plan
+        parts = [plan.keyed[key] for key in assignment.keys]
+        boxes = [part for part in parts if isinstance(part, Box)]
+        task = task_for(plan, parts[0], boxes)
+        keys = {*assignment.keys, *(parent.key for box in boxes for parent in box.ancestors)}
+        return Ticket(
+            *(os.urandom(12).hex(), assignment, task.id, one_line(task.text, 200)),
+            head=self._session.bench.workspace.branch.head or "",
+            red=[key for key in keys if plan.state.peek(key).red],
+            probed=[key for key in keys if plan.state.peek(key).probed],
+        )
+
+    def workflow(self, ticket: Ticket) -> str:
+        return f"clew-{slug(self._session.path, 30)}-{slug(ticket.action, 30)}-{ticket.order[:20]}"
+
+    def save(self, ticket: Ticket) -> None:
+        kept = (ticket.assignment.base, ticket.assignment.resume, ticket.order, *ticket.works)
+        commit = write_message(self._repo, f"A ticket for {ticket.action}", messages.dump(ticket), *kept)
+        self._repo.git("update-ref", f"{self._folder}/{ticket.name}", commit)
+
+    def delete(self, ticket: Ticket) -> None:
+        self._repo.git("update-ref", "-d", f"{self._folder}/{ticket.name}")
+
+    def left_over(self) -> list[Ticket]:
+        """What earlier runs left, oldest first."""
+        found = []
+        for ref in self._repo.git("for-each-ref", "--format=%(refname)", self._folder).split():
+            try:
+                found.append(messages.load(Ticket, read_message(self._repo, ref)))
+            except ValueError:
+                self._session.emit("warning", f"Another version of clew wrote {ref}, so its attempt is not picked up.")
+        return sorted(found, key=lambda ticket: ticket.assignment.began)
+
+    def is_spent(self, ticket: Ticket) -> bool:
+        """The integrator takes one attempt at a time, so the next iteration after it took this one was this one's."""
+        return ticket.closed or ticket.taken_at not in (None, self._session.plan.state.iteration)
+
+    def was_billed(self, ticket: Ticket) -> bool:
+        """Whether recovery has charged it, from the mark of the run that crashed while judging it."""
+        call, notes = ticket.assignment.call, self._session.bench.unfinished
+        return ticket.taken_at is not None and [call.phase if call else "", *ticket.bill] in notes.get("bills", ())
+
+    def still_fits(self, ticket: Ticket) -> bool:
+        """False once the action has been changed, closed or worked on in another way, or the branch has been reset."""
+        session = self._session
+        parts = [session.plan.keyed.get(key) for key in ticket.assignment.keys]
+        if not all(part and (not isinstance(part, Box) or part.open) for part in parts):
+            return False
+        if self._repo.attempt("merge-base", "--is-ancestor", ticket.head, "HEAD").returncode:
+            return False
+        return all(one.action != ticket.action for one in journal.of_plan(self._repo, session.path, f"{ticket.head}.."))
+
+    def restore_findings(self, ticket: Ticket) -> None:
+        state = self._session.plan.state
+        for key in ticket.red:
+            state.record(key).red = True
+        for key in ticket.probed:
+            state.record(key).probed = True
