@@ -5,6 +5,8 @@ import subprocess
 import pytest
 import yaml
 
+from clew import schedule
+
 from support.world import FAKE_KEY, boxes, plan, require
 
 AWKWARD = '100% of it\'s $HOME\\\\ "x" \\%'
@@ -91,3 +93,16 @@ def test_the_workflow_installs_the_agent_and_names_its_key(w):
     workflow = yaml.safe_load(w.clew("schedule", "--as", "github", "--agent", "gemini").exits(0).out)
     _, _, install, _, run, _ = workflow["jobs"]["clew"]["steps"]
     assert "@google/gemini-cli" in install["run"] and run["env"] == {"GEMINI_API_KEY": "${{ secrets.GEMINI_API_KEY }}"}
+
+
+def test_a_loop_runs_from_its_line(w):
+    w.setup("unused", 'touch grown; echo "Result: done"', {"PROMPT.md": "Grow.\n"})
+    line = w.clew("schedule", "loop", "PROMPT.md", "--until", "test -e grown", "--agent-cmd", f"SIDE={w.side} agent")
+    subprocess.run(["env", "-i", "/bin/sh", "-c", as_cron_reads(line.exits(0).out)], cwd="/", check=True)
+    assert "grown" in w.sh("git ls-files") and w.read(".git/clew/loop-prompt.log")
+
+
+def test_the_audit_is_weekly(inside):
+    job = schedule.job_for(["audit"], "6:30", None, None, None)
+    assert schedule.cron(job).startswith("30 6 * * 1 ") and "Persistent=true" in schedule.systemd(job)
+    assert "git commit" in yaml.safe_load(schedule.github(job))["jobs"]["clew"]["steps"][4]["run"]

@@ -208,7 +208,7 @@ def test_a_sub_heading_and_its_prose_go_to_its_own_boxes():
 
 def test_a_heading_above_several_phases_goes_to_each():
     outline = read("# Job\n## Linting\nUse ruff.\n### Install\n- [ ] a\n## Tasks\n### Other\n- [ ] b\n")
-    assert ([phase.prose for phase in outline.phases], outline.prose) == (["## Linting\nUse ruff.", ""], "")
+    assert ([phase.prose for phase in outline.phases], outline.prose) == (["Part of: Linting\n\nUse ruff.", ""], "")
 
 
 def test_each_features_own_criteria_are_its_work():

@@ -60,10 +60,11 @@ def length(files: Sequence[str], min_words: int | None, max_words: int | None, m
     for path in expand(files):
         text = read(path)
         size, lines = count_words("\n".join(shown(text))), sources.weigh(text)
+        has = f"{path}: it has {count(size, 'word')}"
         if min_words is not None and size < min_words:
-            yield f"{path}: it has {count(size, 'word')}, and needs {min_words:,}. Add at least {min_words - size:,}."
+            yield f"{has}, and needs {min_words:,}. Add at least {min_words - size:,}."
         if max_words is not None and size > max_words:
-            yield f"{path}: it has {count(size, 'word')}, and may have {max_words:,}. Cut at least {size - max_words:,}."
+            yield f"{has}, and may have {max_words:,}. Cut at least {size - max_words:,}."
         if max_lines is not None and lines > max_lines:
             cause = f"{path}: it has {count(lines, 'line')}, and may have {max_lines:,}."
             yield f"{cause} Cut at least {lines - max_lines:,}. A line counts once for each started 200 bytes."

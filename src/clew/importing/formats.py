@@ -19,6 +19,8 @@ def load(path: Path) -> Any:
     if path.is_file() and path.stat().st_size > 2 * MAX_BYTES:
         raise ClewError(f"{path} is too large to become one plan.", "Split it into several files.")
     text, suffix = decode(read_bytes(path), str(path))[0], path.suffix.lower()
+    if not text.strip():
+        raise ClewError(f"{path} is empty, so there are no tasks in it.")
     if suffix in (".md", ".markdown"):
         raise ClewError(f"{path} is markdown, which needs no import.", f"Run it as it is: clew run {path}")
     is_json = suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip()[:1] in ("{", "["))

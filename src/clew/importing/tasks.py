@@ -228,6 +228,8 @@ def _order_by_priority(stories: TaskList, job: Job) -> None:
         stories.tasks = ordered
         for task in ordered:
             task.details = {key: value for key, value in task.details.items() if _word(key) != "priority"}
+    elif any(rank[0].isdigit() for rank in ranks.values()):
+        job.notes.append("Not every story has a number for its priority, so they are in the order of the file.")
 
 
 def _word(value: Any) -> str:

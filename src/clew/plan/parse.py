@@ -125,9 +125,10 @@ def _hand_down(prose: dict[Section, str], phases: list[Phase]) -> None:
         phase, outer = by_line.get(section.start) if section.level else None, section.parent
         while phase and outer and outer.level > 1 and outer.role == "prose" and outer in prose:
             if not _SAYS_NOTHING.fullmatch(outer.title[:200]):
-                shared = prose[outer] if len(prose[outer]) <= _MAX_SHARED else ""
-                phase.prose = f"{shared or '#' * outer.level + ' ' + outer.title[:200]}\n\n{phase.prose}".strip("\n")
-                handed |= {outer} if shared else set()
+                moves = len(prose[outer]) <= _MAX_SHARED
+                body = prose[outer].partition("\n")[2].strip("\n") if moves else ""
+                phase.prose = "\n\n".join(filter(None, (f"Part of: {outer.title[:200]}", body, phase.prose)))
+                handed |= {outer} if moves else set()
             outer = outer.parent
     prose.update(dict.fromkeys(handed, ""))
 

@@ -91,8 +91,8 @@ def distinct(files: tuple[str, ...], max_overlap: float) -> None:
 
 
 def _report(found: Iterator[str]) -> None:
+    from clew.cli.views.text import say
     from clew.doccheck import Unreadable
-    from clew.text import printable
 
     failures: list[str] = []
     try:
@@ -101,5 +101,5 @@ def _report(found: Iterator[str]) -> None:
         failures.append(str(error))
     if failures:
         more = [f"And {len(failures) - _MAX_SHOWN:,} more."] if len(failures) > _MAX_SHOWN else []
-        click.echo(printable("\n".join(failures[:_MAX_SHOWN] + more)))
+        say("\n".join(failures[:_MAX_SHOWN] + more))
         raise SystemExit(_FAILED)

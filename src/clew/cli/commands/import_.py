@@ -21,8 +21,9 @@ def command(file: Path, output: Path) -> None:
     """
     import shlex
 
+    from clew.cli.views.text import say
     from clew.importing import import_file
-    from clew.text import count, printable
+    from clew.text import count
 
     plan, notes = import_file(file, output)
     actions = [box for box in plan.outline.actions if not box.children]
@@ -33,4 +34,4 @@ def command(file: Path, output: Path) -> None:
     lines += [f"  And {count(len(notes) - 12, 'more note')} like these."] if len(notes) > 12 else []
     lines.append("It has no gate: add your test command under the title, as - Gate: `pytest -q`")
     lines.append(f"Then: clew lint {shlex.quote(str(output))} && clew run {shlex.quote(str(output))}")
-    click.echo(printable("\n".join(lines)))
+    say("\n".join(lines))
