@@ -1,0 +1,86 @@
+import json
+import math
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from clew.agents import Quota, Reply, Report
+from clew.loop.attempt import Assignment
+from clew.loop.calls import Call
+from clew.usage import Usage
+
+from support.world import boxes, plan
+
+pytest.importorskip("temporalio")
+
+from clew.temporal import messages
+from clew.temporal.remote import Remote
+
+COMMANDS = [["run"], ["worker", "--agent-cmd", "true"]]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://git.invalid/team/app",
+        "https://me:p@ss@GIT.invalid:8443/team/app.git/",
+        "https://git.invalid/team/app.git?token=secret",
+        "ssh://git@git.invalid:2222/team/app.git",
+        "git@git.invalid:team/app.git",
+    ],
+)
+def test_every_spelling_of_a_remote_has_one_queue_and_a_name_without_credentials(url):
+    assert Remote(url).name.removesuffix(".git") == "git.invalid/team/app"
+    assert Remote(url).queue == Remote("https://git.invalid/team/app.git").queue
+    assert Remote(url).queue != Remote("https://git.invalid/rivals/app.git").queue
+
+
+def test_a_local_remote_is_the_same_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Remote("app.git").queue == Remote(f"file://{tmp_path}/app.git").queue == Remote(f"{tmp_path}/app.git/").queue
+
+
+def test_messages_come_back_as_they_were_sent():
+    call = Call("work", "Caf\udce9", 60, env={"CLEW_ITEM": "a"}, cost_ceiling=math.inf, token_ceiling=500)
+    order = messages.Order(Assignment(["key"], "base", call), "1.1", "run", None, (".env",), ["make"], 5, None, 0.2)
+    reply = Reply("text", Report("done", learnings=("a",)), Usage(1, 2), "finished", "", 0, 1, "", quota=Quota(0.5))
+    for message in (order, messages.Outcome("w", Usage(1, 2, 0, 0.5), reply=reply, refusal=messages.Refusal("no"))):
+        assert messages.load(type(message), json.loads(json.dumps(messages.dump(message)))) == message
+
+
+def test_a_long_transcript_loses_its_middle_and_keeps_its_report():
+    long = "first" + "😀\x01" * 400_000 + "last"
+    reply = Reply(long[-200_000:], Report("done", "Made it"), Usage(), "finished", "", 0, 1, long)
+    payload = messages.fitted(messages.Outcome(reply=reply))
+    assert len(json.dumps(payload)) <= messages.MAX_PAYLOAD
+    arrived = messages.load(messages.Outcome, payload).reply
+    assert arrived.report == reply.report
+    assert arrived.transcript.startswith("first") and arrived.transcript.endswith("last")
+    assert arrived.transcript.count("too long to send") == 1
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_without_the_extra_the_way_to_install_it_is_named(w, command):
+    w.setup(plan(boxes(1)))
+    code = "import sys; sys.modules['temporalio'] = None; import clew.cli; clew.cli.main()"
+    line = [sys.executable, "-c", code, *command, "--temporal", "127.0.0.1:7233", "--remote", "."]
+    done = subprocess.run(line, cwd=w.repo, env=w.env, capture_output=True, text=True)
+    assert done.returncode == 2 and "needs the `temporal` extra" in done.stderr
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_server_that_cannot_be_used_is_refused_with_the_cause(w, command):
+    w.setup(plan(boxes(1)))
+
+    def refusal(address):
+        return w.clew(*command, "--temporal", address, "--remote", ".").exits(2).err
+
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        assert f"Cannot use the Temporal server at {address}: Connection refused" in refusal(address)
+        assert "a host and a port" in refusal(f"http://{address}")
+        w.env["TEMPORAL_TLS_CLIENT_CERT_PATH"] = w.env["TEMPORAL_TLS_CLIENT_KEY_PATH"] = f"{w.side}/absent.pem"
+        assert "absent.pem" in refusal(address)
