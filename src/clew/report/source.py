@@ -1,16 +1,19 @@
 """Where the newest version of a plan is: in this folder, in its run's worktree, or on the branch that a run left."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from clew import journal
 from clew.errors import ClewError
+from clew.files import read_bytes
 from clew.git import Repo, history
-from clew.loop import elsewhere
-from clew.loop.control import Target
+from clew.loop import control, elsewhere
 from clew.plan import Plan
+from clew.plan.document import MAX_BYTES
 from clew.text import slug
+from clew.workspace import flight
 
 
 class Past(NamedTuple):
@@ -33,11 +36,17 @@ class Source(NamedTuple):
         return "HEAD" if self.checked_out else f"refs/heads/{self.branch}"
 
     def data(self) -> bytes:
-        if self.checked_out:
-            return Target(self.repo, self.plan).data()
-        if (data := self.repo.read(self.revision, self.plan)) is None:
-            raise ClewError(f"The branch {self.branch} has no plan at {self.plan}.")
-        return data
+        """The plan's bytes, without parsing them, so that a caller can tell cheaply whether they have changed."""
+        if not self.checked_out:
+            if (data := self.repo.read(self.revision, self.plan)) is None:
+                raise ClewError(f"The branch {self.branch} has no plan at {self.plan}.")
+            return data
+        path, mark = self.repo.root / self.plan, flight.read(self.repo)
+        if mark and mark.head and mark.notes.get("plan") == self.plan:  # The file may be an agent's version.
+            return self.repo.read(mark.head, self.plan) or control.Target(self.repo, self.plan).data()
+        if path.is_file() and path.stat().st_size <= MAX_BYTES:
+            return read_bytes(path)
+        return Plan.read(path, self.plan).encode()  # Says what is wrong with it.
 
     def read(self) -> Plan:
         return Plan.decode(self.data(), self.plan)
@@ -73,16 +82,21 @@ def locate(repo: Repo, plan: str, branches: Collection[str]) -> Source:
     else:
         return here
     try:
-        ours, theirs = (source.read().state.iteration for source in (here, found))
+        ours, theirs = (_iteration(source.data(), plan) for source in (here, found))
     except ClewError:
         return found if there else here
     # After a squash merge the branch still looks unmerged, but it is no further on.
     return found if theirs > ours or (there and theirs == ours) else here
 
 
+@lru_cache(maxsize=256)
+def _iteration(data: bytes, name: str) -> int:
+    return Plan.decode(data, name).state.iteration
+
+
 def find(path: Path | None) -> Source:
     """With no path: the plan that is running, else the one that ran last, else PRD.md."""
-    from clew.loop import control, running
+    from clew.loop import running
 
     repo, plan = running.locate(path) if path else (Repo.open(Path.cwd()), control.find(None).plan)
     return locate(repo, plan, unmerged(repo))

@@ -7,12 +7,18 @@ from clew.cli.options import json_option, plan_argument
 
 @click.command()
 @plan_argument
+@click.option("--all", "every", is_flag=True, help="Every plan in the repository, by workstream.")
 @json_option
-def command(plan: Path, as_json: bool) -> None:
+def command(plan: Path, every: bool, as_json: bool) -> None:
     """Show where a plan stands.
 
-    It changes nothing, and needs no repository.
+    It changes nothing, and for one plan needs no repository. With --all, plans that wait for a person come first.
     """
+    if every:
+        if click.get_current_context().get_parameter_source("plan") is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError("Give a plan or --all, not both.")
+        _show_all(as_json)
+        return
     import json
 
     from clew.loop.status import status_of
@@ -25,3 +31,17 @@ def command(plan: Path, as_json: bool) -> None:
         from clew.cli.views.plans import show_status
 
         show_status(read, status_of(read))
+
+
+def _show_all(as_json: bool) -> None:
+    import json
+
+    from clew.cli.views.overview import show_overview
+    from clew.git import Repo
+    from clew.report.overview import Survey
+
+    entries = Survey(Repo.open(Path.cwd())).entries()
+    if as_json:
+        click.echo(json.dumps({"version": 1, "plans": [entry.to_json() for entry in entries]}, indent=2))
+    else:
+        show_overview(entries)

@@ -1,0 +1,136 @@
+// Keeps a page up to date, and sends its forms without leaving it. Every page also works without this.
+
+const main = document.querySelector("main");
+const toast = document.querySelector("#toast");
+const SETTLE_MS = 1000;
+let lastPage, latestRequest = 0, pollTimer, toastTimer, settleTimer;
+
+const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+
+// Change `node` to match `fresh` in place, so that focus, half-written text and open sections stay as they are.
+function morph(node, fresh, asked) {
+  if (node.nodeType !== Node.ELEMENT_NODE) {
+    if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
+    return;
+  }
+  // What a person is about to approve must not change as they read it. The server refuses the old terms.
+  if (!asked && node.dataset.terms !== fresh.dataset.terms && node.querySelector("[action=approve]")) {
+    node.dataset.stale = "";
+    return;
+  }
+  const theirs = (name) => name === "open" || name === "style" || name === "aria-busy";
+  for (const { name } of [...node.attributes]) {
+    if (!theirs(name) && !fresh.hasAttribute(name)) node.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (!theirs(name) && node.getAttribute(name) !== value) node.setAttribute(name, value);
+  }
+  morphChildren(node, fresh, asked);
+}
+
+function morphChildren(node, fresh, asked) {
+  const wanted = new Set([...fresh.children].map((child) => child.id));
+  const keyed = new Map();
+  for (const child of [...node.children].filter((child) => child.id)) {
+    if (wanted.has(child.id)) keyed.set(child.id, child);
+    else child.remove();
+  }
+  let at = node.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    const alike = child.id ? keyed.get(child.id) : at && !at.id && at.nodeName === child.nodeName && at;
+    if (!alike) {
+      node.insertBefore(child, at);
+      continue;
+    }
+    // Moving an element would take the focus from it, so what lies before it goes instead, where that is only filler.
+    while (at && at !== alike && !at.id) at = drop(at);
+    if (at === alike) at = at.nextSibling;
+    else node.insertBefore(alike, at);
+    morph(alike, child, asked);
+  }
+  while (at) at = drop(at);
+}
+
+function drop(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+// When an Approve button has just appeared or moved, a click that was meant for something else must not land on it.
+function guardingApprovals(change) {
+  const places = () =>
+    [...main.querySelectorAll("[action=approve]")].map((form) => `${form.parentNode.id} ${form.offsetTop}`);
+  const before = places();
+  change();
+  if (places().every((place) => before.includes(place))) return;
+  document.body.classList.add("settling");
+  clearTimeout(settleTimer);
+  settleTimer = setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
+}
+
+async function refresh(asked = false) {
+  const request = ++latestRequest;
+  clearTimeout(pollTimer);
+  const html = await fetch(location.href).then((response) => (response.ok ? response.text() : null)).catch(() => null);
+  if (request !== latestRequest) return;
+  document.querySelector("#offline").hidden = html !== null;
+  if (html !== null && (asked || html !== lastPage)) {
+    const page = parse((lastPage = html));
+    document.title = page.title;
+    guardingApprovals(() => morph(main, page.querySelector("main"), asked));
+  }
+  schedule();
+}
+
+function schedule() {
+  const seconds = Number(main.dataset.refresh);
+  // A hidden tab still asks now and then, since its title counts what waits for a person.
+  if (seconds) pollTimer = setTimeout(refresh, document.hidden ? 30_000 : seconds * 1000);
+}
+
+function tell(text, ok) {
+  toast.textContent = text;
+  toast.className = ok ? "" : "failed";
+  clearTimeout(toastTimer);
+  if (ok) toastTimer = setTimeout(dismiss, 8000);
+}
+
+const dismiss = () => toast.replaceChildren();
+
+async function send(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  form.setAttribute("aria-busy", "true");
+  try {
+    const response = await fetch(form.action, { method: "POST", body });
+    const html = await response.text();
+    tell(parse(html).querySelector("#message")?.textContent ?? html, response.ok);
+    if (response.ok) form.reset();
+  } catch {
+    tell("The board did not answer, so this may not have been sent.", false);
+  }
+  await refresh(true);
+  form.removeAttribute("aria-busy");
+  if (document.activeElement === document.body) main.focus({ preventScroll: true });
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  const tooSoon = form.matches(".settling [action=approve]");
+  if (!form.hasAttribute("aria-busy") && !tooSoon) send(form, event.submitter);
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") dismiss();
+  const sends = event.key === "Enter" && (event.ctrlKey || event.metaKey) && event.target.matches("textarea");
+  if (sends) event.target.form.requestSubmit();
+});
+
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && Number(main.dataset.refresh)) refresh();
+});
+
+toast.addEventListener("click", dismiss);
+schedule();

@@ -1,0 +1,64 @@
+"""What `status --all` prints."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from clew import units
+from clew.cli.views.text import say
+from clew.report.overview import STATES, Entry, by_workstream
+from clew.text import count, one_line
+
+_STYLES = {"waiting": "bold yellow", "unreadable": "red", "running": "cyan", "complete": "green"}
+_SHOWN_DECISIONS = 3
+
+
+def show_overview(entries: Sequence[Entry]) -> None:
+    if not entries:
+        say("This repository has no plan. To start one: ", ("clew init", "bold"))
+        return
+    widths = [min(max(map(len, column)), 48) for column in zip(*map(_cells, entries), strict=True)]
+    groups = by_workstream(entries)
+    for name, members in groups:
+        if name or len(groups) > 1:
+            say((one_line(name, 80) or "No workstream", "bold"))
+        for entry in members:
+            _show(entry, widths)
+        say()
+    states = Counter(entry.state for entry in entries)
+    costs = [entry.usage.cost_usd for entry in entries if entry.usage.cost_usd is not None]
+    say(
+        (count(len(entries), "plan"), "bold"),
+        ": " + ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state]),
+        f". {units.dollars(sum(costs))} in all." if costs else ".",
+    )
+
+
+def _cells(entry: Entry) -> tuple[str, str, str, str]:
+    cost = "" if entry.usage.cost_usd is None else units.dollars(entry.usage.cost_usd)
+    return entry.state, one_line(entry.plan), f"{entry.done:,}/{entry.total:,}" if entry.total else "", cost
+
+
+def _show(entry: Entry, widths: Sequence[int]) -> None:
+    state, plan, progress, cost = _cells(entry)
+    notes = [
+        *(["running"] if entry.running and entry.state != "running" else []),
+        *([f"{claimed:,} claimed"] if (claimed := entry.evidence.get("claimed")) else []),
+        *([f"on {entry.branch}"] if entry.branch else []),
+    ]
+    say(
+        (f"  {state:<{widths[0]}}  ", _STYLES.get(state, "dim")),
+        f"{plan:<{widths[1]}}  {progress:>{widths[2]}}  ",
+        (f"{cost:>{widths[3]}}  " * bool(widths[3]), "dim"),
+        one_line(entry.title, 60) if entry.title != entry.plan else "",
+        (f" ({', '.join(notes)})" if notes else "", "dim"),
+    )
+    margin = " " * (widths[0] + 4)
+    if entry.state == "unreadable":
+        say(margin, (one_line(entry.reason), "red"))
+    elif entry.state == "waiting":
+        for decision in entry.decisions[:_SHOWN_DECISIONS]:
+            about = f"{decision.id} {one_line(decision.text, 60)}: " if decision.id else ""
+            say(margin, about, (one_line(decision.question, 200), "yellow"))
+            say(margin, ("→ ", "dim"), one_line(decision.command or "", 1_000))
+        if (more := len(entry.decisions) - _SHOWN_DECISIONS) > 0:
+            say(margin, (f"{more:,} more wait.", "dim"))

@@ -1,0 +1,74 @@
+"""The report as one page that needs nothing else, and the templates that the board shares with it."""
+
+import base64
+import hashlib
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from clew import units
+from clew.errors import ClewError
+from clew.files import write_atomic
+from clew.report import plots
+from clew.report.model import BY_A_PERSON, MEANINGS, Report
+from clew.report.prose import pieces
+from clew.text import count, one_line, printable
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+def environment(*folders: Path) -> Environment:
+    """Everything that a template prints is escaped, and stripped of what could reorder or hide text."""
+    made = Environment(
+        loader=FileSystemLoader([*folders, TEMPLATES]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    made.filters |= {
+        "prose": _prose,
+        "short": one_line,
+        "counted": count,
+        "commas": "{:,}".format,
+        "duration": units.duration,
+        "dollars": lambda amount: "–" if amount is None else units.dollars(amount),
+        "tokens": units.tokens,
+        "clock": lambda moment, form="%Y-%m-%d %H:%M": time.strftime(form, time.localtime(moment)),
+    }
+    shared: dict[str, Any] = {"plots": plots, "MEANINGS": MEANINGS, "BY_A_PERSON": BY_A_PERSON}
+    made.globals |= shared
+    return made
+
+
+def _prose(text: str) -> Markup:
+    code_span = Markup("<code>{}</code>")
+    return Markup().join(
+        escape(prose) + (code_span.format(code) if code else "") for prose, code in pieces(printable(text))
+    )
+
+
+@cache
+def _own() -> Environment:
+    return environment()
+
+
+def render(report: Report) -> str:
+    style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
+    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
+    return _own().get_template("report.html").render(report=report, style=Markup(style), style_digest=digest)
+
+
+def write(report: Report, path: Path) -> None:
+    # `clew report --html PRD.md` is an easy slip, since the plan is this command's argument too.
+    if path.exists() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
+        raise ClewError(f"{path} exists, and is not an HTML file.", "Name the page to write: --html report.html")
+    if path.exists() and not path.is_file():
+        raise ClewError(f"{path} is not an ordinary file.", "Name the page to write: --html report.html")
+    write_atomic(path, render(report).encode())
