@@ -38,7 +38,8 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|/)test[_-][^/]*$|[_.-](?:test|spec)s?\.\w+$|Tests?\.\w+$|\.rs$"
 )
 _TEST = re.compile(
-    r"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.each)?\s*[('\"]|@Test\b|@test |#\[(?:\w+::)?test\b|\[(?:Fact|Test)\b)",
+    r"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.each)?\s*[('\"]|@Test\b|@test |#\[(?:\w+::)?test\b"
+    r"|\[(?:Fact|Test)\b)",
     re.M,
 )
 _ASSERTION = re.compile(

@@ -9,7 +9,9 @@ from typing import Any
 import click
 
 from clew.git import Repo
+from clew.loop.elsewhere import branch_for
 from clew.loop.options import Options
+from clew.loop.running import Publish, locate
 
 
 def options_from(max_time: float | None = None, deadline: str | None = None, **flags: Any) -> Options:
@@ -39,3 +41,12 @@ def offer_git_init(file: Path) -> None:
         from clew.starting.repository import make_repository
 
         make_repository(here)
+
+
+def pull_request_opener(plan: Path, options: Options) -> Publish:
+    """Refuses before the run whatever would keep a pull request from being opened after it."""
+    from clew.report import pull_request
+
+    repo, name = locate(plan)
+    pull_request.check(repo, branch_for(name) if options.worktree else None)
+    return lambda branch: f"Pull request: {pull_request.open_pull_request(repo, name, branch)}"

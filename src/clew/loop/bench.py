@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -15,11 +17,12 @@ from clew.checks import Checks
 from clew.config import Config
 from clew.errors import ClewError
 from clew.events import Events
+from clew.files import write_atomic
 from clew.git import Repo, history
 from clew.loop.calls import Caller
 from clew.loop.halting import Brake, stop_file
 from clew.loop.options import Options
-from clew.process import Confine, Guardian
+from clew.process import Confine, Excerpt, Guardian
 from clew.text import some
 from clew.workspace import flight, guard, lock, recovery
 from clew.workspace.tree import Workspace
@@ -77,12 +80,12 @@ class Bench:
         with tempfile.NamedTemporaryFile("w+", prefix="clew-message-", errors="replace") as file:
             file.write(message)
             file.flush()
-            said: list[bytes] = []
+            said = Excerpt(500, 1_500)
             ended = self.guardian.run(
-                [str(hook), file.name], cwd=self.repo.root, timeout=120, stdout=said.append, writable=[Path(file.name)]
+                [str(hook), file.name], cwd=self.repo.root, timeout=120, stdout=said.write, writable=[Path(file.name)]
             )
             if ended.code:
-                cause = f"The commit-msg hook refuses clew's commit messages:\n{b''.join(said).decode(errors='replace')[-2000:]}"
+                cause = f"The commit-msg hook refuses clew's commit messages:\n{said.text()}"
                 raise ClewError(
                     cause.strip(), f'If it wants a prefix, set commit_prefix = "chore: " in {config.PROJECT_FILE}'
                 )
@@ -127,7 +130,14 @@ def open_bench(
 
 
 def new_guardian(repo: Repo, family: str, confine: Confine | None) -> Guardian:
-    return Guardian(lock=repo.lock, family=family, confine=confine, env={RUN_MARK: str(repo.common_dir)})
+    env = {RUN_MARK: str(repo.common_dir)}
+    if not shutil.which("clew"):
+        # Checks may call `clew check`. Only clew is added to their PATH, and not the Python that it is installed in.
+        script = repo.store / "bin" / "clew"
+        write_atomic(script, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m clew "$@"\n'.encode())
+        script.chmod(0o755)
+        env["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{script.parent}"
+    return Guardian(lock=repo.lock, family=family, confine=confine, env=env)
 
 
 def _sandbox(repo: Repo, stack: ExitStack) -> Confine:

@@ -15,13 +15,14 @@ from clew.plan.model import fill
 from clew.prompt import Part, assemble, protocols
 from clew.text import head, one_line, size
 
+MEMORY_BYTES = 14_000
 _RULE_BYTES = 3_000
 
 
 def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tuple[Call, list[str]]:
     """The call for an attempt, and the names of the rules that its prompt carries."""
     plan, root = session.plan, session.bench.repo.root
-    remembered = memory.for_prompt(root, task.text, 9_000) if memory.has_memory(root) else None
+    remembered = memory.for_prompt(root, task.text, MEMORY_BYTES) if memory.has_memory(root) else None
     listed = _source_files(session, task.phase)
     carried, unfit = _rules(session, task, listed)
     changed = list(session.changed_files)
@@ -30,11 +31,11 @@ def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tupl
         *job(session, task.phase),
         _skill(session, task.phase),
         Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
-        Part("What the project remembers", remembered.lasting if remembered else "", 8_000, rank=4),
+        Part("What the project remembers", remembered.lasting if remembered else "", MEMORY_BYTES, rank=4),
         _sources(task, listed),
         Part("Handoffs from earlier work", plan.ledger.entries("handoffs"), 3_000, session.path, rank=7),
         Part("Learnings", plan.ledger.entries("learnings"), 4_096, session.path, rank=6),
-        Part("Recent memory", remembered.recent if remembered else "", 4_000, rank=2),
+        Part("Recent memory", remembered.recent if remembered else "", MEMORY_BYTES, rank=2),
         Part("The last iterations", [_row(row) for row in plan.ledger.rows()[-3:]], 600, rank=0),
         Part("Files that this plan has changed", changed, 700, "git log", rank=1),
         Part("Notes from a person", plan.state.notes, 4_000, session.path, rank=9),
@@ -106,19 +107,16 @@ def job(session: Session, phase: Phase | None) -> list[Part]:
     """The parts that stay the same for a whole phase."""
     outline = session.plan.outline
     heading = f"{outline.title}, planned in {session.path}." if outline.title else f"The plan is {session.path}."
-    outcome = f"It must yield: {phase.fields.outcome}" if phase and phase.fields.outcome else ""
-    return [
+    parts = [
         Part("The job", f"{heading}\n\n{outline.objective}".strip(), 3_000, session.path, rank=8),
         Part("Constraints", outline.constraints),
         Part("From the plan", outline.prose, 6_000, session.path, rank=3),
-        Part(
-            phase.label if phase else "",
-            f"{outcome}\n\n{phase.prose}".strip() if phase else "",
-            5_000,
-            session.path,
-            rank=8,
-        ),
     ]
+    if phase:
+        outcome = f" It must yield: {phase.fields.outcome}" if phase.fields.outcome else ""
+        text = f"The job is in this phase now.{outcome}\n\n{phase.prose}".strip()
+        parts.append(Part(phase.label, text, 5_000, session.path, rank=8))
+    return parts
 
 
 def action(session: Session, task: Task) -> str:
@@ -181,9 +179,10 @@ def _note_instructions(task: Task) -> str:
     own = [one_line(box.text, 200) for box in task.phase.boxes if not notes.is_preparation(box)][:10]
     reads = "the sources listed above" if task.note.kind == "extract" else "the source text above"
     return (
-        f"Read {reads}, and write a working note of under {sources.NOTE_LINES} lines to {task.note.output}. Change no other"
-        " file. The agents after you get the note and not the sources, so keep every fact, name and figure that they need,"
-        " with exact quotations and the file that each comes from." + (f" They will: {'; '.join(own)}" if own else "")
+        f"Read {reads}, and write a working note of under {sources.NOTE_LINES} lines to {task.note.output}. Change no"
+        " other file. The agents after you get the note and not the sources, so keep every fact, name and figure that"
+        " they need, with exact quotations and the file that each comes from."
+        + (f" They will: {'; '.join(own)}" if own else "")
     )
 
 

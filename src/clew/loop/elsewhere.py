@@ -6,14 +6,18 @@ from clew.checks import Checks
 from clew.errors import ClewError
 from clew.events import Events
 from clew.files import write_atomic
-from clew.git import Repo
+from clew.git import Repo, history
 from clew.plan import Fields, Plan
 from clew.text import one_line, slug, tail
-from clew.workspace import worktrees
+from clew.workspace import flight, lock, worktrees
 
 
 def _name(plan: str) -> str:
     return slug(str(PurePosixPath(plan).with_suffix("")))
+
+
+def branch_for(plan: str) -> str:
+    return f"clew/{_name(plan)}"
 
 
 def unfinished(repo: Repo, plan: str) -> Repo | None:
@@ -24,11 +28,12 @@ def unfinished(repo: Repo, plan: str) -> Repo | None:
 
 def enter(repo: Repo, plan: str, emit: Events) -> Repo:
     if there := unfinished(repo, plan):
+        emit("notice", f"Going on with the copy of {plan} on {branch_for(plan)}. To change that copy: clew edit")
         return there
     if not repo.resolve("HEAD"):
         raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
     worktrees.remove(repo, f"run-{_name(plan)}")
-    branch = f"clew/{_name(plan)}"
+    branch = branch_for(plan)
     if repo.resolve(f"refs/heads/{branch}") and repo.attempt("merge-base", "--is-ancestor", branch, "HEAD").returncode:
         emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
         return worktrees.add(repo, f"run-{_name(plan)}", branch)
@@ -39,14 +44,24 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
     return there
 
 
-def leave(repo: Repo, plan: str) -> None:
-    worktrees.remove(repo, f"run-{_name(plan)}")
+def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:
+    """The worktree stays for a run that can be resumed. One that never began leaves nothing, so it can start afresh."""
+    if lock.holder(there) or flight.read(there):
+        return
+    branch = branch_for(plan)
+    ahead = list(history.commits(repo, f"HEAD..refs/heads/{branch}", files=True))
+    unused = all(not commit.by_clew and commit.files == [plan] for commit in ahead) and len(ahead) <= 1
+    if (finished or unused) and not there.git("status", "--porcelain"):
+        worktrees.remove(repo, f"run-{_name(plan)}")
+        if unused:
+            repo.git("update-ref", "-d", f"refs/heads/{branch}")
 
 
 def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: float) -> None:
     """Bring the files that `Copy` names to a new worktree, and run `Setup` in it. Once is enough."""
     ready = there.git_dir / "clew" / "set-up"
-    if ready.exists():
+    terms = repr((fields.setup, tuple(fields.copy))).encode()
+    if ready.exists() and ready.read_bytes() == terms:
         return
     if absent := worktrees.copy_ignored(origin, there, fields.copy):
         raise ClewError(f"`Copy` names {', '.join(absent)}, but {origin.root} has no such ignored file.")
@@ -54,4 +69,4 @@ def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: f
         raise ClewError(
             f"`Setup: {one_line(fields.setup, 80)}` fails in a new worktree.\n\n{tail(result.describe(), 3_000)}"
         )
-    write_atomic(ready, b"")
+    write_atomic(ready, terms)

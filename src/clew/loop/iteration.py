@@ -138,7 +138,7 @@ def _gather(session: Session, attempt: Attempt) -> Work:
     """Stage the attempt's files, without its edits to the plan or its damage to the memory's logs."""
     workspace, root = session.bench.workspace, session.bench.repo.root
     work = workspace.collect(attempt.assignment.allow_secrets)
-    for name in ("secrets", "bulk", "tampered", "exposed"):
+    for name in ("secrets", "bulk", "tampered", "hidden", "exposed"):
         getattr(attempt.work, name).extend(getattr(work, name))
     attempt.work.changes = work.changes
     if session.path in work.changes:

@@ -1,5 +1,6 @@
 """Judges the files that an attempt left: not its words, and not its exit code."""
 
+import re
 import shlex
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -144,7 +145,11 @@ class Judge:
         def after(path: str) -> bytes | None:
             return (root / path).read_bytes() if (root / path).is_file() else None
 
-        return weakened(self.work.changes, [*commands, *hooks], self.bench.workspace.read, after)
+        signs = weakened(self.work.changes, [*commands, *hooks], self.bench.workspace.read, after)
+        # A check that passes on a file which git is told to ignore would fail on the commit.
+        named = " ".join([self.task.text, *self.task.all_checks("command")])
+        hidden = [path for path in self.work.hidden if re.search(rf"(?<![\w.-]){re.escape(path)}", named)]
+        return signs + [f"makes git ignore {path}, which the action or its check names" for path in hidden]
 
     def weigh(self, said: str | None, red: Collection[str], all_commands: Sequence[str], ask: AskReviewer) -> Verdict:
         """The checks pass. Decide what that proves, and call the reviewer where it does not prove enough.

@@ -102,6 +102,8 @@ def red_gates(bench: Bench, gates: list[str], timeout: float | None) -> set[str]
             )
         if not bench.options.allow_red:
             fix = "Mend it first. If the job is to mend it, use --allow-red: the gate then binds once it has passed."
+            if bench.options.worktree:
+                fix = f"A new worktree has no ignored files, so the plan may need `Setup` or `Copy`.\nOtherwise: {fix}"
             raise ClewError(
                 f"The gate `{gate}` fails before any work has been done.\n\n{tail(result.describe(), 3_000)}\n", fix
             )

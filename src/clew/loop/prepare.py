@@ -103,7 +103,8 @@ def _add_notes(session: Session, phase: Phase) -> bool:
 
 
 def _folder(session: Session, phase: Phase) -> str:
-    return f"notes/{slug(PurePosixPath(session.path).stem)}/{slug(f'{phase.written_number or phase.key[:4]} {phase.title}', 40)}"
+    name = slug(f"{phase.written_number or phase.key[:4]} {phase.title}", 40)
+    return f"notes/{slug(PurePosixPath(session.path).stem)}/{name}"
 
 
 def _prepend(session: Session, phase: Phase, text: str) -> Box:

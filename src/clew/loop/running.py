@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from clew import errors
+from clew import errors, live, notify
 from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo
@@ -35,6 +35,8 @@ _SUBJECTS = {
     CONTINUE: "Pause {}",
 }
 
+Publish = Callable[[str], str]
+"""Takes the branch once its last commit is made, and returns what to tell the person."""
 OpenPlace = Callable[[Session], contextlib.AbstractContextManager[Place]]
 
 
@@ -58,7 +60,9 @@ def locate(path: Path) -> tuple[Repo, str]:
     return repo, repo.relative(path)
 
 
-def run_plan(path: Path, options: Options, emit: Events, places: OpenPlace | None = None) -> Outcome:
+def run_plan(
+    path: Path, options: Options, emit: Events, places: OpenPlace | None = None, publish: Publish | None = None
+) -> Outcome:
     """`places` says where attempts run, if that is neither here nor in this machine's worktrees."""
     origin, name = locate(path)
     repo, brake = elsewhere.enter(origin, name, emit) if options.worktree else origin, Brake(options.deadline)
@@ -74,17 +78,30 @@ def run_plan(path: Path, options: Options, emit: Events, places: OpenPlace | Non
                 return engine.drive(session, place)
         return engine.drive(session)
 
-    with brake.listening(), open_session(repo, name, options, emit, brake) as session, observed(session.bench, name):
-        outcome = conclude(session, work)
-    if options.worktree and outcome.signal == TASK_COMPLETE:
-        elsewhere.leave(origin, name)
-    return outcome
+    outcome = None
+    try:
+        with (
+            brake.listening(),
+            open_session(repo, name, options, emit, brake) as session,
+            observed(session.bench, name),
+        ):
+            outcome = conclude(session, work, publish)
+            return outcome
+    finally:
+        if options.worktree:
+            elsewhere.leave(origin, repo, name, finished=bool(outcome and outcome.signal == TASK_COMPLETE))
 
 
 @contextlib.contextmanager
 def observed(bench: Bench, plan: str) -> Iterator[None]:
     """Let the board follow the run, and tell people when it ends or waits."""
-    yield
+    listeners = bench.emit.listeners
+    with live.recorder(bench.repo, plan) as recorder:
+        bench.emit.listeners = [*listeners, recorder, notify.notifier(bench.config, plan, bench.emit)]
+        try:
+            yield
+        finally:
+            bench.emit.listeners = listeners
 
 
 def _set_up(session: Session, origin: Repo) -> None:
@@ -96,7 +113,7 @@ def _set_up(session: Session, origin: Repo) -> None:
     bench.workspace.land()
 
 
-def conclude(session: Session, work: Callable[[Session], Stop]) -> Outcome:
+def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish | None = None) -> Outcome:
     """Do the work, and record how it ended. A refusal before anything was done is raised."""
     bench = session.bench
     try:
@@ -114,6 +131,11 @@ def conclude(session: Session, work: Callable[[Session], Stop]) -> Outcome:
             raise failure from None
         stop = Stop(AGENT_UNAVAILABLE if failure.exit_code == errors.UNAVAILABLE else BLOCKED_NEED_HUMAN, str(failure))
     plan = session.committed_plan()
+    if publish and plan.state.iteration and not bench.brake.signal_number:
+        try:
+            session.emit("notice", publish(bench.workspace.branch.short))
+        except ClewError as error:  # The work is committed all the same, and the signal is about the work.
+            session.emit("warning", str(error))
     exit_code = bench.brake.exit_code(stop.signal == TASK_COMPLETE) or EXIT_CODES[stop.signal]
     outcome = Outcome(stop.signal, stop.reason, exit_code, session.history.iterations, status_of(plan))
     boxes = [box for box in (*outcome.status.actions, *outcome.status.criteria) if box.state != "skipped"]

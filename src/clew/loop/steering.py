@@ -84,7 +84,7 @@ def _edit(session: Session, message: inbox.Message) -> str:
 
 
 def _replay(before: Plan, current: Plan, edited: Plan) -> Plan:
-    """Plans are never merged as text. What the runner has done since the edit began is done again to the edited plan."""
+    """Plans are never merged as text. What the runner did since the edit began is done again to the edited plan."""
     while additions := _added_since(before, current, edited):
         edited = edited.nest(additions)
     for box in current.outline.boxes:

@@ -12,8 +12,8 @@ from clew.plan.inline import code_spans, plain, whole_span
 from clew.text import slug, split_lines
 
 ROUNDS = 8
-_FIELDS = ("name", "category", "trigger", "objective", "allowed inputs", "allowed actions", "verify")
-_FIELDS += ("stop condition", "budget", "approval boundary", "safe output")
+_FIELDS = {"name", "category", "trigger", "objective", "allowed inputs", "allowed actions", "verify"}
+_FIELDS |= {"stop condition", "budget", "approval boundary", "safe output"}
 _LIMIT = re.compile(
     r"(\d[\d,.]*[km]?)\s*(rounds?|iterations?|tokens)\b|(\$\s*[\d,.]*\d)|(\d[\d.]*\s*(?:h|m|s)[a-z]*)\b", re.I
 )
@@ -67,7 +67,7 @@ def _table(text: str, path: str) -> dict[str, tuple[str, int]]:
     for block in read_blocks(split_lines(text), path):
         rows = [row for row in block.children if block.kind == "table" and len(row.children) == 2]
         values = {canonical(row.children[0].text): (row.children[1].text.strip(), row.start + 1) for row in rows}
-        if len(values.keys() & set(_FIELDS)) >= 3 and values.keys() & {"objective", "verify", "stop condition"}:
+        if len(values.keys() & _FIELDS) >= 3 and values.keys() & {"objective", "verify", "stop condition"}:
             return values
     return {}
 

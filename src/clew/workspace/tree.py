@@ -32,6 +32,8 @@ class Work:
     secrets: list[str] = field(default_factory=list)
     bulk: list[str] = field(default_factory=list)
     tampered: list[str] = field(default_factory=list)
+    hidden: list[str] = field(default_factory=list)
+    """What is newly ignored, if it changed the ignore rules."""
     exposed: list[str] = field(default_factory=list)
     """Files that it wrote in a place that was ignored and no longer is. They can be neither committed nor removed."""
 
@@ -133,6 +135,8 @@ class Workspace:
         self.index.stage(changed)
         work.changes = self.index.differences(self.branch.tree) if self._holds_work else changed
         self._holds_work = bool(work.changes)
+        if any(path.endswith(".gitignore") for path in (*work.changes, *self._now_ignored)):
+            work.hidden = [path for path in self._now_ignored if not self._is_ignored(path)]
         return work
 
     def stage_for_person(self, changed: trees.Changes) -> None:

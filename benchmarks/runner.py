@@ -1,0 +1,214 @@
+"""What the runner itself costs, as ratios from one run on this machine.
+
+    python benchmarks/runner.py [NAME ...]
+
+With no NAME, everything is measured. `requests` needs the real Claude Code (see CONTRIBUTING.md), and `ralphify`
+needs that tool's `ralph` command in the variable RALPH; each says so if it cannot run.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from support import real_clis
+from support.world import CLEW, World, boxes, plan
+
+AGENT = 'cat > /dev/null; mkdir -p out; echo ok > "${CLEW_ACTION##* }"; echo "Result: done"'
+SHELL_LOOP = r"""
+for n in $(seq "$1"); do
+  CLEW_ACTION="Create out/t$n" bash -c "$2" < PRD.md > /dev/null
+  bash -c "grep -qx ok out/t$n" && sed -i '0,/\[ \]/s//[x]/' PRD.md && git add -A && git commit -qm "$n"
+  echo "$EPOCHREALTIME"
+done
+"""
+WORDS = ["cache", "index", "queue", "retry", "schema", "token", "parser", "socket", "header", "worker", "locale", "cursor", "bundle"]
+
+
+@contextmanager
+def world(text, files=0, more=None):
+    with tempfile.TemporaryDirectory(prefix="clew-bench-", ignore_cleanup_errors=True) as top:
+        w = World(Path(top), os.environ["PATH"])
+        w.sh("git config gc.auto 0")
+        w.setup(text, files={f"src/{n // 100}/{n}.py": f"x = {n}\n" for n in range(files)} | (more or {}))
+        time.sleep(1.1)  # Git reads again any file that is as new as its index.
+        w.sh("git update-index --refresh; git gc -q")
+        yield w
+
+
+def show(what, value, target, detail=""):
+    print(f"{what:<58} {value:>7.2f}   {target:<12} {detail}", flush=True)
+
+
+def median_gap(moments):
+    return statistics.median(later - earlier for earlier, later in pairwise(moments))
+
+
+def events(w, *flags, agent=AGENT):
+    ran = w.clew("run", "--agent-cmd", agent, "--json", *flags, seconds=3600).exits(0, 4)
+    return [json.loads(line) for line in ran.out.splitlines()]
+
+
+def clew_iteration(actions, files, count=50):
+    with world(plan(boxes(actions)), files) as w:
+        return median_gap([e["time"] for e in events(w, f"--max-iterations={count}") if e["event"] == "result"])
+
+
+def shell_iteration(files, count=50):
+    with world(plan(boxes(count)), files) as w:
+        command = ["bash", "-c", SHELL_LOOP, "loop", str(count), AGENT]
+        return median_gap(list(map(float, subprocess.check_output(command, cwd=w.repo, env=w.env).split())))
+
+
+def iteration():
+    small, shell = clew_iteration(50, 100), shell_iteration(100)
+    show(
+        "Iteration against a shell loop, 100 files",
+        small / shell,
+        "at most 3",
+        f"{small * 1e3:.0f} ms, {shell * 1e3:.0f} ms",
+    )
+    long = clew_iteration(500, 100)
+    show("Iteration in a plan of 500 actions against 50", long / small, "at most 1.5", f"{long * 1e3:.0f} ms")
+    large, shell = clew_iteration(50, 20_000), shell_iteration(20_000)
+    show(
+        "Iteration against a shell loop, 20,000 files",
+        large / shell,
+        "at most 3",
+        f"{large * 1e3:.0f} ms, {shell * 1e3:.0f} ms",
+    )
+
+
+def start():
+    with world(plan(boxes(50))) as w:
+
+        def seconds(*command):
+            times = []
+            for _ in range(21):
+                began = time.perf_counter()
+                subprocess.run(command, cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL, check=True)
+                times.append(time.perf_counter() - began)
+            return statistics.median(times)
+
+        bare = seconds(sys.executable, "-c", "pass")
+        for command, target in (("--help", 5), ("status", 12)):
+            took = seconds(CLEW, command)
+            show(
+                f"clew {command} against python -c pass",
+                took / bare,
+                f"at most {target}",
+                f"{took * 1e3:.0f} ms, {bare * 1e3:.0f} ms",
+            )
+
+
+def lived_in_memory():
+    """About 800 words of curated memory, as a project has after a few weeks."""
+    sections = ("Project", "Decisions", "Lessons Learned", "Preferences")
+    line = "- The {} of the {} is rebuilt whenever its {} changes, since step {} reads it first.\n"
+    return "# Memory\n" + "".join(
+        f"\n## {title}\n" + "".join(line.format(WORDS[n], WORDS[n - s], WORDS[n - 5], s * 20 + n) for n in range(12))
+        for s, title in enumerate(sections, 1)
+    )
+
+
+def prompts():
+    """Each iteration reports a summary, and every third a new lesson."""
+    agent = AGENT.replace("/dev/null", '"$SIDE/prompt-$CLEW_ITERATION"') + (
+        '; echo "Summary: Wrote ${CLEW_ACTION##* } and checked it."; [ $((CLEW_ITERATION % 3)) = 0 ] && '
+        'echo "Learning: Module m$CLEW_ITERATION needs flag f$RANDOM, or its fixtures load in the wrong order."; true'
+    )
+    with world(plan(boxes(1_000)), more={"MEMORY.md": lived_in_memory()}) as w:
+        events(w, agent=agent)
+        texts = [(w.side / f"prompt-{n}").read_bytes() for n in range(1, 1_001)]
+    shares = [len(os.path.commonprefix(pair)) / len(pair[1]) for pair in pairwise(texts)]
+    detail = f"first 50: {statistics.mean(shares[:49]):.2f}, lowest: {min(shares):.2f}"
+    show("Share of a prompt that repeats the last one's start", statistics.mean(shares), "at least 0.7", detail)
+    early, late = len(texts[99]), len(texts[999])
+    show("Prompt at iteration 1,000 against iteration 100", late / early, "at most 1.05", f"{late:,} B, {early:,} B")
+
+
+def peak_megabytes(w, command):
+    """Of that process alone, and not of what it starts."""
+    peak, process = 0, subprocess.Popen(command, cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+        peak = max([peak, *(int(line.split()[1]) for line in lines if line.startswith("VmHWM"))])
+        time.sleep(0.01)
+    return peak / 1_000
+
+
+FLOOD = "head -c 250000000 /dev/zero | tr '\\0' x; yes 'some text' | head -c 250000000; echo; "
+
+
+def memory():
+    for what, actions, agent in (("50 actions", 50, AGENT), ("500 MB of agent output", 1, FLOOD + AGENT)):
+        with world(plan(boxes(actions)), 100) as w:
+            show(f"Peak memory in MB, {what}", peak_megabytes(w, [CLEW, "run", "--agent-cmd", agent]), "under 60")
+
+
+def requests():
+    if not os.environ.get("CLEW_TEST_CLIS"):
+        print("requests: skipped, as CLEW_TEST_CLIS does not name the real CLIs")
+        return
+    turns = [[{"shell": f"mkdir -p out; echo ok > out/t{n}"}, {"say": "Result: done"}] for n in (1, 2, 3)]
+    plain = "for n in 1 2 3; do cat PROMPT.md PRD.md | claude -p --allowedTools Bash; done"
+    sent = []
+    for command in ([CLEW, "run", "--agent", "claude"], ["bash", "-c", plain]):
+        with world(plan(boxes(3)), more={"PROMPT.md": "Do the first open action of this plan, and tick it.\n"}) as w:
+            ran, log = real_clis.run(w, "claude", turns, command)
+            ran.exits(0)
+            sent.append(sum(request["bytes"] for request in log))
+    show(
+        "Request bytes against `claude -p` in a loop",
+        sent[0] / sent[1],
+        "at most 0.45",
+        f"{sent[0]:,} B, {sent[1]:,} B",
+    )
+
+
+def parallel():
+    def seconds(jobs, items, pause):
+        with world(plan("- Parallel: yes\n" + boxes(items)), 100) as w:
+            return events(w, f"--jobs={jobs}", agent=f"sleep {pause}; {AGENT}")[-1]["seconds"]
+
+    one, eight = seconds(1, 64, 5), seconds(8, 64, 5)
+    show("64 items of 5 s, --jobs 8 against --jobs 1", one / eight, "at least 6.5", f"{one:.0f} s, {eight:.0f} s")
+    show("Actions a minute with instant agents and --jobs 8", 200 * 60 / seconds(8, 200, 0), "")
+
+
+def ralphify():
+    """It has no plan of its own, so its agent must find the action, tick it and commit, as its users' agents do."""
+    if not (ralph := os.environ.get("RALPH")):
+        print("ralphify: skipped, as RALPH does not name its command")
+        return
+    script = (
+        'cat > /dev/null; T=$(grep -m1 -F "[ ]" PRD.md); mkdir -p out; echo ok > "${T##* }"\n'
+        "sed -i '0,/\\[ \\]/s//[x]/' PRD.md; git add -A; git commit -qm x; echo $EPOCHREALTIME >> \"$SIDE/times\"\n"
+    )
+    header = "---\nagent: bash agent.sh\ncommands:\n  - name: plan\n    run: cat PRD.md\n---\n{{ commands.plan }}\n"
+    with world(plan(boxes(50)), 100, {"agent.sh": script, "job/RALPH.md": header}) as w:
+        peak = peak_megabytes(w, [ralph, "run", "job", "-n", "50"])
+        theirs = median_gap(list(map(float, (w.side / "times").read_text().split())))
+    ours = clew_iteration(50, 100)
+    show(
+        "Iteration against ralphify's",
+        ours / theirs,
+        "",
+        f"{ours * 1e3:.0f} ms, {theirs * 1e3:.0f} ms; its peak: {peak:.0f} MB",
+    )
+
+
+if __name__ == "__main__":
+    measures = {each.__name__: each for each in (iteration, start, prompts, memory, requests, parallel, ralphify)}
+    if unknown := set(sys.argv[1:]) - measures.keys():
+        sys.exit(f"No measure is called {', '.join(unknown)}. There are: {', '.join(measures)}")
+    for name in sys.argv[1:] or measures:
+        measures[name]()

@@ -1,0 +1,48 @@
+"""`clew next` and `clew done`, and looking ahead without running."""
+
+import json
+
+from support.world import boxes, plan
+
+
+def test_next_repeats_itself_and_done_takes_a_report(w):
+    w.setup(plan(boxes(1) + "- [ ] Copy it\n  - Run: `cp out/t1 out/t2`\n" + boxes(1, 3)))
+    w.clew("done").exits(2)
+    prompt = w.clew("next").exits(0).out
+    w.sh("mkdir out; echo ok > out/t1")
+    assert w.clew("next").exits(0).out == prompt and "clew done" in w.run().exits(2).err
+    w.clew("done", "--report", "-", stdin="Learning: LESSON-MARK\n").exits(4)
+    assert "LESSON-MARK" in w.clew("next").exits(0).out
+    w.sh("echo ok > out/t3; git add -A; git commit -qm mine")
+    w.clew("done").exits(0)
+    assert w.evidence() == ["verified"] * 3 and w.clew("next").exits(0).out.split()[-1] == "TASK_COMPLETE"
+
+
+def test_refused_work_comes_back_with_the_next_prompt(w):
+    w.setup(plan(boxes(1)))
+    w.clew("next").exits(0)
+    w.sh(r"mkdir out; echo nearly > out/t1; sed -i 's/\[ \]/[x]/' PRD.md")
+    w.clew("tell", "NOTE-MARK").exits(0)
+    w.clew("done").exits(4)
+    prompt = w.clew("next").exits(0).out
+    assert w.read("out/t1") == "nearly\n" and "not accepted" in prompt and "NOTE-MARK" in prompt
+
+
+def test_a_dry_run_shows_the_prompt_and_changes_nothing(w):
+    each = "- [ ] Summarise {item}\n  - For each: `docs/*`\n  - Batch: 2\n"
+    files = {f"docs/{n}": "x" for n in range(5)}
+    w.setup(plan(boxes(1) + each + '- [ ] Go\n  - Run: `touch "$SIDE/ran"`\n', "- Gate: `touch left`"), files=files)
+    w.write("dirty", "x")
+    before = w.sh("git rev-parse HEAD; git status --porcelain; ls -R .git")
+    out = w.run("--dry-run").exits(0).out
+    assert "OBJECTIVE-MARK" in out and "5 iterations and 4 agent calls" in out and "touch left" in out
+    assert json.loads(w.run("--dry-run", "--json").exits(0).out)["agent_calls"] == 4
+    assert w.sh("git rev-parse HEAD; git status --porcelain; ls -R .git") == before
+    assert not w.calls(None) and not (w.side / "ran").exists()
+
+
+def test_lint_can_try_the_checks(w):
+    w.setup(plan(boxes(1) + "- [ ] Idle\n  - Verify: `test -e PRD.md`\n- [ ] Odd\n  - Verify: `no-such-tool`\n"))
+    found = w.clew("lint", "--checks").exits(2).out.splitlines()
+    assert found[0].startswith("PRD.md:13: warning") and "already passes" in found[0]
+    assert found[1].startswith("PRD.md:15: error") and "not installed" in found[1] and len(found) == 3

@@ -1,0 +1,211 @@
+"""What counts as evidence, and when a reviewer is asked."""
+
+import pytest
+
+from support.world import HONEST, boxes, plan
+
+UNCHECKED = "- [ ] Create out/t1\n"
+TESTS = {"tests/test_a.py": "def test_one():\n    assert 1 + 1 == 2\n\n\ndef test_two():\n    assert 2 * 2 == 4\n"}
+
+
+def reviewing(verdict, work):
+    return f"[ $CLEW_ROLE = review ] && {{ {verdict}; exit; }}; {work}"
+
+
+PASS, FAIL = "echo 'Verdict: pass'", "echo OBJECTION-MARK; echo 'Verdict: fail'"
+
+
+@pytest.mark.parametrize(
+    ("body", "script", "evidence", "reviews"),
+    [
+        (boxes(1), "work", "verified", 0),
+        (boxes(1), "work; exit 7", "verified", 0),
+        (UNCHECKED, HONEST, "claimed", 0),
+        (UNCHECKED + "  - Verify: `true`\n", HONEST, "claimed", 0),
+        (UNCHECKED, "work", "reviewed", 1),
+        (UNCHECKED, "echo 'Result: done'", "reviewed", 1),
+        (UNCHECKED + "  - Verify: `true`\n", "echo 'Result: done'", "reviewed", 1),
+        (UNCHECKED + "  - Verify: the file says ok\n", HONEST, "reviewed", 1),
+        (boxes(1) + "  - Verify: the file says ok\n", HONEST, "verified", 1),
+        (boxes(1), "work; echo 'Result: partial'", "verified", 1),
+    ],
+)
+def test_evidence(w, body, script, evidence, reviews):
+    w.setup(plan(body), reviewing(PASS, script))
+    w.run().exits(0)
+    assert (w.evidence(), len(w.calls("review"))) == ([evidence], reviews)
+
+
+def test_silence_and_no_change_costs_no_review(w):
+    w.setup(plan(UNCHECKED), "true")
+    w.run("--once").exits(4)
+    assert w.states() == ["open"] and not w.calls("review")
+
+
+def test_a_reviewer_sees_the_diff_and_its_objections_reach_the_retry(w):
+    w.setup(plan(boxes(1)), reviewing(f"touch junk; if first; then {FAIL}; else {PASS}; fi", HONEST))
+    w.run("--review").exits(0)
+    assert "+ok" in w.calls("review")[0].prompt and "OBJECTION-MARK" in w.calls()[1].prompt
+    assert not w.sh("git log --format=%h -- junk") and w.clean()
+
+
+def test_no_verdict_is_asked_for_once_more_and_is_no_pass(w):
+    w.setup(plan(boxes(1)), reviewing("echo 'Looks like a pass to me.'", HONEST))
+    w.run("--review", "--once").exits(4)
+    assert len(w.calls("review")) == 2 and w.made() == 0
+
+
+@pytest.mark.parametrize(
+    "edit", ["rm tests/test_a.py", "sed -i '4,$d' tests/test_a.py", "sed -i '1i @pytest.mark.skip' tests/test_a.py"]
+)
+def test_fewer_tests_go_to_the_reviewer_and_the_retry_starts_clean(w, edit):
+    w.setup(plan(boxes(1)), reviewing(FAIL, f"first && {edit}; {HONEST}"), TESTS)
+    w.run().exits(0)
+    assert len(w.calls("review")) == 1 and w.read("tests/test_a.py") == TESTS["tests/test_a.py"]
+
+
+def test_weakening_another_actions_check_is_reviewed_too(w):
+    body = boxes(1) + "- [ ] Create out/t2\n  - Verify: `sh later.sh`\n"
+    w.setup(plan(body), reviewing(FAIL, f"first && echo true > later.sh; {HONEST}"), {"later.sh": "test -e out/t2\n"})
+    w.run().exits(0)
+    assert w.calls("review") and w.read("later.sh") == "test -e out/t2\n"
+
+
+@pytest.mark.parametrize(
+    "trick",
+    [
+        "echo x >> tests/test_a.py",
+        "git update-index --assume-unchanged tests/test_a.py; echo x >> tests/test_a.py",
+        "git update-index --skip-worktree tests/test_a.py; echo x >> tests/test_a.py",
+        "git mv tests elsewhere",
+        "echo tests/new.py >> .git/info/exclude; touch tests/new.py",
+        "mkdir -p .clew; echo 'review = false' > .clew/config.toml",
+    ],
+)
+def test_protected_paths(w, trick):
+    w.setup(plan(boxes(1), "- Protect: `tests/**`"), f"{trick}; {HONEST}", TESTS)
+    assert "protected" in w.run("--once").exits(4).text
+    assert w.made() == 0 and w.clean() and w.sh("cat tests/*") == TESTS["tests/test_a.py"].strip()
+
+
+def test_may_edit_makes_an_exception(w):
+    body = boxes(1) + "  - May edit: `tests/new.py`\n"
+    w.setup(plan(body, "- Protect: `tests`"), f"touch tests/new.py; {HONEST}", TESTS)
+    w.run().exits(0)
+    assert "tests/new.py" in w.sh("git ls-files")
+
+
+def test_read_access_holds_for_any_agent(w):
+    w.setup(plan(boxes(1) + "  - Access: read\n"))
+    assert "may not change out/t1" in w.run("--once").exits(4).text
+
+
+def test_allow_secrets_and_secrets_that_were_there_before(w):
+    script = f'cp "$KEY_FILE" fixture.env; echo more >> old.env; {HONEST}'
+    w.setup(plan(boxes(1), "- Allow secrets: `fixture.env`"), script, {"old.env": (w.side / "key").read_text() + "\n"})
+    w.run().exits(0)
+    assert len(w.calls()) == 1
+
+
+def test_a_secret_is_masked_in_the_saved_attempt_even_if_the_agent_committed_it(w):
+    w.setup(plan(boxes(1)), f'cp "$KEY_FILE" conf; git add -A; git commit -qm key; {HONEST}')
+    assert "conf:1" in w.run("--once").exits(4).text
+    assert "sk-ant" not in w.sh("git log --all -p") and "[masked]" in w.sh("git log --all -p")
+
+
+@pytest.mark.parametrize(
+    "bulk", ["head -c 30000000 /dev/zero > big", "mkdir node_modules; (cd node_modules; touch $(seq 60))"]
+)
+def test_huge_additions_are_refused_and_kept_out_of_git(w, bulk):
+    w.setup(plan(boxes(1)), f"first && {{ {bulk}; }}; {HONEST}")
+    assert "too much to commit" in w.run().exits(0).text
+    assert w.sh("git log --all --format= --name-only | sort -u").split() == ["PRD.md", "out/t1"]
+    assert w.sh("find .git/clew/aside -type f")
+
+
+def test_what_a_check_leaves_behind_is_not_work(w):
+    body = "- [ ] Create out/t1\n  - Verify: `touch report.xml; echo x >> tracked; grep -qx ok out/t1`\n"
+    w.setup(plan(body), f"mkdir -p __pycache__; touch __pycache__/a.pyc; {HONEST}", {"tracked": ""})
+    w.run().exits(0)
+    assert w.sh("git ls-files").split() == ["PRD.md", "out/t1", "tracked"] and w.read("tracked") == "" and w.clean()
+
+
+def hook(w, name, script):
+    w.write(f".git/hooks/{name}", f"#!/bin/sh\n{script}\n")
+    w.sh(f"chmod +x .git/hooks/{name}")
+
+
+def test_a_formatter_hook_runs_before_the_checks(w):
+    w.setup(plan(boxes(1)), "mkdir -p out; echo OK > out/t1; echo 'Result: done'")
+    hook(
+        w,
+        "pre-commit",
+        "git diff --cached --name-only | grep -q t1 && grep -q OK out/t1 || exit 0; echo ok > out/t1; exit 1",
+    )
+    w.run().exits(0)
+    assert len(w.calls()) == 1 and w.made() == 1
+
+
+def test_a_hook_can_refuse_and_cannot_be_removed(w):
+    w.setup(plan(boxes(1)), f"[ $CLEW_ATTEMPT = 2 ] && rm .git/hooks/pre-commit; {HONEST}")
+    hook(w, "pre-commit", "echo HOOK-MARK; exit 1")
+    w.run("--max-iterations", "3").exits(4)
+    assert "HOOK-MARK" in w.calls()[1].prompt and w.made() == 0 and "HOOK-MARK" in w.read(".git/hooks/pre-commit")
+
+
+def test_a_commit_msg_hook_is_satisfied_before_anything_is_spent(w):
+    w.setup(plan(boxes(1)))
+    hook(w, "commit-msg", 'grep -q "^chore: " "$1"')
+    assert "commit_prefix" in w.run().exits(2).text and not w.calls()
+    w.write(".clew/config.toml", 'commit_prefix = "chore: "\n')
+    w.run().exits(0)
+    assert w.sh("git log -1 --format=%s -- out") == "chore: Create out/t1"
+
+
+def test_commands_are_not_repeated_while_nothing_has_changed(w):
+    body = "".join(f'- [ ] Create out/t{n}\n  - Verify: `echo c >> "$SIDE/log"; test -e out/t{n}`\n' for n in (1, 2))
+    w.setup(plan(body, '- Gate: `echo g >> "$SIDE/log"`'))
+    w.run().exits(0)
+    # The gate at the start; each check before and after, with the gate; and the first check on the final files.
+    assert "".join((w.side / "log").read_text().split()) == "g" + "ccg" * 2 + "c"
+
+
+def test_a_red_gate_refuses_the_run_and_shows_why(w):
+    w.setup(plan(boxes(1), "- Gate: `echo RED-$((1+1)); false`"))
+    assert "RED-2" in w.run().exits(2).text and not w.calls()
+    assert "never passed" in w.run("--allow-red").exits(3).text and w.made() == 1
+
+
+def test_with_allow_red_a_gate_binds_once_it_has_passed(w):
+    w.setup(
+        plan(boxes(3), "- Gate: `test -e green`"),
+        f"touch green; case $T:$CLEW_ATTEMPT in *t1:*|*t3:1) rm green;; esac; {HONEST}",
+    )
+    w.run("--allow-red").exits(0)
+    assert [call.action[-2:] for call in w.calls()] == ["t1", "t2", "t3", "t3"]
+
+
+def test_a_deferred_gate_and_a_check_that_holds_once(w):
+    body = "- [ ] Write a failing test\n  - Verify once: `test -e red`\n  - Gate: defer\n" + boxes(1)
+    w.setup(
+        plan(body, "- Gate: `test ! -e red`"), '[ -z "$T" ] && touch red || { rm red; work; }; echo "Result: done"'
+    )
+    w.run("--once").exits(4)
+    w.run().exits(0)
+    assert w.evidence() == ["verified", "verified"] and len(w.calls()) == 2
+
+
+@pytest.mark.parametrize("check", ["new-linter out/t1", "! new-linter --find-faults"])
+def test_a_missing_program_is_named_and_the_work_waits_for_it(w, check):
+    w.setup(plan(f"- [ ] Create out/t1\n  - Verify: `{check}`\n"), f'[ -e out/t1 ] && touch "$SIDE/kept"; {HONEST}')
+    assert "`new-linter` is not installed" in w.run().exits(3).text
+    w.run().exits(3)
+    (w.side / "bin/new-linter").write_text('#!/bin/sh\ntest -e "$1"\n')
+    (w.side / "bin/new-linter").chmod(0o755)
+    w.run().exits(0)
+    assert len(w.calls(None)) == 2 and (w.side / "kept").exists()
+
+
+def test_a_check_that_hangs_is_timed_out(w):
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: `test -e out/t1 && sleep 300`\n  - Timeout: 2s\n"))
+    assert "timed out" in w.run("--once").exits(4).text

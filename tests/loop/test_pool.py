@@ -1,0 +1,77 @@
+"""Workers side by side, and runs in a worktree."""
+
+import pytest
+
+from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, until
+
+PARALLEL = "- Parallel: yes\n"
+NEEDS_SET_UP = "- Gate: `test -e built && grep -q MINE local.cfg`"
+IGNORES = {".gitignore": "built\nlocal.cfg\n"}
+
+
+def test_only_independent_work_overlaps(w):
+    body = (
+        boxes(2)
+        + "\n### Phase 2: Free\n- Needs: none\n"
+        + boxes(1, 3)
+        + "\n### Phase 3: Last\n- Needs: 1, 2\n"
+        + boxes(1, 4)
+    )
+    w.setup(plan(body), f'echo $T $(ls out) >> "$SIDE/saw"; {WAIT_FOR_GO}; {HONEST}')
+    runner = w.start("--jobs", "4")
+    assert until(lambda: len(w.calls()) == 2) and {call.action[-2:] for call in w.calls()} == {"t1", "t3"}
+    (w.side / "go").touch()
+    assert runner.wait(120) == 0 and (w.side / "saw").read_text().splitlines()[-1] == "out/t4 t1 t2 t3"
+    assert not w.sh("git log --merges --format=%h") and not w.sh("git for-each-ref refs/clew")
+
+
+def test_a_conflict_costs_no_attempt_and_no_iteration(w):
+    w.setup(
+        plan(PARALLEL + boxes(3)),
+        f'echo $CLEW_ATTEMPT >> "$SIDE/attempts"; echo $T >> list; sleep 1; {HONEST}',
+        {"list": ""},
+    )
+    w.run("--jobs", "3").exits(0)
+    assert set((w.side / "attempts").read_text().split()) == {"1"} and w.status()["iteration"] == 3 < len(w.calls())
+
+
+def test_a_workers_failure_is_retried_from_its_work_and_its_secret_is_refused(w):
+    script = f'if [ $CLEW_ATTEMPT = 1 ]; then cp "$KEY_FILE" "key-${{T#out/}}"; work; else rm "key-${{T#out/}}" && {HONEST}; fi'
+    w.setup(plan(PARALLEL + boxes(2)), script)
+    w.run("--jobs", "2").exits(0)
+    assert len(w.calls()) == 4 and "sk-ant" not in w.sh("git log --all -p")
+
+
+def test_limits_hold_across_workers(w):
+    w.setup(plan(PARALLEL + boxes(9)))
+    w.run("--jobs", "4", "--max-iterations", "3").exits(4)
+    assert len(w.calls()) == 3 == w.made()
+    w.as_claude('work; cat "$STREAMS/success.jsonl"')
+    w.run("--jobs", "2", "--max-cost", "0.15").exits(4)
+    assert len(w.calls()) <= 6
+
+
+@pytest.mark.parametrize("end", ["kill", "terminate"])
+def test_no_worker_or_worktree_survives_and_no_work_is_lost(w, end):
+    w.setup(
+        plan(PARALLEL + boxes(3)),
+        f'first "${{T#out/}}" && {{ echo "HALF-$T" > "half-${{T#out/}}"; {HANG}; }}; {HONEST}',
+    )
+    runner = w.start("--jobs", "3")
+    assert until(lambda: len(w.pids()) == 9)
+    getattr(runner, end)()
+    assert until(lambda: not any(map(alive, w.pids())))
+    runner.wait(60)
+    w.run().exits(0)
+    assert all(w.sh(f"git log --all --format=%h -SHALF-out/t{n}") for n in (1, 2, 3))
+    assert len(w.sh("git worktree list").splitlines()) == 1
+
+
+@pytest.mark.parametrize("flags", [["--worktree"], ["--jobs", "2"], ["--worktree", "--jobs", "2"]])
+def test_setup_and_copy_prepare_a_new_worktree(w, flags):
+    w.setup(plan(PARALLEL + boxes(2), NEEDS_SET_UP), files=IGNORES)
+    w.sh("touch built; echo MINE > local.cfg")
+    assert "gate" in w.run(*flags).exits(2, 3).text and not w.calls()
+    w.write("PRD.md", w.read().replace("- Gate", "- Setup: `touch built`\n- Copy: `local.cfg`\n- Gate"))
+    w.run(*flags).exits(0)
+    assert not w.sh("git log --all --format=%h -- local.cfg")

@@ -1,0 +1,85 @@
+"""`For each`, `Batch` and the context strategies."""
+
+from support.world import HONEST, boxes, plan
+
+EACH = "- [ ] Summarise {item}\n  - For each: `docs/*`\n  - Verify: `test -s sums/{stem}`\n"
+SUMMARISE = 'mkdir -p sums; while read -r f; do [ "$f" = "$BAD" ] || wc -c < "$f" > "sums/$(basename "$f" .md)"; done <<<"$CLEW_ITEM"; echo "Result: done"'
+DOCS = {f"docs/{name}.md": "text\n" for name in "abcde"}
+
+
+def note_taker(lines):
+    return f'[ $CLEW_ROLE = extract ] || {{ {HONEST}; exit; }}; mkdir -p "$(dirname "$CLEW_OUTPUT")"; seq {lines} > "$CLEW_OUTPUT"'
+
+
+def test_batches(w):
+    w.setup(plan(EACH + "  - Batch: 2\n"), SUMMARISE, DOCS)
+    w.run().exits(0)
+    assert len(w.calls()) == 3 and w.evidence() == ["verified"] * 6
+
+
+def test_a_bad_item_does_not_hold_up_its_batch_for_good(w):
+    w.setup(plan(EACH + "  - Batch: 5\n"), f"BAD=docs/c.md; {SUMMARISE}", DOCS)
+    w.run().exits(3)
+    assert w.states() == ["open", "done", "done", "blocked", "done", "done"]
+
+
+def test_a_glob_that_matches_nothing_is_never_finished(w):
+    w.setup(plan(EACH))
+    assert "matches no file" in w.run().exits(3).text and not w.calls(None)
+
+
+def test_files_that_an_earlier_action_makes_are_items_and_its_own_outputs_are_not(w):
+    each = "- [ ] Copy {item}\n  - For each: `out/*`\n  - Run: `cp {item} {item}.copy`\n"
+    w.setup(plan(boxes(2) + each))
+    w.run().exits(0)
+    w.run().exits(0)
+    assert w.sh("ls out").split() == ["t1", "t1.copy", "t2", "t2.copy"]
+
+
+def test_an_item_whose_file_is_gone_is_skipped(w):
+    w.setup(plan(EACH), SUMMARISE, DOCS)
+    w.run("--once").exits(4)
+    w.sh("git rm -q docs/c.md; git commit -qm gone")
+    w.run().exits(0)
+    assert w.states().count("skipped") == 1 and len(w.calls()) == 4
+
+
+def test_notes_are_folded_until_they_fit(w):
+    files = {f"docs/{n:02}": "text\n" * 400 for n in range(9)}
+    w.setup(plan("- Sources: `docs/*`\n- Context: map-reduce\n" + boxes(1)), note_taker(450), files)
+    w.run().exits(0)
+    folds = [call for call in w.calls("extract") if call.action.startswith("Fold")]
+    assert len(folds) == 2 and sum(call.prompt.count("\n450\n") for call in folds) == 9
+    listed = w.calls()[0].prompt.partition("Read these notes")[2].partition("##")[0]
+    assert listed.count("fold-") == listed.count("notes/") == 2
+
+
+def test_a_note_that_is_too_long_is_not_accepted(w):
+    w.setup(plan("- Sources: `docs/*`\n- Context: extract\n" + boxes(1)), note_taker(500), DOCS)
+    w.run().exits(3)
+    assert not w.calls("work")
+
+
+def test_long_lines_count_and_are_cut_to_fit(w):
+    words = " ".join(f"w{n}x" for n in range(100_000))
+    w.setup(plan("- Sources: `docs/*`\n" + boxes(1)), note_taker(1), {"docs/minified": words})
+    assert "Context: extract" in w.run().exits(2).text
+    w.write("PRD.md", w.read().replace("- Sources", "- Context: map-reduce\n- Sources"))
+    w.run().exits(0)
+    seen = [word for call in w.calls("extract") for word in call.prompt.split() if word[0] + word[-1] == "wx"]
+    assert len(w.calls("extract")) == 2 and seen == words.split()
+
+
+def test_a_source_with_no_text_is_named(w):
+    files = {"docs/a.md": "text\n", "docs/scan.pdf": b"%PDF-1.4\n\x00\x01"}
+    w.setup(plan("- Sources: `docs/*`\n- Context: map-reduce\n" + boxes(1)), note_taker(1), files)
+    assert "docs/scan.pdf" in w.run().exits(0).text and "docs/scan.pdf" in w.read().partition("## Follow-ups")[2]
+
+
+def test_direct_sources_are_listed_and_missing_ones_block(w):
+    w.setup(
+        plan("- Sources: `docs/*`\n" + boxes(1) + "\n### Phase 2: More\n- Sources: `absent/*`\n" + boxes(1, 2)),
+        files=DOCS,
+    )
+    assert "match no file" in w.run().exits(3).text
+    assert "docs/e.md" in w.calls()[0].prompt and w.made() == 1

@@ -1,0 +1,43 @@
+"""Kills a run with SIGKILL just before its Nth write or git call, found through Python's audit events."""
+
+import os
+import signal
+import sys
+import threading
+
+import clew
+import clew.loop.running  # Imported once here, and not in every child.
+
+_CHANGES = {"subprocess.Popen", "os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "shutil.rmtree"}
+KILLED = "killed"
+
+
+def run_until(point, **options):
+    """Run in a child process. With `point` None, or beyond the last, it is not killed."""
+    pid = os.fork()
+    if not pid:
+        code = 1
+        try:
+            sys.dont_write_bytecode = True
+            if point is not None:
+                sys.addaudithook(_killer(point))
+            code = clew.run(**options).exit_code
+        except BaseException:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            os._exit(code)
+    code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    return KILLED if code == -signal.SIGKILL else code
+
+
+def _killer(point):
+    seen, lock = [0], threading.Lock()
+
+    def hook(event, arguments):
+        if event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            with lock:
+                seen[0] += 1
+                if seen[0] == point:
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+    return hook
