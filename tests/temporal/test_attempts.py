@@ -35,6 +35,19 @@ def test_an_overtaken_action_goes_out_again_when_the_coordinator_has_no_agent(fa
     assert len(w.calls()) == 3 and farm.iterations() == ["1.1", "1.2"]
 
 
+def test_a_result_whose_commit_loses_a_race_with_a_persons_is_judged_again_and_billed_once(farm, w):
+    w.setup(plan(boxes(1)))
+    w.agent('work; cat "$STREAMS/success.jsonl"', "claude")
+    theirs = "git update-ref HEAD $(git commit-tree -p HEAD -m Mine HEAD^{tree})"
+    w.write(".git/hooks/commit-msg", f'#!/bin/sh\ngrep -q out/t1 "$1" && mkdir "$SIDE/raced" && {theirs}\nexit 0\n')
+    w.sh("chmod +x .git/hooks/commit-msg")
+    farm.worker("a", "--agent", "claude")
+    farm.run().exits(0)
+    assert "Mine" in w.sh("git log --format=%s") and len(w.calls()) == 1 and w.evidence() == ["verified"]
+    assert w.status()["usage"]["input_tokens"] == 25265
+    assert not farm.remote_refs() and not farm.tickets()
+
+
 def test_setup_copy_and_commands_are_the_workers_and_reviews_and_approved_actions_are_not(farm, w):
     body = (
         "- [ ] Note where\n  - Run: `cat local.cfg > where`\n"

@@ -5,7 +5,9 @@ import time
 
 import pytest
 
-from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, until
+from clew.process.sandbox import why_not
+
+from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, require, until
 
 pytestmark = pytest.mark.outside
 PARALLEL = "- Parallel: yes\n"
@@ -40,7 +42,7 @@ def test_stop_lets_running_attempts_finish_and_two_interrupts_or_the_deadline_sa
     farm.ends(run, 130)
     assert not any(map(alive, w.pids()))
 
-    assert "time is up" in farm.run("--max-time", "6s").exits(4).out
+    assert "time is up" in farm.run("--max-time", "8s").exits(4).out
     assert not any(map(alive, w.pids())) and len(farm.iterations()) == 1
     saved = w.sh("git for-each-ref --format='%(refname)' refs/clew/attempts").split()
     assert sorted(w.sh(f"git show {ref}:half") for ref in saved) == ["more", "more\nmore"]
@@ -62,6 +64,17 @@ def test_workers_that_are_logged_out_or_out_of_quota_step_back_for_one_that_is_n
     assert "Log in" in farm.log() and "Asking for no attempts" in farm.log("spent")
 
 
+def test_the_runs_sandbox_and_reserve_bind_its_workers(farm, w):
+    require(not why_not(), "bubblewrap does not work here")
+    w.setup(plan(boxes(1)))
+    nearly_spent = f'sed -E "s/(resetsAt.:)[0-9]+/\\1{int(time.time()) + 7200}/g" "$STREAMS/usage-warning.jsonl"'
+    w.agent(f'touch "$SIDE/outside"; work; {nearly_spent}', "claude")
+    farm.worker("a", "--agent", "claude")
+    assert "keeps the rest of its quota in reserve" in farm.run("--sandbox", "--reserve", "20%").exits(0).out
+    assert w.made() == 1 and not (w.side / "outside").exists()
+    assert "Asking for no attempts" in farm.log("a")
+
+
 def test_the_run_says_that_no_worker_serves_it_and_ends_when_its_gate_fails_on_the_only_one(farm, w):
     w.setup(plan(boxes(1), "- Gate: `test -e built`"), files={".gitignore": "built\n", "built": ""})
     w.sh(f"git init -q --bare {w.side}/other.git")
@@ -76,11 +89,13 @@ def test_the_run_says_that_no_worker_serves_it_and_ends_when_its_gate_fails_on_t
     assert not farm.remote_refs() and not farm.tickets()
 
 
-def test_a_wrong_remote_or_namespace_is_refused_before_anything_starts(farm, w):
+def test_a_wrong_remote_or_temporal_setting_is_refused_before_anything_starts(farm, w):
     w.setup(plan(boxes(1)))
     for command in (["run"], ["worker", "--agent-cmd", "true"]):
         ran = w.clew(*command, "--temporal", farm.server.address, "--remote", f"{w.side}/absent.git").exits(2)
         assert f"git cannot push to {w.side}/absent.git" in ran.err
-    w.env["TEMPORAL_NAMESPACE"] = "absent"
+    w.env["TEMPORAL_API_KEY"] = "a-made-up-key"
+    assert "does not speak TLS" in farm.run().exits(2).err
+    w.env |= {"TEMPORAL_NAMESPACE": "absent", "TEMPORAL_TLS": "false"}
     assert "Namespace absent is not found" in farm.run().exits(2).err
     assert w.sh("git log --oneline | wc -l") == "1"

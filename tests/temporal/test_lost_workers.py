@@ -111,3 +111,21 @@ def test_an_attempt_that_loses_every_worker_ends_the_run_with_their_bills_and_no
     assert "2 workers in a row were lost" in farm.log()
     assert w.status()["usage"]["input_tokens"] == 2 * 12594
     assert w.states() == ["open"] and not farm.iterations()
+
+
+def test_a_worker_whose_agent_finished_while_it_was_frozen_pushes_nothing(farm, w):
+    w.setup(plan(boxes(1)), f"[ $WORKER = other ] || {{ {WAIT_FOR_GO}; }}; echo $WORKER > by; {HONEST}")
+    hook = w.side / "remote.git/hooks/post-receive"
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text('#!/bin/sh\necho "${WORKER:-run}" >> "$SIDE/pushers"\n')
+    hook.chmod(0o755)
+    frozen, run = farm.worker("frozen"), farm.start(SILENCE=4)
+    assert until(w.calls), farm.log()
+    frozen.send_signal(signal.SIGSTOP)
+    (w.side / "go").touch()
+    farm.worker("other")
+    farm.ends(run, 0)
+    frozen.send_signal(signal.SIGCONT)
+    farm.says("frozen", "Gave it back")
+    assert w.read("by") == "other\n" and "frozen" not in (w.side / "pushers").read_text()
+    assert not farm.remote_refs()

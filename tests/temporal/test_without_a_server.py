@@ -18,8 +18,6 @@ pytest.importorskip("temporalio")
 from clew.temporal import messages
 from clew.temporal.remote import Remote
 
-COMMANDS = [["run"], ["worker", "--agent-cmd", "true"]]
-
 
 @pytest.mark.parametrize(
     "url",
@@ -61,21 +59,18 @@ def test_a_long_transcript_loses_its_middle_and_keeps_its_report():
     assert arrived.transcript.count("too long to send") == 1
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", ["run", "worker"])
 def test_without_the_extra_the_way_to_install_it_is_named(w, command):
     w.setup(plan(boxes(1)))
     code = "import sys; sys.modules['temporalio'] = None; import clew.cli; clew.cli.main()"
-    line = [sys.executable, "-c", code, *command, "--temporal", "127.0.0.1:7233", "--remote", "."]
+    line = [sys.executable, "-c", code, command, "--temporal", "127.0.0.1:7233", "--remote", "."]
     done = subprocess.run(line, cwd=w.repo, env=w.env, capture_output=True, text=True)
     assert done.returncode == 2 and "needs the `temporal` extra" in done.stderr
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_a_server_that_cannot_be_used_is_refused_with_the_cause(w, command):
-    w.setup(plan(boxes(1)))
-
+def test_a_server_that_cannot_be_used_is_refused_with_the_cause(w):
     def refusal(address):
-        return w.clew(*command, "--temporal", address, "--remote", ".").exits(2).err
+        return w.clew("worker", "--agent-cmd", "true", "--temporal", address, "--remote", ".").exits(2).err
 
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

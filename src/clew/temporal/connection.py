@@ -61,6 +61,8 @@ async def connect(found: ClientConnectConfig) -> Client:
 
 def brief(error: BaseException) -> str:
     """The SDK nests its causes as Rust prints them. The innermost message says the most."""
+    if "InvalidContentType" in str(error):
+        return "it does not speak TLS, which an API key or a TLS setting has turned on. Set TEMPORAL_TLS=false."
     quoted = re.findall(r'message: "([^"]+)"', str(error))
     return one_line(mask(quoted[-1] if quoted else str(error)), 300) or "it does not answer"
 

@@ -95,7 +95,8 @@ class Coordinator:
                 continue
             if tickets.was_billed(ticket):
                 ticket.mark_paid()
-            if tickets.still_fits(ticket):
+            busy = {key for keys in self._session.history.under_way for key in keys}
+            if busy.isdisjoint(ticket.assignment.keys) and tickets.still_fits(ticket):
                 self._take_over(ticket)
             else:
                 unwanted.append(Errand(self._office, ticket, wanted=False))

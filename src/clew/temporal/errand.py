@@ -61,6 +61,7 @@ class Errand:
             timeout=self._bench.timeout(fields.timeout),
             deadline=self._bench.brake.deadline,
             reserve=self._bench.options.reserve,
+            sandbox=self._bench.confine is not None,
         )
 
     def see_through(self) -> Attempt:
@@ -73,19 +74,14 @@ class Errand:
             outcome = self._follow()
             self._take_work(outcome)
             if not (outcome.refusal or outcome.cut_off):
-                self._office.fleet.served(outcome.worker)
+                self._office.fleet.served(outcome.worker, outcome.rest_until)
                 return self._attempt(outcome)
             if ticket.order != self._inherited:  # Whatever stopped an earlier run's order need not stop this run.
                 self._learn_from(outcome)
             ticket.order, ticket.earlier = "", self.usage
-            ticket.assignment.resume = (
-                ticket.works[-1] if ticket.works and self._resumes() else ticket.assignment.resume
-            )
+            if ticket.works and ticket.assignment.call:  # A command starts clean, as after any other interruption.
+                ticket.assignment.resume = ticket.works[-1]
         return Attempt(ticket.assignment, halt=self._halt, ref=ticket.works[-1] if ticket.works else None)
-
-    def _resumes(self) -> bool:
-        """A command starts clean, as it does after any other interruption."""
-        return self.ticket.assignment.call is not None
 
     def _must_stop(self, *, held: bool) -> bool:
         """An attempt that a worker holds may finish after `clew stop`. One that has not started never does."""

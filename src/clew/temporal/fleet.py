@@ -35,8 +35,11 @@ class Fleet:
         if beat.working or beat.worker not in self._refusals:
             self.stir()
 
-    def served(self, worker: str) -> None:
+    def served(self, worker: str, rest_until: float) -> None:
         self._refusals.pop(worker, None)
+        if rest_until > time.time():
+            self._refusals[worker] = Refusal("The rest of its quota is kept in reserve.", until=rest_until)
+            self._emit("notice", f"The worker {worker} keeps the rest of its quota in reserve, and takes no more.")
 
     def refused(self, worker: str, action: str, refusal: Refusal) -> None:
         earlier, self._refusals[worker] = self._refusals.get(worker), refusal

@@ -54,8 +54,6 @@ class Job:
 
     def __init__(self, clone: Clone, options: Options, emit: Events, before: Beat, worker: str) -> None:
         """`before` is the last heartbeat of a worker that was lost with this order."""
-        self.rest_until = 0.0
-        """When the agent's quota, which is down to its reserve, is renewed."""
         self._clone, self._options, self._worker, self._lost_usage = clone, options, worker, before.usage
         self._emit = Events(self._follow, *emit.listeners)
         self._brake = _ShortBrake()
@@ -121,9 +119,10 @@ class Job:
         workspace = clone.move_to(assignment.base)
         settings = config.load(workspace.root)
         reserve = max(order.reserve or 0, settings.reserve or 0)
-        self._caller = caller = Caller(replace(self._options, reserve=reserve), settings, self._emit, brake)
+        options = replace(self._options, reserve=reserve, sandbox=self._options.sandbox or order.sandbox)
+        self._caller = caller = Caller(options, settings, self._emit, brake)
         with ExitStack() as stack:
-            confine = self._sandbox(stack) if self._options.sandbox or settings.sandbox else None
+            confine = self._sandbox(stack) if options.sandbox or settings.sandbox else None
             guardian = stack.enter_context(new_guardian(clone.repo, clone.family, confine))
             checks = Checks(guardian, workspace.root, self._emit, brake.now)
             try:
@@ -147,7 +146,7 @@ class Job:
         if attempt.halt:
             raise attempt.halt
         if reserve and attempt.reply and (quota := attempt.reply.quota) and quota.used >= 1 - reserve:
-            self.rest_until = quota.resets_at or time.time() + 3600
+            outcome.rest_until = quota.resets_at or time.time() + 3600
 
     def _sandbox(self, stack: ExitStack) -> Confine:
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="clew-sandbox-", ignore_cleanup_errors=True))

@@ -35,6 +35,8 @@ class Order:
     """For `Setup` and each gate."""
     deadline: float | None
     reserve: float | None
+    sandbox: bool = False
+    """With the one before it, a safeguard that the run asks for. It can only add to the worker's own."""
     format: int = FORMAT
 
 
@@ -86,6 +88,8 @@ class Outcome:
     over_budget: bool = False
     lost: bool = False
     """No worker lived to finish it."""
+    rest_until: float = 0
+    """The worker's quota is down to its reserve, and is renewed at this time."""
 
 
 def dump(message: Any) -> Json:

@@ -20,6 +20,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from clew.errors import ClewError
 from clew.temporal import connection, messages
 from clew.temporal.messages import Beat, Dispatch, Outcome
 from clew.temporal.workflow import MOST_WORKERS, OrderWorkflow
@@ -42,8 +43,9 @@ class Progress(NamedTuple):
 
 
 class Server:
-    def __init__(self, loop: asyncio.AbstractEventLoop, client: Client, queue: str) -> None:
-        self._loop, self._client, self._queue = loop, client, queue
+    def __init__(self, loop: asyncio.AbstractEventLoop, client: Client, queue: str, host: asyncio.Task[None]) -> None:
+        """`host` is the task that runs the workflows."""
+        self._loop, self._client, self._queue, self._host = loop, client, queue, host
 
     def start(self, workflow: str, dispatch: Dispatch) -> None:
         """Does nothing if that workflow has ever been started."""
@@ -61,6 +63,8 @@ class Server:
 
     def progress(self, workflow: str) -> Progress | None:
         """None if the server knows no such workflow."""
+        if self._host.done() and (error := self._host.exception()):
+            raise ClewError(f"Temporal has turned this run away: {connection.brief(error.__cause__ or error)}")
         return self._ask(self._progress(workflow))
 
     def cancel(self, workflow: str) -> None:
@@ -135,9 +139,9 @@ def open_server(address: str, queue: str) -> Iterator[Server]:
         return client, worker, asyncio.create_task(worker.run())
 
     try:
-        client, worker, _running = asyncio.run_coroutine_threadsafe(host(), loop).result()
+        client, worker, running = asyncio.run_coroutine_threadsafe(host(), loop).result()
         try:
-            yield Server(loop, client, queue)
+            yield Server(loop, client, queue, running)
         finally:
             with contextlib.suppress(TimeoutError):
                 asyncio.run_coroutine_threadsafe(worker.shutdown(), loop).result(_PATIENCE.total_seconds())

@@ -97,7 +97,7 @@ class Slot:
             self._brake.press("This is a bug in clew.")
             refusal = Refusal(f"It met a bug in clew ({type(error).__name__}), and has left.", BLOCKED_NEED_HUMAN)
             outcome = Outcome(self._client.identity, job.beat().usage, refusal=refusal)
-        await self._conclude(job, outcome)
+        await self._conclude(outcome)
         return messages.fitted(outcome)
 
     async def _heartbeat(self, job: Job, running: asyncio.Future[Outcome]) -> None:
@@ -123,7 +123,7 @@ class Slot:
             if error.status == RPCStatusCode.NOT_FOUND:
                 job.disown()
 
-    async def _conclude(self, job: Job, outcome: Outcome) -> None:
+    async def _conclude(self, outcome: Outcome) -> None:
         now, refusal, used = time.time(), outcome.refusal, outcome.usage.describe()
         self._refusals = self._refusals + 1 if refusal else 0
         if refusal:
@@ -132,7 +132,7 @@ class Slot:
             self._rest_until = refusal.until or now + _RESTS[min(self._refusals, len(_RESTS)) - 1]
             self._emit("warning", f"Gave it back. {refusal.reason}")
         else:
-            self._rest_until = job.rest_until
+            self._rest_until = outcome.rest_until
             what = f"Cut off. {outcome.cut_off}" if outcome.cut_off else "Handed in, for the run to judge."
             self._emit("notice", f"{what} Used {used}." if used else what)
         if self._rest_until > now and not self._brake.soon():
