@@ -9,6 +9,7 @@ from typing import NamedTuple
 from clew import frontmatter, globs
 from clew.errors import ClewError
 from clew.files import decode, read_bytes
+from clew.text import one_line, size
 
 FOLDER = ".clew/rules"
 STATUSES = ("proposed", "active", "retired")
@@ -52,6 +53,21 @@ def load(root: Path) -> list[Rule]:
 
 def matching(rules: Iterable[Rule], words: str, paths: Sequence[str] = ()) -> list[Rule]:
     return [rule for rule in rules if rule.status == "active" and rule.text and rule.applies_to(words, paths)]
+
+
+def for_briefing(root: Path, task: str = "") -> list[str]:
+    """The active rules, a line each. With no task to match, a scoped rule comes too, and says where it applies."""
+    try:
+        active = [rule for rule in load(root) if rule.status == "active" and rule.text]
+    except ClewError as error:  # A slip in one rule must not cost a session its briefing.
+        return [f"The rules could not be read. {error.cause}"]
+    lines, room = list[str](), 2 * PROMPT_BYTES
+    for rule in sorted(matching(active, task) if task else active, key=lambda rule: not rule.always):
+        line = one_line(rule.text if rule.always else f"For {rule.scope}: {rule.text}", PROMPT_BYTES)
+        if (room := room - size(line)) < 0:
+            return [*lines, f"There are more rules in {FOLDER}."]
+        lines.append(line)
+    return lines
 
 
 @lru_cache(maxsize=4096)

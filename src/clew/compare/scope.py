@@ -1,0 +1,140 @@
+"""The part of a plan that both arms are asked to do: all that needs no approval, and waits for nothing that does."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from clew import globs
+from clew.loop import status
+from clew.loop.frontier import Blocker, Frontier
+from clew.loop.task import Task, approval_holder, task_for
+from clew.plan import Box, Phase, Plan
+
+
+class Measure(NamedTuple):
+    """A command check. With `each`, it is for files that the work has yet to make, and all of them must pass."""
+
+    command: str
+    timeout: float | None = None
+    each: Box | None = None
+
+
+@dataclass
+class Scope:
+    plan: Plan
+    """As the loop gets it: whole, with no approval given."""
+    text: str
+    """As the long session gets it: without what is held back."""
+    tasks: list[Task]
+    held: list[Box | Phase]
+    measures: list[Measure]
+
+    def protects(self, path: str) -> bool:
+        """Whether no action may change this file."""
+        return path.startswith(".clew/") or all(
+            globs.covers(task.gathered("protect"), path) and not globs.covers(task.gathered("may_edit"), path)
+            for task in self.tasks
+        )
+
+
+def scope_of(plan: Plan, files: Sequence[str]) -> Scope:
+    if any(record.approved for record in plan.state.records.values()):
+        for record in plan.state.records.values():
+            record.approved = ""
+        plan.ledger.write_state(status.summary(plan, status.next_action(plan)), plan.state.dump(plan.keyed))
+    outline, reached = plan.outline, _reachable(Plan.decode(plan.encode(), plan.name))
+    parts: list[Box | Phase] = [*outline.phases, *outline.actions]
+    held = [part for part in parts if _is_work(plan, part) and part.key not in reached]
+    work = [part for part in parts if _is_work(plan, part) and part.key in reached]
+    # The loop settles criteria only when every phase is finished. One of them may be the approved action's own result.
+    criteria = [box for box in outline.criteria if not box.skip]
+    barred = [box for box in criteria if held or any(approval_holder(each) for each in box.walk())]
+    held += [box for box in barred if box.open]
+    work += [box for box in criteria if box.open and box not in barred and not work]
+    unfinished = {*held, *barred}
+    for box in (part for part in held if isinstance(part, Box)):
+        unfinished.update([*box.ancestors, *filter(None, [box.phase])])
+    scored = [part for part in (*parts, *criteria) if part not in unfinished and not approval_holder(part)]
+    tasks = [task_for(plan, part, [part] if isinstance(part, Box) else None) for part in work]
+    measures = [measure for part in scored for measure in _measures(plan, part, files)]
+    measures += [Measure(gate, outline.fields.timeout) for task in tasks for gate in task.gates]
+    distinct = {(measure.command, measure.each): measure for measure in measures}
+    return Scope(plan, _without(plan, held, set(work)), tasks, held, list(distinct.values()))
+
+
+def _is_work(plan: Plan, part: Box | Phase) -> bool:
+    if isinstance(part, Box):
+        return part.open and not any(child.open for child in part.children)
+    spent = plan.state.phases.get(part.key)
+    return not (part.boxes or part.fields.skip or (spent and spent.closed))
+
+
+def _reachable(plan: Plan) -> set[str]:
+    """The keys of all that the loop would get to with no person, if every attempt passed. This uses up the plan."""
+    reached: set[str] = set()
+    while parts := [m.part for m in Frontier(plan) if not isinstance(m, Blocker) and m.part.key not in reached]:
+        for part in parts:
+            reached.add(part.key)
+            plan.state.records.pop(part.key, None)
+            if any(check.kind == "human" for check in (part.checks if isinstance(part, Box) else part.fields.checks)):
+                plan.state.record(part.key).awaiting = True
+            elif isinstance(part, Box):
+                plan.tick(part, None)
+                if part.phase:
+                    plan.state.spent(part.phase.key)
+            else:
+                plan.state.spent(part.key).closed = True
+    return reached
+
+
+def commands_of(box: Box, item: str) -> list[str]:
+    """What a `For each` box checks for one file."""
+    child = Box("", 0, 0, 0, False, box.phase, parent=box, item=item)
+    return [check.text for check in child.checks if check.kind == "command" and not check.once]
+
+
+def _measures(plan: Plan, part: Box | Phase, files: Sequence[str]) -> list[Measure]:
+    if part.skip if isinstance(part, Box) else part.fields.skip:
+        return []
+    timeout = task_for(plan, part, [part] if isinstance(part, Box) else None).setting("timeout")
+    checks = part.checks if isinstance(part, Box) else part.fields.checks
+    found = [Measure(check.text, timeout) for check in checks if check.kind == "command" and not check.once]
+    if isinstance(part, Box) and part.fields.for_each and not part.children:
+        items = globs.select((path for path in files if path != plan.name), part.fields.for_each)
+        found += [Measure(command, timeout) for item in items for command in commands_of(part, item)]
+        if not items and (templates := commands_of(part, "FILE")):
+            found.append(
+                Measure(f"for each of {', '.join(part.fields.for_each)}: {'; '.join(templates)}", timeout, part)
+            )
+    return found
+
+
+def _without(plan: Plan, held: Sequence[Box | Phase], work: set[Box | Phase]) -> str:
+    """What an agent has not been told of, it will not do."""
+    gone: set[int] = set()
+    starts = sorted(box.line for box in plan.outline.boxes)
+    for part in held:
+        around: list[Box | Phase] = [part]
+        if isinstance(part, Box):
+            around += [*part.ancestors, *filter(None, [part.phase])]
+        for each in around:
+            if each is part or not (each in work or any(box in work for box in each.walk())):
+                gone.update(range(each.line, _end(each, starts)))
+    kept = "".join(line for number, line in enumerate(plan.lines) if number not in gone)
+    return _without_state(kept, plan.name)
+
+
+def _end(part: Box | Phase, starts: Sequence[int]) -> int:
+    """An action's details may follow it as loose text, up to the next box."""
+    if isinstance(part, Phase) or not part.phase:
+        return part.end
+    later = starts[bisect_left(starts, part.end) :][:1]
+    return max(part.end, min([*later, part.phase.end]))
+
+
+def _without_state(text: str, name: str) -> str:
+    """The State section names the next action, which may be one that is held back."""
+    plan = Plan(text, name)
+    plan.ledger.sections["state"] = [""] if plan.ledger.sections["state"] else []
+    return plan.encode().decode()

@@ -1,0 +1,119 @@
+"""What a comparison will do, and the most that it may spend. Working this out starts nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from clew import config, units
+from clew.agents import Agent
+from clew.compare.scope import Scope, scope_of
+from clew.errors import ClewError
+from clew.events import Events
+from clew.git import Repo
+from clew.loop.calls import Caller
+from clew.loop.control import Target, refuse_own_agent
+from clew.loop.decide import max_iterations
+from clew.loop.halting import Brake
+from clew.loop.options import Options
+from clew.loop.running import locate
+from clew.loop.session import usable
+from clew.text import count, one_line, some
+from clew.usage import Price
+
+DEFAULT_COST = 5.0
+DEFAULT_TOKENS = 5_000_000
+
+
+@dataclass
+class Terms:
+    repo: Repo
+    commit: str
+    scope: Scope
+    agent: Agent
+    price: Price | None
+    options: Options
+    """Its limits are for one run of one arm."""
+    runs: int
+    judges: tuple[str, ...]
+    max_time: float | None
+
+    @property
+    def calls(self) -> int:
+        """The most iterations of the loop, and so the most turns of the long session."""
+        plan = self.scope.plan
+        return max(1, max_iterations(plan) - plan.state.iteration)
+
+    def spending(self) -> str:
+        options, trials = self.options, 2 * self.runs
+        limits = [
+            f"{show(each * trials)}{unit} ({show(each)} a run)"
+            for each, show, unit in (
+                (options.max_cost, units.dollars, ""),
+                (options.max_tokens, lambda number: units.tokens(int(number)), " tokens"),
+            )
+            if each is not None
+        ]
+        if limits:
+            return f"It may spend at most {' or '.join(limits)}, and each run's last request may go past its share."
+        return (
+            f"{self.agent.label} reports no cost, so clew cannot cap it. Each of the {trials} runs stops after at most"
+            f" {self.calls:,} iterations, which is {self.calls * trials:,} in all."
+        )
+
+    def caveats(self) -> Iterator[str]:
+        """What a person should know before agreeing, and when reading the results."""
+        scope, fields = self.scope, self.scope.plan.outline.fields
+        if scope.held:
+            yield f"Neither arm gets {some([part.id for part in scope.held], 8)}, for which a person must act first."
+        if commands := [box.fields.run for task in scope.tasks for box in task.boxes if box.fields.run]:
+            yield f"Every run also runs the plan's own commands: {some([f'`{one_line(c, 60)}`' for c in commands], 3)}."
+        checks = [check for task in scope.tasks for each in task.checks.values() for check in each]
+        if unscored := sum(check.kind != "command" or check.once for check in checks):
+            yield f"{count(unscored, 'check')} for a reviewer, a person or one moment will not be scored."
+        if set(self.repo.names("diff", "-z", "--name-only", "HEAD")) - {scope.plan.name, config.PROJECT_FILE}:
+            yield "The clones start from the last commit and the plan. Your other changes are not in them."
+        if not self.agent.resumes:
+            yield "clew cannot resume this agent's session, so each turn of the long one gets the earlier ones as text."
+        names = ("model", "tools", "access")
+        if any(task.setting(name) != getattr(fields, name) for task in scope.tasks for name in names):
+            yield "Only the loop follows a `Model`, `Tools` or `Access` that is set on a phase or a box."
+
+
+def terms_for(path: Path, options: Options, runs: int, judges: tuple[str, ...], max_time: float | None) -> Terms:
+    repo, name = locate(path)
+    refuse_own_agent(repo)
+    plan = usable(Target(repo, name).read())
+    if not (commit := repo.resolve("HEAD")):
+        raise ClewError("A comparison starts from the last commit, and there is none yet.", "Make one first.")
+    scope = scope_of(plan, repo.names("ls-tree", "-r", "-z", "--name-only", commit))
+    if not scope.tasks:
+        why = "all that is left waits for a person" if scope.held else "it has no open action"
+        raise ClewError(f"There is nothing to compare in {name}: {why}.", "Check out a commit from before the work.")
+    if not all(judge.strip() for judge in judges):
+        raise ClewError("A --judge command is empty.")
+    if not scope.measures and not judges:
+        fix = "Give an action a `Verify` command, or add --judge COMMAND."
+        raise ClewError(f"{name} has no command check, so nothing could score the work.", fix)
+    settings, fields, used = config.load(repo.root), plan.outline.fields, plan.state.usage
+    caller = Caller(options, settings, Events(), Brake())
+    agent = caller.agent_for(fields.agent)
+    planned = fields.model if fields.agent in (None, agent.name) else None
+    model = options.model or planned or (settings.model if settings.agent in (None, agent.name) else None)
+    price = settings.prices.get(model or "") or settings.prices.get(agent.name)
+    cost = _least(options.max_cost, fields.max_cost, used.cost_usd or 0)
+    tokens = _least(options.max_tokens, fields.max_tokens, used.tokens)
+    if cost is None and tokens is None and agent.reports_tokens:
+        cost, tokens = (DEFAULT_COST, None) if agent.reports_cost or price else (None, DEFAULT_TOKENS)
+    if any(limit is not None and limit <= 0 for limit in (cost, tokens)):
+        raise ClewError("The budget leaves nothing to spend.", "Raise it, in the flag or in the plan's `Max` line.")
+    caller.require_fit(agent, model, cost=cost is not None, tokens=tokens is not None)
+    # One agent does all of both arms, whatever the settings say of a reviewer or a fallback.
+    one = None if agent.name == "command" else agent.name
+    options = replace(options, agent=one, reviewer=one, fallback=one, model=model, max_cost=cost)
+    options = replace(options, max_tokens=None if tokens is None else int(tokens))
+    return Terms(repo, commit, scope, agent, price, options, runs, judges, max_time)
+
+
+def _least(flag: float | None, planned: float | None, used: float) -> float | None:
+    limits = (flag, None if planned is None else planned - used)
+    return min((limit for limit in limits if limit is not None), default=None)

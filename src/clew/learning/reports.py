@@ -1,0 +1,133 @@
+"""An audit's dated report. Its front matter is how the next audit knows where this one ended and what it proposed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from clew import frontmatter
+from clew.files import decode
+from clew.learning import shelf
+from clew.learning.evidence import Note
+from clew.learning.findings import Finding
+from clew.learning.insights import Insight
+from clew.text import count, one_line, some
+
+FOLDER = ".clew/audits"
+_LISTED = 8
+_QUOTED = 3
+
+
+@dataclass
+class Past:
+    """What earlier audits left."""
+
+    names: list[str] = field(default_factory=list)
+    through: list[str] = field(default_factory=list)
+    """The last commits that they read."""
+    agent_through: list[str] = field(default_factory=list)
+    proposed: list[str] = field(default_factory=list)
+    insights: list[str] = field(default_factory=list)
+    used: set[str] = field(default_factory=set)
+    """The keys of the evidence for all that was proposed."""
+
+
+@dataclass
+class Report:
+    day: date
+    repositories: list[str]
+    period: str
+    through: list[str]
+    commits: int
+    iterations: int
+    failed: int
+    plans: int
+    agent: str = ""
+    rules: dict[str, Finding] = field(default_factory=dict)
+    """By name."""
+    insights: list[Insight] = field(default_factory=list)
+    despite: dict[str, list[Note]] = field(default_factory=dict)
+    """By the name of an active rule: what it is about, and has come up again."""
+    events: list[Note] = field(default_factory=list)
+    """Reverts, budgets that ran out, and skills that were mended."""
+    unused: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    path: str = ""
+    """Empty if there was nothing new to report."""
+
+    @property
+    def summary(self) -> str:
+        read = f"Read {count(self.commits, 'commit')} of {some(self.repositories)} {self.period}"
+        work = f"{count(self.iterations, 'iteration')} of {count(self.plans, 'plan')} ({self.failed:,} not accepted)"
+        return f"{read}, with {work}." if self.plans else f"{read}."
+
+    def sections(self) -> Iterator[tuple[str, list[str]]]:
+        """What a person should know besides the proposals."""
+        again = [f"`{name}`, {count(len(notes), 'time')}: {notes[-1].quoted}" for name, notes in self.despite.items()]
+        parts = {"Came up again despite a rule": again}
+        for kind, title in (("skill", "Skills mended"), ("revert", "Reverts"), ("budget", "Over budget")):
+            parts[title] = [note.quoted for note in reversed(self.events) if note.kind == kind]
+        parts["Active rules that no iteration has carried"] = self.unused
+        for title, lines in parts.items():
+            if lines:
+                yield title, lines[:_LISTED] + [f"and {len(lines) - _LISTED:,} more"] * (len(lines) > _LISTED)
+
+    def to_json(self) -> dict[str, object]:
+        return {
+            "version": 1,
+            "report": self.path or None,
+            "commits": self.commits,
+            "iterations": self.iterations,
+            "agent": self.agent or None,
+            "rules": [
+                {
+                    "name": name,
+                    "text": found.text,
+                    "commits": list(dict.fromkeys(n.commit for n in found.notes if n.commit)),
+                }
+                for name, found in self.rules.items()
+            ],
+            "insights": [{"name": insight.name, "text": insight.text} for insight in self.insights],
+            "remarks": self.remarks,
+        }
+
+
+def past(root: Path) -> Past:
+    found = Past()
+    for name, data in shelf.read(root, FOLDER).items():
+        path = f"{FOLDER}/{name}.md"
+        settings = frontmatter.settings(decode(data, path)[0], path)
+        through = re.findall(r"\b[\da-f]{40,64}\b", str(settings.get("through", "")))
+        found.names.append(name)
+        found.through += through
+        found.agent_through += through if settings.get("agent") else []
+        found.proposed += frontmatter.listed(settings.get("proposed"))
+        found.insights += frontmatter.listed(settings.get("insights"))
+        found.used.update(str(settings.get("evidence", "")).split())
+    return found
+
+
+def quotes(notes: Sequence[Note], most: int) -> list[str]:
+    """One for each occasion, the latest last."""
+    return [note.quoted for note in list({note.job: note for note in notes}.values())[-most:]]
+
+
+def render(report: Report) -> bytes:
+    lines = [f"# Audit of {report.day}", "", " ".join([report.summary, *report.remarks]), "", "## Proposed rules", ""]
+    for name, finding in report.rules.items():
+        lines.append(f"- [{name}](../rules/{name}.md): {one_line(finding.text, 400)}")
+        lines += [f"  - {quote}" for quote in quotes(finding.notes, _QUOTED)]
+    lines += [] if report.rules else ["None."]
+    lines += ["", "## Insights", ""] if report.insights else []
+    lines += [f"- [{i.name}](../insights/{i.name}.md): {i.text}" for i in report.insights]
+    for title, items in report.sections():
+        lines += ["", f"## {title}", "", *(f"- {item}" for item in items)]
+    settings = {
+        "through": report.through,
+        "agent": report.agent,
+        "proposed": [finding.gist for finding in report.rules.values()],
+        "insights": [insight.text for insight in report.insights],
+        "evidence": " ".join(dict.fromkeys(note.key for f in report.rules.values() for note in f.notes[-20:])),
+    }
+    return frontmatter.render(settings, "\n".join(lines)).encode(errors="replace")
