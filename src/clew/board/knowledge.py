@@ -6,11 +6,14 @@ from clew.board.pages import Board, Fields, Missing, Page, fingerprint
 from clew.files import read_text
 from clew.learning import insights as insight_files
 from clew.learning import rulebook
+from clew.learning.insights import Insight
 from clew.memory import Memory, layout
+from clew.rules import STATUSES
 from clew.secrets import mask
 from clew.text import split_lines
 
 _HITS = 20
+_LINK = "This file is a symbolic link, which the board does not follow."
 _FILE_BYTES = 2_000_000
 
 
@@ -22,11 +25,12 @@ def memory(board: Board, fields: Fields) -> Page:
     listed = {path for path in found.paths if _is_inside(root, path)}
     # By words only: matching by meaning may have to download its model, and the board stays off the network.
     hits = Memory(root).search(query, _HITS, semantic=False) if query else []
+    findings, links = [] if query else Memory(root).check(), set(found.paths) - listed
     values = {
         "layout": found.name,
         "query": query,
         "hits": [hit for hit in hits if hit.path in listed],
-        "findings": [] if query else Memory(root).check(),
+        "findings": [one for one in findings if one.path not in links],
         "listed": listed,
         "curated": [file for file in found.curated if file.path in listed],
         "logs": [path for path in reversed(found.logs) if path in listed],
@@ -47,23 +51,27 @@ def memory_file(board: Board, fields: Fields) -> Page:
 
 
 def _is_inside(root: Path, path: str) -> bool:
-    """A link in the memory's folder could lead to any file at all."""
+    """A link could lead to any file at all."""
     file = root / path
     return not file.is_symlink() and file.resolve().is_relative_to(root.resolve())
 
 
 def rules(board: Board, fields: Fields) -> Page:
-    uses = [(use, mask(use.rule.text), fingerprint(use.rule)) for use in rulebook.listing(board.repo.root)]
-    groups = {
-        status: [one for one in uses if one[0].rule.status == status] for status in ("proposed", "active", "retired")
-    }
-    return Page("rules.html", {"groups": groups})
+    root, found = board.repo.root, rulebook.load(board.repo.root)
+    uses, counting = board.rule_uses.get(found)
+    groups: dict[str, list[object]] = {status: [] for status in STATUSES}
+    for rule in found:
+        own = _is_inside(root, rulebook.path_of(rule.name))
+        shown = rule._replace(text=mask(rule.text) if own else _LINK)
+        groups[rule.status].append((shown, uses.get(rule.name), own and fingerprint(rule)))
+    return Page("rules.html", {"groups": groups, "counting": counting})
 
 
 def insights(board: Board, fields: Fields) -> Page:
-    found = sorted(insight_files.load(board.repo.root), key=lambda insight: insight.date, reverse=True)
-    shown = [
-        (one._replace(text=mask(one.text), evidence=tuple(map(mask, one.evidence))), fingerprint(one)) for one in found
-    ]
-    groups = {status: [one for one in shown if one[0].status == status] for status in insight_files.STATUSES}
+    root = board.repo.root
+    groups: dict[str, list[object]] = {status: [] for status in insight_files.STATUSES}
+    for one in sorted(insight_files.load(root), key=lambda insight: insight.date, reverse=True):
+        own = _is_inside(root, insight_files.path_of(one.name))
+        shown = one._replace(text=mask(one.text), evidence=tuple(map(mask, one.evidence)))
+        groups[one.status].append((shown, fingerprint(one)) if own else (Insight(one.name, one.status, _LINK), None))
     return Page("insights.html", {"groups": groups})

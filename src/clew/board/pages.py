@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from clew.board.rule_uses import RuleUses
 from clew.errors import ClewError
 from clew.git import Repo
 from clew.journal import Iteration
@@ -65,6 +66,7 @@ class Board:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self.survey = Survey(repo)
+        self.rule_uses = RuleUses(repo)
         self._opened: dict[object, Opened] = {}
 
     def open(self, fields: Fields) -> Opened:
@@ -83,11 +85,16 @@ def _open(source: Source, entry: Entry, plan: Plan) -> Opened:
     past = source.past(plan.state.iteration)
     report = build(plan, past, source.branch)
     asks = [
-        Ask(decision, each.part.key, [*map(clean, approval_terms(each.part))], approval_digest(each.part))
+        Ask(decision, each.part.key, [*map(_visible, approval_terms(each.part))], approval_digest(each.part))
         for decision, each in zip(report.decisions, blockers_of(plan), strict=False)
     ]
     notes = [*map(clean, plan.state.notes)]
     return Opened(source, entry, report, asks, notes, {one.number: one for one in past.iterations})
+
+
+def _visible(term: str) -> str:
+    """Elsewhere control sequences are dropped. Here that would hide part of a command that is about to be approved."""
+    return clean("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in term))
 
 
 def fingerprint(*shown: object) -> str:

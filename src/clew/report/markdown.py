@@ -15,7 +15,7 @@ MAX_CHARACTERS = 60_000
 _FOLD_FROM = 25
 _OUTPUT_LINES = 20
 # GitHub acts on these even in escaped text: it notifies the person, closes the issue, or makes a link.
-_ACTIVE = re.compile(r"(?<!\w)@[\w/-]+|(?:\b[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+|(?:\bhttps?://|\bwww\.)[^\s`]*[\w/]", re.I)
+_ACTIVE = re.compile(r"(?<![a-z\d])@[\w/-]+|(?:\b[\w.-]+/[\w.-]+)?#\d+|GH-\d+|(?:https?://|www\.)[^\s`]*[\w/]", re.I)
 _Thing = TypeVar("_Thing")
 
 
@@ -32,11 +32,10 @@ def _text(text: str, limit: int = 300) -> str:
     """One line that shows as written. Only its code spans are still markup."""
     parts = []
     for prose, code in pieces(one_line(text, limit)):
-        position = 0
-        for active in _ACTIVE.finditer(prose):
-            parts += [_escaped(prose[position : active.start()]), span(active[0])]
-            position = active.end()
-        parts += [_escaped(prose[position:]), span(code) if code else ""]
+        while active := _ACTIVE.search(prose):
+            parts += [_escaped(prose[: active.start()]), span(active[0])]
+            prose = prose[active.end() :]  # What follows a span is read afresh, as GitHub will read it.
+        parts += [_escaped(prose), span(code) if code else ""]
     line = ""
     for part in filter(None, parts):
         line += f" {part}" if line.endswith("`") and part.startswith("`") else part  # Or their ticks would join.
@@ -108,7 +107,7 @@ def _blocks(report: Report, most: int) -> Iterator[str]:
 def _decision(decision: Decision) -> str:
     title = _text(f"{decision.id or ''} {decision.text}".rstrip("."))
     command = f"\n\n{_fenced(decision.command, 'sh')}" if decision.command else ""
-    return f"**{title}**: {_text(decision.question, 700)}{command}"
+    return f"**{title}**\n\n{_text(decision.question, 700)}{command}"
 
 
 def _phase(phase: Stage, most: int, folded: bool) -> str:

@@ -73,8 +73,9 @@ def _round_step(least: float, whole: bool) -> float:
 
 def _progress(report: Report) -> Plot:
     steps = report.iterations
-    frame = _Frame(steps, max(max(step.total, step.done) for step in steps), whole=True)
-    line = frame.stairs([(step.number, step.done) for step in steps])
+    frame = _Frame(steps, max(report.total, *(max(step.total, step.done) for step in steps)), whole=True)
+    # Criteria are settled after the last iteration, so the line ends where the plan stands now.
+    line = frame.stairs([(step.number, step.done) for step in steps]) + f"V{frame.y(report.done)}"
     shapes = [
         ("goal", frame.stairs([(step.number, step.total) for step in steps])),
         ("area", f"{line}V{BOTTOM}H{LEFT}z"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from clew import journal
@@ -12,7 +12,6 @@ from clew.git import Repo, history
 from clew.loop import control, elsewhere
 from clew.plan import Plan
 from clew.plan.document import MAX_BYTES
-from clew.text import slug
 from clew.workspace import flight
 
 
@@ -74,7 +73,7 @@ def unmerged(repo: Repo) -> set[str]:
 
 def locate(repo: Repo, plan: str, branches: Collection[str]) -> Source:
     """`branches` is what `unmerged` gave."""
-    here, branch = Source(repo, plan), f"clew/{slug(str(PurePosixPath(plan).with_suffix('')))}"
+    here, branch = Source(repo, plan), elsewhere.branch_for(plan)
     if there := elsewhere.unfinished(repo, plan):
         found = Source(there, plan, branch)
     elif branch in branches:
@@ -94,9 +93,17 @@ def _iteration(data: bytes, name: str) -> int:
     return Plan.decode(data, name).state.iteration
 
 
+def _latest(repo: Repo) -> tuple[Repo, str]:
+    """Runs with `--worktree` count too, though they leave no commit on this branch."""
+    mark = flight.read(repo)
+    recent = history.commits(repo, "-1", "--grep=^Clew-Plan: ", "--branches=clew/*", "HEAD", "--")
+    names = [mark.notes.get("plan") if mark else None, *(commit.trailers.get("Plan") for commit in recent)]
+    return repo, next((name for name in names if name and (repo.root / name).is_file()), "PRD.md")
+
+
 def find(path: Path | None) -> Source:
     """With no path: the plan that is running, else the one that ran last, else PRD.md."""
     from clew.loop import running
 
-    repo, plan = running.locate(path) if path else (Repo.open(Path.cwd()), control.find(None).plan)
+    repo, plan = running.locate(path) if path else _latest(Repo.open(Path.cwd()))
     return locate(repo, plan, unmerged(repo))

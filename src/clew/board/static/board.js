@@ -8,13 +8,14 @@ let lastPage, latestRequest = 0, pollTimer, toastTimer, settleTimer;
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
 // Change `node` to match `fresh` in place, so that focus, half-written text and open sections stay as they are.
-function morph(node, fresh, asked) {
+// `sent` is the form that has just been sent, if any.
+function morph(node, fresh, sent) {
   if (node.nodeType !== Node.ELEMENT_NODE) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
     return;
   }
   // What a person is about to approve must not change as they read it. The server refuses the old terms.
-  if (!asked && node.dataset.terms !== fresh.dataset.terms && node.querySelector("[action=approve]")) {
+  if (!node.contains(sent) && node.dataset.terms !== fresh.dataset.terms && node.querySelector("[action=approve]")) {
     node.dataset.stale = "";
     return;
   }
@@ -25,10 +26,10 @@ function morph(node, fresh, asked) {
   for (const { name, value } of fresh.attributes) {
     if (!theirs(name) && node.getAttribute(name) !== value) node.setAttribute(name, value);
   }
-  morphChildren(node, fresh, asked);
+  morphChildren(node, fresh, sent);
 }
 
-function morphChildren(node, fresh, asked) {
+function morphChildren(node, fresh, sent) {
   const wanted = new Set([...fresh.children].map((child) => child.id));
   const keyed = new Map();
   for (const child of [...node.children].filter((child) => child.id)) {
@@ -46,7 +47,7 @@ function morphChildren(node, fresh, asked) {
     while (at && at !== alike && !at.id) at = drop(at);
     if (at === alike) at = at.nextSibling;
     else node.insertBefore(alike, at);
-    morph(alike, child, asked);
+    morph(alike, child, sent);
   }
   while (at) at = drop(at);
 }
@@ -60,7 +61,7 @@ function drop(node) {
 // When an Approve button has just appeared or moved, a click that was meant for something else must not land on it.
 function guardingApprovals(change) {
   const places = () =>
-    [...main.querySelectorAll("[action=approve]")].map((form) => `${form.parentNode.id} ${form.offsetTop}`);
+    [...main.querySelectorAll("[action=approve]")].map((form) => `${form.elements.digest.value} ${form.offsetTop}`);
   const before = places();
   change();
   if (places().every((place) => before.includes(place))) return;
@@ -69,16 +70,16 @@ function guardingApprovals(change) {
   settleTimer = setTimeout(() => document.body.classList.remove("settling"), SETTLE_MS);
 }
 
-async function refresh(asked = false) {
+async function refresh(sent = null) {
   const request = ++latestRequest;
   clearTimeout(pollTimer);
   const html = await fetch(location.href).then((response) => (response.ok ? response.text() : null)).catch(() => null);
   if (request !== latestRequest) return;
   document.querySelector("#offline").hidden = html !== null;
-  if (html !== null && (asked || html !== lastPage)) {
+  if (html !== null && (sent || html !== lastPage)) {
     const page = parse((lastPage = html));
     document.title = page.title;
-    guardingApprovals(() => morph(main, page.querySelector("main"), asked));
+    guardingApprovals(() => morph(main, page.querySelector("main"), sent));
   }
   schedule();
 }
@@ -86,7 +87,7 @@ async function refresh(asked = false) {
 function schedule() {
   const seconds = Number(main.dataset.refresh);
   // A hidden tab still asks now and then, since its title counts what waits for a person.
-  if (seconds) pollTimer = setTimeout(refresh, document.hidden ? 30_000 : seconds * 1000);
+  if (seconds) pollTimer = setTimeout(() => refresh(), document.hidden ? 30_000 : seconds * 1000);
 }
 
 function tell(text, ok) {
@@ -109,7 +110,7 @@ async function send(form, submitter) {
   } catch {
     tell("The board did not answer, so this may not have been sent.", false);
   }
-  await refresh(true);
+  await refresh(form);
   form.removeAttribute("aria-busy");
   if (document.activeElement === document.body) main.focus({ preventScroll: true });
 }
@@ -118,8 +119,8 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  const tooSoon = form.matches(".settling [action=approve]");
-  if (!form.hasAttribute("aria-busy") && !tooSoon) send(form, event.submitter);
+  if (form.matches(".settling [action=approve]")) tell("Not approved: the page had just changed. Try again.", false);
+  else if (!form.hasAttribute("aria-busy")) send(form, event.submitter);
 });
 
 document.addEventListener("keydown", (event) => {

@@ -21,7 +21,7 @@ def command(plan: Path, every: bool, as_json: bool) -> None:
         return
     import json
 
-    from clew.loop.status import status_of
+    from clew.loop.status import status_of, worktree_copy
     from clew.plan import Plan
 
     read = Plan.read(plan)
@@ -30,7 +30,7 @@ def command(plan: Path, every: bool, as_json: bool) -> None:
     else:
         from clew.cli.views.plans import show_status
 
-        show_status(read, status_of(read))
+        show_status(read, status_of(read), worktree_copy(plan))
 
 
 def _show_all(as_json: bool) -> None:
@@ -40,8 +40,9 @@ def _show_all(as_json: bool) -> None:
     from clew.git import Repo
     from clew.report.overview import Survey
 
-    entries = Survey(Repo.open(Path.cwd())).entries()
+    repo = Repo.open(Path.cwd())
+    entries = Survey(repo).entries()
     if as_json:
         click.echo(json.dumps({"version": 1, "plans": [entry.to_json() for entry in entries]}, indent=2))
     else:
-        show_overview(entries)
+        show_overview(entries, repo.root)

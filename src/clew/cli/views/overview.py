@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from clew import units
 from clew.cli.views.text import say
@@ -12,11 +13,11 @@ _STYLES = {"waiting": "bold yellow", "unreadable": "red", "running": "cyan", "co
 _SHOWN_DECISIONS = 3
 
 
-def show_overview(entries: Sequence[Entry]) -> None:
+def show_overview(entries: Sequence[Entry], root: Path) -> None:
     if not entries:
         say("This repository has no plan. To start one: ", ("clew init", "bold"))
         return
-    widths = [min(max(map(len, column)), 48) for column in zip(*map(_cells, entries), strict=True)]
+    widths = [min(max(map(len, column)), 64) for column in zip(*map(_cells, entries), strict=True)]
     groups = by_workstream(entries)
     for name, members in groups:
         if name or len(groups) > 1:
@@ -31,6 +32,8 @@ def show_overview(entries: Sequence[Entry]) -> None:
         ": " + ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state]),
         f". {units.dollars(sum(costs))} in all." if costs else ".",
     )
+    if not root.samefile("."):
+        say((f"Paths and commands are for {root}.", "dim"))
 
 
 def _cells(entry: Entry) -> tuple[str, str, str, str]:

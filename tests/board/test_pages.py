@@ -1,0 +1,91 @@
+from clew.learning import insights, rulebook
+
+from support.world import HONEST, WAIT_FOR_GO, boxes, plan, until
+
+PUBLISH = "- [ ] Publish\n  - Approval: required\n  - Run: `{}`\n"
+
+
+def test_every_page_of_an_empty_project_then_of_one_that_has_run(w, board):
+    for page, says in {"": "no plan", "memory": "no memory", "rules": "no rule", "insights": "no insight"}.items():
+        assert says in board.get(page)
+    w.write("PRD.md", plan(boxes(1)))
+    assert "clew run PRD.md" in board.get("plan", path="PRD.md")
+    assert "No iteration" in board.get("timeline", path="PRD.md")
+    w.setup(plan(boxes(1)), 'work; first && echo "<b>bad</b>" > "$T"; echo "Result: done"')
+    w.run().exits(0)
+    assert "1 verified" in board.get("plan", path="PRD.md")
+    refused = board.get("timeline", path="PRD.md", refused=1)
+    assert 'id="iteration-1"' in refused and 'id="iteration-2"' not in refused
+    first = board.get("iteration", path="PRD.md", number=1)
+    for wanted in ('"added">+&lt;b&gt;bad&lt;/b&gt;', "OBJECTIVE-MARK", "$ grep -qx ok out/t1", "not accepted"):
+        assert wanted in first
+    w.sh("rm -rf .git/clew; git update-ref -d refs/clew/attempts/prd-md/1")
+    first = board.get("iteration", path="PRD.md", number=1)
+    assert "not on this machine" in first and "does not have" in first and "$ grep -qx ok out/t1" in first
+    for number in ("3", "x", "-1", "9" * 5_000):
+        board.get("iteration", 404, path="PRD.md", number=number)
+    assert "Attempts refused" in board.get("report", path="PRD.md")
+    w.write("PRD.md", w.read().replace('"iteration": 2', '"iteration": "two"'))
+    assert "is damaged" in board.get() and "is damaged" in board.get("plan", 409, path="PRD.md")
+
+
+def test_an_approval_is_for_what_the_page_showed(w, board):
+    w.setup(plan(PUBLISH.format("touch shown")))
+    form = board.form("approve", path="PRD.md")
+    w.setup(plan(PUBLISH.format("touch swapped \x1b]; touch hidden \x07")))
+    assert "has changed since it was shown" in board.post("approve", form, 409)
+    assert w.states() == ["blocked"]
+    assert "touch swapped \\x1b]; touch hidden \\x07" in board.get("plan", path="PRD.md")
+
+
+def test_approving_the_start_is_not_checking_the_result(w, board):
+    w.setup(plan("- [ ] Create out/t1\n  - Approval: required\n  - Verify: human\n"))
+    start = board.form("approve", path="PRD.md")
+    board.post("approve", start)
+    w.run().exits(3)
+    board.post("approve", start, 409)
+    assert "See what changed" in board.get("plan", path="PRD.md")
+    board.post("approve", board.form("approve", path="PRD.md"))
+    assert w.evidence() == ["approved"]
+
+
+def test_an_answer_follows_its_action_and_a_note_reaches_the_prompt(w, board):
+    w.setup(plan(boxes(1)), f'first && echo "Result: blocked" && echo "Question: Which colour?" && exit; {HONEST}')
+    w.run().exits(3)
+    form = board.form("answer", path="PRD.md")
+    w.write("PRD.md", w.read().replace("- [ ] Create", "- [x] Added above\n- [ ] Create"))
+    assert "empty" in board.post("answer", form | {"text": " "}, 409)
+    assert "too long" in board.post("answer", form | {"text": "x" * 65_000}, 409)
+    assert "Noted for 1.2: Grün" in board.post("answer", form | {"text": "Grün"})
+    board.post("note", {"path": "PRD.md", "text": "Keep it short"})
+    assert "Keep it short" in board.get("plan", path="PRD.md")
+    w.run().exits(0)
+    assert "Grün" in w.calls()[-1].prompt and "Keep it short" in w.calls()[-1].prompt
+
+
+def test_stop_ends_this_plans_run_even_in_a_worktree(w, board):
+    w.setup(plan(boxes(2)), f"{WAIT_FOR_GO}; {HONEST}", {"plans/other.md": plan(boxes(1))})
+    runner = w.start("--worktree")
+    assert until(lambda: w.calls() and "Running now" in board.get("plan", path="PRD.md"))
+    assert board.post("stop", {"path": "plans/other.md"}) == "This plan is not running."
+    assert "will stop" in board.post("stop", {"path": "PRD.md"})
+    assert "It ends after this iteration" in board.get("plan", path="PRD.md")
+    (w.side / "go").touch()
+    assert runner.wait(60) == 4
+    assert "1 verified" in board.get("plan", path="PRD.md") and "clew/prd" in board.get()
+
+
+def test_rules_and_insights_are_decided_as_shown(inside, board):
+    w = inside
+    rulebook.add(w.repo, "Give calls a timeout.", name="timeouts", status="proposed")
+    form = board.form("decide-rule", "rules") | {"status": "active"}
+    w.write(".clew/rules/timeouts.md", w.read(".clew/rules/timeouts.md").replace("a timeout", "no timeout"))
+    assert "has changed" in board.post("decide-rule", form, 409)
+    board.post("decide-rule", board.form("decide-rule", "rules") | {"status": "active"})
+    assert [rule.status for rule in rulebook.load(w.repo)] == ["active"]
+    assert until(lambda: "No prompt has carried it" in board.get("rules"))
+
+    w.write(insights.path_of("posts"), insights.render(insights.Insight("posts", "pending", "It retries a POST.")))
+    board.post("decide-insight", board.form("decide-insight", "insights") | {"status": "approved"})
+    assert [insight.status for insight in insights.load(w.repo)] == ["approved"]
+    assert "It retries a POST." in board.get("memory", q="retries")
