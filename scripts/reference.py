@@ -1,0 +1,27 @@
+"""Writes docs/commands.md from each command's --help. A test fails when that page is out of date."""
+
+from pathlib import Path
+
+import click
+
+from clew.cli import cli
+
+PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
+
+
+def sections(command, name, parent):
+    context = click.Context(command, info_name=name, parent=parent, terminal_width=110, max_content_width=110)
+    context.help_option_names = []
+    if parent:
+        yield f"{'#' * len(context.command_path.split())} {context.command_path}\n\n```\n{command.get_help(context)}\n```\n"
+    for child in command.list_commands(context) if isinstance(command, click.Group) else ():
+        if not (found := command.get_command(context, child)).hidden:
+            yield from sections(found, child, context)
+
+
+def page():
+    return "\n".join(["# Commands\n\nGenerated from `--help` by `scripts/reference.py`.\n", *sections(cli, "clew", None)])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())
