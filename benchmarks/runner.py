@@ -30,7 +30,21 @@ for n in $(seq "$1"); do
   echo "$EPOCHREALTIME"
 done
 """
-WORDS = ["cache", "index", "queue", "retry", "schema", "token", "parser", "socket", "header", "worker", "locale", "cursor", "bundle"]
+WORDS = [
+    "cache",
+    "index",
+    "queue",
+    "retry",
+    "schema",
+    "token",
+    "parser",
+    "socket",
+    "header",
+    "worker",
+    "locale",
+    "cursor",
+    "bundle",
+]
 
 
 @contextmanager

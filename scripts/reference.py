@@ -20,7 +20,9 @@ def sections(command, name, parent):
 
 
 def page():
-    return "\n".join(["# Commands\n\nGenerated from `--help` by `scripts/reference.py`.\n", *sections(cli, "clew", None)])
+    return "\n".join(
+        ["# Commands\n\nGenerated from `--help` by `scripts/reference.py`.\n", *sections(cli, "clew", None)]
+    )
 
 
 if __name__ == "__main__":

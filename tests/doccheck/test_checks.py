@@ -22,7 +22,7 @@ def files(tmp_path, monkeypatch):
 def test_from_the_command_line(w):
     w.write("a.md", "one two three\n")
     assert w.clew("check", "exists", "a.md").exits(0).text == ""
-    said = w.clew("check", "length", "a.md", "gone.md", "--max-words", "2").exits(1).out
+    said = w.clew("check", "length", "a.md", "gone.md", "--max-words", "2").exits(3).out
     assert (
         said == "a.md: it has 3 words, and may have 2. Cut at least 1.\ngone.md: this file does not exist. Write it.\n"
     )

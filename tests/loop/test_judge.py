@@ -187,9 +187,7 @@ def test_with_allow_red_a_gate_binds_once_it_has_passed(w):
 
 def test_a_deferred_gate_and_a_check_that_holds_once(w):
     body = "- [ ] Write a failing test\n  - Verify once: `test -e red`\n  - Gate: defer\n" + boxes(1)
-    w.setup(
-        plan(body, "- Gate: `test ! -e red`"), '[ -z "$T" ] && touch red || { rm red; work; }; echo "Result: done"'
-    )
+    w.setup(plan(body, "- Gate: `test ! -e red`"), '[ -z "$T" ] && touch red || { rm red; work; }; echo "Result: done"')
     w.run("--once").exits(4)
     w.run().exits(0)
     assert w.evidence() == ["verified", "verified"] and len(w.calls()) == 2

@@ -75,3 +75,10 @@ def test_setup_and_copy_prepare_a_new_worktree(w, flags):
     w.write("PRD.md", w.read().replace("- Gate", "- Setup: `touch built`\n- Copy: `local.cfg`\n- Gate"))
     w.run(*flags).exits(0)
     assert not w.sh("git log --all --format=%h -- local.cfg")
+
+
+def test_a_worker_never_commits_a_copied_file(w):
+    w.setup(plan(PARALLEL + boxes(2), "- Copy: `local.cfg`"), f"[ $T = out/t1 ] && : > .gitignore; {HONEST}", IGNORES)
+    w.write("local.cfg", "PRIVATE\n")
+    w.run("--jobs", "2").exits(0)
+    assert not w.sh("git log --all --format=%h -SPRIVATE")

@@ -146,6 +146,7 @@ def test_stopping_at_once_saves_the_attempt_and_does_not_count_it(w, signals):
 def test_steering_finds_a_run_in_a_worktree(w):
     w.setup(plan(boxes(1) + SEND.format("true")))
     w.run("--worktree").exits(3)
+    assert "own copy" in w.clew("status").out
     w.clew("approve", "1.2").exits(0)
     assert "git merge clew/prd" in w.run("--worktree").exits(0).out
     assert w.states() == ["open", "open"] and len(w.sh("git worktree list").splitlines()) == 1

@@ -27,7 +27,7 @@ class Command(Agent):
 
     def __init__(self, command: str) -> None:
         self.command = command
-        self.label = one_line(safe(command), 60)
+        self.label = one_line(re.sub(r"(?<!\S)/\S*/", "", safe(command)), 60)  # Folders would fill the line.
 
     def launch(self, request: Request, scratch: Path) -> Launch:
         return Launch(shell(self.command))

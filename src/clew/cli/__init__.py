@@ -1,6 +1,5 @@
 """The command line. Each module in `commands` is one command: it parses, calls and prints, and holds no logic."""
 
-import os
 import sys
 from importlib import import_module
 
@@ -8,13 +7,48 @@ import click
 
 from clew import errors
 
+# The summaries stand here, and not only in each command, so that `clew --help` has nothing to import.
 _SECTIONS = {
-    "Start": ("demo", "init", "plan", "import", "lint", "doctor", "completion"),
-    "Run": ("run", "loop", "next", "done", "compare", "schedule", "worker"),
-    "Steer": ("tell", "approve", "edit", "stop", "undo"),
-    "See": ("status", "log", "report", "board"),
-    "Remember": ("memory", "audit", "rules", "insights", "setup", "mcp"),
-    "For Verify lines": ("check",),
+    "Start": {
+        "demo": "Watch a small job run, with no account.",
+        "init": "Write a starter plan to fill in.",
+        "plan": "Have an agent draft a plan.",
+        "import": "Convert another tool's task file to a plan.",
+        "lint": "Find mistakes and risks in a plan.",
+        "doctor": "Check git, the plan and the agents.",
+        "completion": "Print the script for tab completion.",
+    },
+    "Run": {
+        "run": "Work through a plan, one fresh agent for each action.",
+        "loop": "Repeat one prompt until a verifier passes.",
+        "next": "Print the next action's prompt, to do it yourself.",
+        "done": "Judge and commit the action that `next` gave out.",
+        "compare": "Measure the loop against one long session.",
+        "schedule": "Print a cron line, systemd timer or GitHub workflow.",
+        "worker": "Do attempts for a run on another machine.",
+    },
+    "Steer": {
+        "tell": "Answer a question, or leave a note for the agents.",
+        "approve": "Approve an action or phase, or pass a human check.",
+        "edit": "Edit the plan in your editor, even during a run.",
+        "stop": "End the run after its current iteration.",
+        "undo": "Revert an iteration, and reopen its box.",
+    },
+    "See": {
+        "status": "Show where a plan stands.",
+        "log": "List the iterations, or show one in full.",
+        "report": "Report what was done, and on what evidence.",
+        "board": "Watch and steer every plan from a browser.",
+    },
+    "Remember": {
+        "memory": "Keep what the project knows, for any agent.",
+        "audit": "Propose rules from what recurs in the history.",
+        "rules": "List, add, activate and retire rules.",
+        "insights": "Decide what one workstream should know from another.",
+        "setup": "Give an agent's everyday sessions the project's memory.",
+        "mcp": "Serve the memory and the plan over MCP.",
+    },
+    "For Verify lines": {"check": "Check a document, with no shell script."},
 }
 
 
@@ -22,23 +56,32 @@ class _Commands(click.Group):
     """Imports a command's module only when it is asked for."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        names = os.listdir(os.path.join(os.path.dirname(__file__), "commands"))
-        return sorted(name.removesuffix(".py").rstrip("_") for name in names if name[0].isalpha())
+        return [name for commands in _SECTIONS.values() for name in commands]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
         module = import_module(f"clew.cli.commands.{'import_' if cmd_name == 'import' else cmd_name}")
         command: click.Command = module.command
+        command.name = cmd_name
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in _SECTIONS.items():
-            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
-            rows = [(name.ljust(10), c.get_short_help_str(formatter.width - 16)) for name, c in commands.items()]
-            if rows:
-                with formatter.section(title):
-                    formatter.write_dl(rows)
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(10), summary) for name, summary in commands.items()])
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in self.list_commands(ctx) and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            near = "".join(
+                f" Did you mean `{name}`?" for name in get_close_matches(args[0], self.list_commands(ctx), 1)
+            )
+            ctx.fail(f"There is no command called `{args[0]}`.{near}")
+        return super().resolve_command(ctx, args)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

@@ -30,6 +30,8 @@ from clew.workspace.tree import Workspace
 TIMEOUT = 1800.0
 RUN_MARK = "CLEW_RUN"
 """Set for everything that a run starts, so that the commands that steer can refuse its own agent."""
+TEMPORAL_KEYS = ("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH", "TEMPORAL_GRPC_META_")
+"""Whoever has these can order workers about, so in a run that uses workers no agent or check inherits them."""
 
 
 @dataclass
@@ -108,8 +110,8 @@ def open_bench(
             recovery.recover(repo, emit, family, mark, ended)
         workspace = recovery.resume(repo, emit, family, mark) if mark and by_hand and resume else None
         settings = config.load(repo.root)
-        confine = _sandbox(repo, stack) if options.sandbox or settings.sandbox else None
-        guardian = stack.enter_context(new_guardian(repo, family, confine))
+        confine = open_sandbox(repo, stack) if options.sandbox or settings.sandbox else None
+        guardian = stack.enter_context(new_guardian(repo, family, confine, TEMPORAL_KEYS if options.temporal else ()))
         bench = Bench(
             repo=repo,
             workspace=workspace or Workspace(repo, emit, family),
@@ -129,7 +131,7 @@ def open_bench(
         yield bench
 
 
-def new_guardian(repo: Repo, family: str, confine: Confine | None) -> Guardian:
+def new_guardian(repo: Repo, family: str, confine: Confine | None, hidden: tuple[str, ...] = ()) -> Guardian:
     env = {RUN_MARK: str(repo.common_dir)}
     if not shutil.which("clew"):
         # Checks may call `clew check`. Only clew is added to their PATH, and not the Python that it is installed in.
@@ -137,10 +139,10 @@ def new_guardian(repo: Repo, family: str, confine: Confine | None) -> Guardian:
         write_atomic(script, f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m clew "$@"\n'.encode())
         script.chmod(0o755)
         env["PATH"] = f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{script.parent}"
-    return Guardian(lock=repo.lock, family=family, confine=confine, env=env)
+    return Guardian(lock=repo.lock, family=family, confine=confine, env=env, hidden=hidden)
 
 
-def _sandbox(repo: Repo, stack: ExitStack) -> Confine:
+def open_sandbox(repo: Repo, stack: ExitStack) -> Confine:
     from clew.process.sandbox import sandbox
 
     scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="clew-sandbox-", ignore_cleanup_errors=True))

@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 
 from clew import agents, units
@@ -93,6 +94,26 @@ class Caller:
             self.spent = self.spent.plus(usage)
             self._unbilled.append((phase, usage))
 
+    def hold(self, call: object, usage: Usage | None) -> None:
+        """Note what a call in flight has used so far, or with None that it is over."""
+        if usage is None:
+            self._live.pop(id(call), None)
+        else:
+            self._live[id(call)] = usage
+
+    def used(self) -> Usage:
+        """By calls that have ended and by those in flight."""
+        return reduce(Usage.plus, list(self._live.values()), self.spent)
+
+    def left(self, call: Call | None) -> tuple[float, float]:
+        """Dollars and tokens, under the tightest of this run's limits and the plan's."""
+        if not call:
+            return math.inf, math.inf
+        options, total = self._options, self.used()
+        cost = min(call.cost_ceiling, math.inf if options.max_cost is None else options.max_cost)
+        tokens = min(call.token_ceiling, math.inf if options.max_tokens is None else options.max_tokens)
+        return cost - (total.cost_usd or 0), tokens - total.tokens
+
     def unbilled(self, *, take: bool) -> list[tuple[str, Usage]]:
         """What has been spent and is not in the plan yet, by phase."""
         with self._lock:
@@ -122,27 +143,19 @@ class Caller:
                 )
 
     def _once(self, agent: Agent, call: Call, guardian: Guardian, cwd: Path) -> Reply:
-        options, worker = self._options, threading.get_ident()
-        most_cost = min(call.cost_ceiling, math.inf if options.max_cost is None else options.max_cost)
-        most_tokens = min(call.token_ceiling, math.inf if options.max_tokens is None else options.max_tokens)
-
-        def left(own: bool) -> tuple[float, float]:
-            total = self.spent
-            for other, usage in list(self._live.items()):
-                total = total.plus(usage) if own or other != worker else total
-            return most_cost - (total.cost_usd or 0), most_tokens - total.tokens
+        options = self._options
 
         def on_activity(activity: Activity) -> None:
-            self._live[worker] = activity.usage
+            self.hold(call, activity.usage)
             used = {"tokens": activity.usage.tokens, "cost_usd": activity.usage.cost_usd}
             self._emit("activity", activity.text, action=call.action, **used)
 
         def should_stop() -> bool:
             # A call keeps to its own share. This covers what other workers have spent since it began.
-            return self._brake.now() or (options.jobs > 1 and min(left(own=True)) < 0)
+            return self._brake.now() or (options.jobs > 1 and min(self.left(call)) < 0)
 
         self._brake.check()
-        cost, tokens = left(own=False)
+        cost, tokens = self.left(call)
         if min(cost, tokens) <= 0:
             raise OverBudget(CONTINUE, "The budget is spent.")
         model, tools = self._model_and_tools(agent, call)
@@ -156,7 +169,7 @@ class Caller:
         try:
             reply = agents.call(agent, request, guardian, on_activity=on_activity, should_stop=should_stop)
         finally:
-            self._live.pop(worker, None)
+            self.hold(call, None)
         self.bill(call.phase, reply.usage)
         if cost != math.inf and reply.usage.tokens and reply.usage.cost_usd is None:
             fix = f"Set prices.{agent.name} in {PROJECT_FILE}, or limit tokens instead."

@@ -116,9 +116,8 @@ class Pool:
                 self._gates_passed = True
         finally:
             bench.brake.check()  # A command that was cut off has not failed.
-        if checks.runs:
-            workspace.tidy("Setting up")
-            workspace.accept_ignored()
+        workspace.tidy("Setting up")
+        workspace.accept_ignored()
 
 
 def may_run_twice(session: Session, assignment: Assignment) -> bool:

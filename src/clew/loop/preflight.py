@@ -1,5 +1,6 @@
 """What must be true before a run spends anything."""
 
+import re
 import shutil
 
 from clew import journal, rules, skills
@@ -11,7 +12,7 @@ from clew.loop.frontier import Act
 from clew.loop.outcomes import ATTEMPTS
 from clew.loop.session import Session
 from clew.loop.task import task_for
-from clew.plan import Phase
+from clew.plan import Box, Phase
 from clew.plan.lint import lint
 from clew.text import count, one_line, slug, tail
 
@@ -30,6 +31,7 @@ def preflight(session: Session, *, needs_agent: bool = True) -> None:
             skills.find(bench.repo.root, phase.fields.skill)
         if phase.fields.sources:
             prepare.measured(session, phase)
+    _refuse_template(session)
     rules.load(bench.repo.root)
     agent = _agents(session) if needs_agent else ""
     done, total = status.progress(plan)
@@ -41,6 +43,13 @@ def preflight(session: Session, *, needs_agent: bool = True) -> None:
         session.emit("warning", f"`clew lint` shows {count(len(problems) - _SHOWN_WARNINGS, 'more warning')}.")
     _gates(session)
     _prune_attempts(session)
+
+
+def _refuse_template(session: Session) -> None:
+    move = status.upcoming(session.plan)
+    if move and isinstance(move.part, Box) and re.fullmatch(r"\[[^]]+\]|", move.part.text):
+        cause = f"{session.path}:{move.part.line + 1}: the next action is blank, or still template text."
+        raise ClewError(cause, "Say what is to be done. `clew lint` lists the other blanks.")
 
 
 def _has_work(session: Session, phase: Phase) -> bool:

@@ -66,11 +66,15 @@ class Guardian:
         family: str = "",
         confine: Confine | None = None,
         env: Mapping[str, str] | None = None,
+        hidden: tuple[str, ...] = (),
     ) -> None:
-        """`lock` is held until the last process has ended. `family` names a run for `end_strays`."""
+        """`lock` is held until the last process has ended. `family` names a run for `end_strays`.
+
+        Every command gets `env`, and no variable whose name starts with one of `hidden`.
+        """
         self._marker = f"{family}/{os.urandom(8).hex()}"
         self._confine = confine
-        self._env = environment() | dict(env or {})
+        self._env = {k: v for k, v in environment().items() if not k.startswith(hidden)} | dict(env or {})
         self._channel, theirs = socket.socketpair()
         inherited = [theirs.fileno(), *([] if lock is None else [lock])]
         with theirs:

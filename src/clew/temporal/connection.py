@@ -14,6 +14,7 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from clew.errors import ClewError, describe
+from clew.loop.bench import TEMPORAL_KEYS
 from clew.secrets import mask
 from clew.text import one_line
 
@@ -21,7 +22,6 @@ BUILD = "clew"
 """Without a name for the build, the SDK makes one by reading every module that is loaded."""
 _CONNECT_SECONDS = 20
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):\d{1,5}")
-_CREDENTIALS = ("TEMPORAL_API_KEY", "TEMPORAL_TLS_CLIENT_KEY_DATA", "TEMPORAL_CODEC_AUTH", "TEMPORAL_GRPC_META_")
 
 
 def identity() -> str:
@@ -44,7 +44,7 @@ def settings(address: str) -> ClientConnectConfig:
 
 def hide_credentials() -> None:
     """Whoever has these can order other workers about, so no agent or check inherits them."""
-    for name in [name for name in os.environ if name.startswith(_CREDENTIALS)]:
+    for name in [name for name in os.environ if name.startswith(TEMPORAL_KEYS)]:
         del os.environ[name]
 
 

@@ -13,7 +13,6 @@ from clew.loop.halting import Halt
 from clew.loop.session import Session
 from clew.loop.task import Task, task_for
 from clew.plan.state import BLOCKED_NEED_HUMAN, CONTINUE
-from clew.temporal import budget
 from clew.temporal.errand import Errand, Office
 from clew.temporal.fleet import Fleet
 from clew.temporal.remote import Remote
@@ -162,7 +161,7 @@ class Coordinator:
             self._ended.put((errand, error))
 
     def _bill(self, errand: Errand) -> None:
-        budget.hold(self._bench.caller, errand, None)
+        self._bench.caller.hold(errand, None)
         if call := errand.ticket.assignment.call:
             self._bench.caller.bill(call.phase, errand.usage)
 

@@ -11,7 +11,7 @@ from clew.loop.halting import Halt
 from clew.loop.outcomes import ATTEMPTS
 from clew.loop.session import Session
 from clew.plan.state import AGENT_UNAVAILABLE, CONTINUE
-from clew.temporal import budget, messages
+from clew.temporal import messages
 from clew.temporal.fleet import Fleet
 from clew.temporal.messages import Beat, Dispatch, Order, Outcome
 from clew.temporal.remote import Remote, order_ref, work_ref, write_message
@@ -85,7 +85,7 @@ class Errand:
 
     def _must_stop(self, *, held: bool) -> bool:
         """An attempt that a worker holds may finish after `clew stop`. One that has not started never does."""
-        brake, room = self._bench.brake, min(budget.left(self._bench, self.ticket.assignment.call))
+        brake, room = self._bench.brake, min(self._bench.caller.left(self.ticket.assignment.call))
         if self._halt:
             return True
         if brake.now() or (brake.soon() and not held):
@@ -96,7 +96,7 @@ class Errand:
 
     def _write_order(self) -> str:
         assignment = self.ticket.assignment
-        cost, tokens = budget.left(self._bench, assignment.call)
+        cost, tokens = self._bench.caller.left(assignment.call)
         call = assignment.call and replace(assignment.call, cost_ceiling=cost, token_ceiling=tokens)
         order = messages.dump(replace(self._terms, assignment=replace(assignment, call=call)))
         # The last line makes this commit, and so its workflow's id, unlike any other.
@@ -151,7 +151,7 @@ class Errand:
     def _count(self, usage: Usage) -> None:
         ticket = self.ticket
         self.usage = ticket.earlier if ticket.paid == ticket.order else ticket.earlier.plus(usage)
-        budget.hold(self._bench.caller, self, self.usage)
+        self._bench.caller.hold(self, self.usage)
 
     def _take_work(self, outcome: Outcome) -> None:
         ticket = self.ticket

@@ -3,12 +3,10 @@
 import math
 import os
 import re
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from clew import config, errors
 from clew.checks import Checks
@@ -16,15 +14,13 @@ from clew.errors import ClewError
 from clew.events import Event, Events
 from clew.loop import pool
 from clew.loop.attempt import Attempt, perform
-from clew.loop.bench import new_guardian
+from clew.loop.bench import new_guardian, open_sandbox
 from clew.loop.calls import Call, Caller, OverBudget
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
 from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE
-from clew.process import Confine
-from clew.process.sandbox import sandbox
 from clew.secrets import mask
-from clew.temporal import budget, messages
+from clew.temporal import messages
 from clew.temporal.clone import Clone
 from clew.temporal.messages import Beat, Dispatch, Order, Outcome, Refusal
 from clew.temporal.remote import order_ref, read_message, work_ref
@@ -62,7 +58,7 @@ class Job:
         self._working = self._leaving = self._disowned = False
 
     def beat(self) -> Beat:
-        used = self._lost_usage.plus(budget.used(self._caller)) if self._caller else self._lost_usage
+        used = self._lost_usage.plus(self._caller.used()) if self._caller else self._lost_usage
         return Beat(self._worker, self._doing, used, self._working)
 
     def cancel(self) -> None:
@@ -122,7 +118,7 @@ class Job:
         options = replace(self._options, reserve=reserve, sandbox=self._options.sandbox or order.sandbox)
         self._caller = caller = Caller(options, settings, self._emit, brake)
         with ExitStack() as stack:
-            confine = self._sandbox(stack) if options.sandbox or settings.sandbox else None
+            confine = open_sandbox(clone.repo, stack) if options.sandbox or settings.sandbox else None
             guardian = stack.enter_context(new_guardian(clone.repo, clone.family, confine))
             checks = Checks(guardian, workspace.root, self._emit, brake.now)
             try:
@@ -147,10 +143,6 @@ class Job:
             raise attempt.halt
         if reserve and attempt.reply and (quota := attempt.reply.quota) and quota.used >= 1 - reserve:
             outcome.rest_until = quota.resets_at or time.time() + 3600
-
-    def _sandbox(self, stack: ExitStack) -> Confine:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="clew-sandbox-", ignore_cleanup_errors=True))
-        return sandbox(Path(scratch), read_only=[self._clone.repo.common_dir])
 
     def _deliver(
         self, attempt: Attempt, ref: str, dispatch: Dispatch, confirm: Callable[[], None], outcome: Outcome

@@ -5,7 +5,7 @@ import click
 from clew.cli.options import SHARE
 
 _MAX_SHOWN = 30
-_FAILED = 1
+_FAILED = 3
 _AMOUNT = click.IntRange(min=0)
 _files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 _sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
@@ -16,7 +16,7 @@ def command() -> None:
     """Check a document, in a Verify line that needs no shell.
 
     A FILE or SOURCE is a name, a folder or a glob. A check that passes prints nothing.
-    One that fails says what to mend, and exits 1.
+    One that fails says what to mend, and exits 3.
     """
 
 

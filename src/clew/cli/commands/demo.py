@@ -24,7 +24,7 @@ def command(folder: Path | None, agent: str | None, agent_cmd: str | None, model
 
     plan, scripted = demo.lay_out(folder), not (agent or agent_cmd)
     if scripted:
-        agent_cmd = ("DEMO_PACED=1 " if sys.stdout.isatty() else "") + demo.SCRIPTED_AGENT
+        agent_cmd = demo.SCRIPTED_AGENT + (" --paced" if sys.stdout.isatty() else "")
         say(("The agent here is a plain script, not a model, and one of its attempts is wrong on purpose.", "yellow"))
         say(("The checks, the retry and the commits are real. For a real agent: clew demo --agent claude", "yellow"))
         say()

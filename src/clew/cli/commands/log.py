@@ -14,7 +14,7 @@ def command(number: int | None, plan: Path | None) -> None:
     With N: its prompt, transcript, check output and diff, and how to get its work back if it failed.
     """
     from clew import journal, transcripts
-    from clew.cli.views.plans import show_iteration, show_log
+    from clew.cli.views.log import show_iteration, show_log
     from clew.loop.control import find
 
     repo, name = find(plan, loops=True)

@@ -45,7 +45,8 @@ class LiveView:
         elif event.event == "finished":
             self.close()
         for line in self._story.lines(event):
-            self._live.console.print(Text.assemble(*line), soft_wrap=True)
+            # The summary has commands to copy, which a line break would spoil.
+            self._live.console.print(Text.assemble(*line), soft_wrap=event.event == "finished")
 
     def close(self) -> None:
         self._live.stop()

@@ -1,13 +1,11 @@
-"""A plan's standing and its history, for a person."""
+"""Where a plan stands, for a person."""
 
-import time
-from collections.abc import Mapping, Sequence
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
-from clew import units
-from clew.cli.views.story import waiting_lines
-from clew.cli.views.text import result_style, say, signal_style
-from clew.journal import Iteration
-from clew.loop.status import Action, Criterion, Status, evidence_counts, progress
+from clew.cli.views.text import Line, say, signal_style
+from clew.loop.status import Action, Criterion, Status, Waiting, evidence_counts, progress
 from clew.plan import Box, Plan
 from clew.text import count, one_line
 
@@ -15,7 +13,7 @@ _MARKS = {"done": ("✓", "green"), "open": ("·", "dim"), "blocked": ("!", "yel
 _LONG_LIST = 20
 
 
-def show_status(plan: Plan, status: Status) -> None:
+def show_status(plan: Plan, status: Status, elsewhere: Path | None) -> None:
     shown: dict[Box, Action | Criterion] = dict(
         zip(plan.outline.boxes, [*status.actions, *status.criteria], strict=True)
     )
@@ -38,6 +36,8 @@ def show_status(plan: Plan, status: Status) -> None:
     say((f"{done:,} of {total:,} done", "bold"), f": {evidence_counts(plan)}" if done else "")
     if status.iteration:
         say(", ".join(filter(None, (count(status.iteration, "iteration"), plan.state.usage.describe()))))
+    if elsewhere:
+        say((f"A --worktree run has its own copy of this plan: clew status {shlex.quote(str(elsewhere))}", "yellow"))
     repeated = any(status.reason.startswith(f"{blocker.id}: ") for blocker in status.blockers)
     say((status.signal, signal_style(status.signal)), "" if repeated else f"  {one_line(status.reason, 300)}")
 
@@ -62,50 +62,13 @@ def _boxes(boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> 
         say((f"{'  ' * depth}… {len(boxes) - len(listed):,} more; {done:,} of {len(boxes):,} are done", "dim"))
 
 
-def show_log(iterations: Sequence[Iteration]) -> None:
-    width = max(len(one.action) for one in iterations)
-    for one in iterations:
-        word = one.evidence or one.result
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.time))
-        say(
-            (f"{one.number:>{len(str(iterations[-1].number))}}  {when}  ", "dim"),
-            (f"{word:<9}", result_style(word)),
-            (f"{one.action:<{width}} ", "cyan"),
-            one_line(one.text, 70),
-            (f"  {one_line(one.note, 120)}".rstrip(), "dim"),
-        )
-
-
-def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str) -> None:
-    word = one.evidence or one.result
-    say((f"Iteration {one.number}: {one.action} {one.text}", "bold"))
-    facts = (
-        f"attempt {one.attempt}",
-        one.agent,
-        units.duration(one.seconds),
-        one.usage.describe(),
-        f"commit {one.commit[:10]}",
-    )
-    say((word, result_style(word)), (" · " + " · ".join(filter(None, facts)), "dim"))
-    for label, lines in one.said.items():
-        for line in lines:
-            say((f"{label}: ", "dim"), line)
-    for title, text in {**parts, "Checks": parts.get("Checks") or one.output, "Diff": diff}.items():
-        if text:
-            say()
-            say((f"── {title} ".ljust(60, "─"), "bold"))
-            say(text.rstrip())
-    say()
-    if not parts:
-        say(
-            (
-                "Its prompt and transcript are not on this machine. They are not committed, and old ones are pruned.",
-                "dim",
-            )
-        )
-    if one.saved and diff:
-        say("Its work was not accepted. To get it back: ", (f"git cherry-pick --no-commit {one.saved}", "bold"))
-    elif one.saved:
-        say(f"Its work was saved as {one.saved}, which this repository does not have.")
-    elif one.result == "done":
-        say("To take it back: ", (f"clew undo {one.number}", "bold"))
+def waiting_lines(blockers: list[Waiting], most: int = 10) -> Iterator[Line]:
+    for blocker in blockers[:most]:
+        yield []
+        yield [(f"{blocker.id} ", "cyan"), (blocker.text, "bold")]
+        yield [(f"  {blocker.question}", "yellow")]
+        yield [("  → ", "dim"), (blocker.remedy, "")]
+    if len(blockers) > most:
+        yield [(f"{len(blockers) - most:,} more wait: clew status --json", "")]
+    if blockers:
+        yield []

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from textwrap import indent
 
 from clew import units
+from clew.cli.views.plans import waiting_lines
 from clew.cli.views.text import Line, result_style, signal_style
 from clew.events import Event
 from clew.loop.status import Waiting
@@ -106,18 +107,6 @@ class Story:
                 (f"{self._there}clew report {shlex.quote(data['plan'])}".removesuffix(" PRD.md"), "bold"),
             ]
         yield [(data["signal"], signal_style(data["signal"]))]
-
-
-def waiting_lines(blockers: list[Waiting], most: int = 10) -> Iterator[Line]:
-    for blocker in blockers[:most]:
-        yield []
-        yield [(f"{blocker.id} ", "cyan"), (blocker.text, "bold")]
-        yield [(f"  {blocker.question}", "yellow")]
-        yield [("  → ", "dim"), (blocker.remedy, "")]
-    if len(blockers) > most:
-        yield [(f"{len(blockers) - most:,} more wait: clew status --json", "")]
-    if blockers:
-        yield []
 
 
 def _check(event: Event) -> Line | None:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from clew.cli.views.story import Story
 from clew.cli.views.text import say
 from clew.events import Event, Events
+from clew.secrets import mask
 
 
 @contextmanager
@@ -17,7 +18,11 @@ def watching(
     *, as_json: bool = False, again: str | None = None, worktree: bool = False, there: str = ""
 ) -> Iterator[Events]:
     """`again` is the command that resumes. By default it is this one."""
-    story = Story(again=shlex.join(["clew", *sys.argv[1:]]) if again is None else again, worktree=worktree, there=there)
+    story = Story(
+        again=mask(shlex.join(["clew", *sys.argv[1:]]), wary=True) if again is None else again,
+        worktree=worktree,
+        there=there,
+    )
 
     def plain(event: Event) -> None:
         if event.event == "activity":

@@ -39,7 +39,7 @@ SOURCE = Path("tally.py")
 
 def doing(what):
     print(what, flush=True)
-    time.sleep(0.3 if os.environ.get("DEMO_PACED") else 0)  # So that a person can follow it.
+    time.sleep(0.25 if "--paced" in sys.argv else 0)  # So that a person can follow it.
 
 
 def find_words_with(expression):
