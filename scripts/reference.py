@@ -13,7 +13,8 @@ def sections(command, name, parent):
     context = click.Context(command, info_name=name, parent=parent, terminal_width=110, max_content_width=110)
     context.help_option_names = []
     if parent:
-        yield f"{'#' * len(context.command_path.split())} {context.command_path}\n\n```\n{command.get_help(context)}\n```\n"
+        heading = f"{'#' * len(context.command_path.split())} {context.command_path}"
+        yield f"{heading}\n\n```\n{command.get_help(context)}\n```\n"
     for child in command.list_commands(context) if isinstance(command, click.Group) else ():
         if not (found := command.get_command(context, child)).hidden:
             yield from sections(found, child, context)

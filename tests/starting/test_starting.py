@@ -68,7 +68,7 @@ def test_doctor(w):
 def test_the_tutorial(w):
     commands = "".join(re.findall(r"^```sh\n(.*?)^```$", (ROOT / "docs/tutorial.md").read_text(), re.S | re.M))
     w.as_claude(f"""[ "$1" = auth ] && {{ echo '{{"loggedIn": true}}'; exit; }}
-      case $CLEW_ACTION in Greet*) echo 'echo "Hello, ${{1:-world}}"' > greet.sh;; *) echo "sh greet.sh" > README.md;; esac
+      case $CLEW_ACTION in Greet*) echo 'def greet(name="world"): return "Hello, " + name' > greet.py;; *) echo "greet()" > README.md;; esac
       sed 's/All done./Result: done/' {STREAMS}/claude/success.jsonl""")
     done = subprocess.run(["bash", "-ec", commands], cwd=w.home, env=w.env, input="", capture_output=True, text=True)
     assert done.returncode == 0 and "exit 3" in done.stdout, done.stdout + done.stderr

@@ -29,7 +29,7 @@ def assign(session: Session, part: Box | Phase) -> Assignment:
     bench, record = session.bench, session.plan.state.peek(task.key)
     assignment = Assignment(list(task.checks), "", timeout=bench.timeout(task.setting("timeout")))
     splitting = record.attempts >= task.max_attempts and outcomes.can_split(session.plan, task)
-    _announce(session, task, "split" if splitting else "run" if task.run else "work", record.attempts + 1)
+    announce(session, task, "split" if splitting else "run" if task.run else "work", len(session.history.under_way))
     if splitting:
         assignment.call = brief.split_call(session, task, record.failure)
         session.begin()
@@ -49,8 +49,9 @@ def assign(session: Session, part: Box | Phase) -> Assignment:
     return assignment
 
 
-def _announce(session: Session, task: Task, role: str, attempt: int) -> None:
-    number = session.plan.state.iteration + len(session.history.under_way) + 1
+def announce(session: Session, task: Task, role: str, ahead: int) -> None:
+    """`ahead` is how many other attempts are under way."""
+    number, attempt = session.plan.state.iteration + ahead + 1, session.plan.state.peek(task.key).attempts + 1
     phase = task.phase.label if task.phase else "Success criteria"
     session.emit(
         "iteration", one_line(task.text, 200), iteration=number, action=task.id, phase=phase, attempt=attempt, role=role

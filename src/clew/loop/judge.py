@@ -179,7 +179,4 @@ class Judge:
                 result = "refused" if signs else said if said == "partial" else "failed"
                 return Verdict(result, reason, self.review.objections, start_clean=bool(signs))
         fallback: Evidence = "reviewed" if self.review else "claimed"
-        # A check that the attempt itself has changed no longer proves anything by passing.
-        return Verdict(
-            "done", evidence={key: "verified" if key in proven and not signs else fallback for key in task.checks}
-        )
+        return Verdict("done", evidence={key: "verified" if key in proven else fallback for key in task.checks})

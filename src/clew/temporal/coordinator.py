@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from clew.errors import ClewError
-from clew.loop import brief, pool
+from clew.loop import brief, iteration, pool
 from clew.loop.attempt import Assignment, Attempt, Place
 from clew.loop.halting import Halt
 from clew.loop.session import Session
@@ -117,16 +117,8 @@ class Coordinator:
         self._send_again(ticket)
 
     def _announce(self, ticket: Ticket, task: Task) -> None:
-        state, role = self._session.plan.state, ticket.assignment.role
-        self._bench.emit(
-            "iteration",
-            ticket.text,
-            iteration=state.iteration + len(self._out) + 1,
-            action=ticket.action,
-            phase=task.phase.label if task.phase else "Success criteria",
-            attempt=state.peek(task.key).attempts + 1,
-            role=role if role in ("split", "run") else "work",
-        )
+        role = ticket.assignment.role
+        iteration.announce(self._session, task, role if role in ("split", "run") else "work", len(self._out))
 
     def _call_back(self, errands: list[Errand]) -> None:
         """Their actions have moved on. What they have done is kept, and what they have spent is billed."""
