@@ -1,7 +1,7 @@
 """How well, and how fast, `clew audit` finds recurring lessons with no agent.
 
-    python benchmarks/audit.py tests/learning/lessons/held-out.txt [--seeds 5] [--wordings 2]
-    python benchmarks/audit.py tests/learning/lessons/held-out.txt --commits 10000 [--all-iterations]
+    python benchmarks/audit.py tests/learning/lessons/set-3.txt [--seeds 5] [--wordings 2]
+    python benchmarks/audit.py tests/learning/lessons/set-3.txt --commits 10000 [--all-iterations]
 
 Builds a history of 42 plans and 300 iterations from a file of lessons, where a paragraph is one lesson in several
 wordings. Each wording goes to a different plan, a lone line is reported once, and some attempts fail. A proposal is

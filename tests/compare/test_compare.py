@@ -38,7 +38,8 @@ def test_it_states_the_most_it_may_spend_and_asks_first(w):
 
 
 def test_both_arms_run_in_clones_and_are_reported(w):
-    w.setup(plan(boxes(2)), f'pwd >> "$SIDE/folders"; git remote >> "$SIDE/remotes"; {BOTH}')
+    files = {".clew/rules/a.md": "RULE-MARK\n", "MEMORY.md": "# Memory\n\n## Constraints\n- MEMORY-MARK\n"}
+    w.setup(plan(boxes(2)), f'pwd >> "$SIDE/folders"; git remote >> "$SIDE/remotes"; {BOTH}', files)
     before = w.sh("git for-each-ref")
     judges = ["--judge", "test -f out/t2 # HIDDEN-MARK", "--judge", "false"]
     ran = compare(w, *judges, "--out", str(w.side / "out")).exits(0)
@@ -51,6 +52,7 @@ def test_both_arms_run_in_clones_and_are_reported(w):
     assert saved["too_few_runs"] and saved["passed_before"] == 0 and "cost_usd" not in saved["summary"]
     *_, opening, resumed = (call.prompt for call in w.calls())
     assert "Create out/t1" in opening and "Create out/t2" in opening
+    assert opening.count("RULE-MARK") == opening.count("MEMORY-MARK") == 1
     assert resumed.startswith(opening) and "out/t2: No such file" in resumed
     assert not any("HIDDEN-MARK" in call.prompt for call in w.calls(None))
     assert w.clean() and w.sh("git for-each-ref") == before and not (w.side / "remotes").read_text()
@@ -195,3 +197,20 @@ def test_the_budget_holds_across_the_turns_of_a_long_session(w):
     command = [CLEW, "compare", "--runs", "1", "--yes", "--json", "--max-tokens", "25k"]
     found = trials(real_clis.run(w, "claude", [idle], command)[0])
     assert [trial["uncached_tokens"] for trial in found.values()] == [30_000, 30_000]
+
+
+def test_clones_are_set_up_and_files_that_the_work_makes_are_scored(w):
+    each = "- [ ] Stamp {item}\n  - For each: `out/*`\n  - Verify: `grep -q stamp {item}`\n"
+    fields = "- Copy: `.env`\n- Setup: `cp .env ready`\n- Gate: `test -f ready`"
+    script = 'mkdir -p out; echo ok >> out/t1; [ "$CLEW_ITERATION" = 1 ] || echo stamp >> out/t1; echo "Result: done"'
+    w.setup(plan(boxes(1) + each, fields), f"{script}; echo more >> .env", {".gitignore": ".env\nready\n"})
+    w.write(".env", "mine\n")
+    found = trials(compare(w, "--json"))
+    assert [(trial["checks_passed"], trial["agent_calls"]) for trial in found.values()] == [(3, 2), (3, 2)]
+    assert w.read(".env") == "mine\n"
+
+
+def test_a_run_that_is_out_of_time_is_still_scored(w):
+    w.setup(plan("- [ ] Wait\n  - Verify: `test -f never`\n", "- Gate: `true`"), HANG)
+    found = trials(compare(w, "--json", "--max-time", "1s"))
+    assert [trial["checks_passed"] for trial in found.values()] == [1, 1] and not any(map(alive, w.pids()))

@@ -14,7 +14,7 @@ def test_a_skill_is_carried_in_its_phase_and_its_mending_shows(w):
     one, two, other = (call.prompt for call in w.calls())
     assert "SKILL-MARK" in one and "style/cases/dates.md" in one and "x.pyc" not in one and "EDGE-MARK" not in one
     assert "EDGE-MARK" in two and "SKILL-MARK" not in other
-    assert "Mended the skill style" in w.read() and "Clew-Skills-Edited: style" in w.sh("git log")
+    assert "Mended the skill style" in w.read() and "Mended the skill style" in w.clew("log").out
     assert "Mended the skill style" in w.clew("audit").exits(0).out
     assert w.sh("grep -h -A2 '## Skills mended' .clew/audits/*.md").count("Mended the skill style") == 1
 

@@ -26,6 +26,8 @@ from clew.text import count, one_line, some, tail
 from clew.usage import Usage
 
 _SHOWN_FAILURES = 10
+_BRIEFING_TOKENS = 3_750
+"""What one of the loop's prompts gives to memory and rules."""
 _PROTOCOL = f"""\
 # A whole job
 
@@ -121,10 +123,11 @@ def _opening(clone: Clone) -> str:
     ):
         skill = skills.find(root, name)
         parts.append(f"## Skill: {name}\n\nFrom {skill.folder}/SKILL.md.\n\n{skill.text}")
-    if lines := rules.for_briefing(root):
-        parts.append("## Rules\n\n" + "\n".join(f"- {line}" for line in lines))
+    lines = rules.for_briefing(root)
     if has_memory(root):
-        parts.append(Memory(root).brief(budget=2_250))
+        parts.append(Memory(root).brief(budget=_BRIEFING_TOKENS, rules=lines))
+    elif lines:
+        parts.append("## Rules\n\n" + "\n".join(f"- {line}" for line in lines))
     return "\n\n".join([*parts, f'<plan path="{scope.plan.name}">\n{scope.text.strip()}\n</plan>'])
 
 

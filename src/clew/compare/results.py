@@ -47,6 +47,10 @@ def _tokens(number: float) -> str:
     return units.tokens(round(number))
 
 
+def _dollars(amount: float) -> str:
+    return f"${amount:.3f}" if amount < 1 else units.dollars(amount)
+
+
 def _plain(number: float) -> str:
     return f"{number:,.1f}".removesuffix(".0")
 
@@ -57,7 +61,7 @@ MEASURES = (
     Measure("uncached_tokens", "Input tokens, uncached", _tokens),
     Measure("cached_tokens", "Input tokens, cached", _tokens),
     Measure("output_tokens", "Output tokens", _tokens),
-    Measure("cost_usd", "Cost", units.dollars),
+    Measure("cost_usd", "Cost", _dollars),
     Measure("seconds", "Time", units.duration),
     Measure("peak_context", "Peak context", _tokens),
     Measure("agent_calls", "Agent calls", _plain),

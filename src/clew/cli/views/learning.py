@@ -30,7 +30,7 @@ def show_rules(uses: Sequence["RuleUse"]) -> None:
             say(("\n" * blank + status.capitalize(), "bold"))
             blank = True
         for use in chosen:
-            say((f"  {use.rule.name}", "cyan"), (f"  for {one_line(use.rule.scope, 80)}  ", "dim"), _standing(use))
+            say((f"  {use.rule.name}", "cyan"), (f"  for {one_line(use.rule.scope, 80)}", "dim"), _standing(use))
             say(f"    {one_line(mask(use.rule.text), 200)}")
     always = sum(size(use.rule.text) for use in uses if use.rule.status == "active" and use.rule.always)
     if always > rules.PROMPT_BYTES:
@@ -42,8 +42,8 @@ def show_rules(uses: Sequence["RuleUse"]) -> None:
 
 def _standing(use: "RuleUse") -> tuple[str, str]:
     if not use.uses:
-        return ("never used", "yellow") if use.rule.status == "active" else ("", "")
-    return f"{count(use.uses, 'use')}: " + ", ".join(f"{n:,} {result}" for result, n in use.outcomes.items()), ""
+        return ("  never used", "yellow") if use.rule.status == "active" else ("", "")
+    return f"  {count(use.uses, 'use')}: " + ", ".join(f"{n:,} {result}" for result, n in use.outcomes.items()), ""
 
 
 def show_insights(found: Sequence["Insight"]) -> None:
