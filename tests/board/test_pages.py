@@ -89,3 +89,8 @@ def test_rules_and_insights_are_decided_as_shown(inside, board):
     board.post("decide-insight", board.form("decide-insight", "insights") | {"status": "approved"})
     assert [insight.status for insight in insights.load(w.repo)] == ["approved"]
     assert "It retries a POST." in board.get("memory", q="retries")
+    w.write("PRD.md", plan(boxes(1)))
+    w.agent(HONEST)
+    w.run().exits(0)
+    assert "Give calls no timeout." in w.calls()[0].prompt
+    assert until(lambda: "In 1 prompt" in board.get("rules"))

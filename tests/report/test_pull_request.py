@@ -78,6 +78,15 @@ def test_a_draft_is_opened_then_updated_from_a_branch_that_is_not_checked_out(hu
     assert hub.sh("git -C $SIDE/app.git rev-parse clew/prd main") == hub.sh("git rev-parse clew/prd main")
 
 
+def test_run_with_pr(hub):
+    assert "default branch" in hub.run("--pr").exits(2).err
+    assert not hub.calls()
+    ran = hub.run("--pr", "--worktree").exits(0)
+    assert URL in ran.out and ran.out.endswith("TASK_COMPLETE\n")
+    assert asked(hub)[-1] == "pr create --head=clew/prd --body-file=- --title=Job"
+    assert "**Complete.** 2 of 2 done" in (hub.side / "body").read_text()
+
+
 def test_a_push_is_never_forced(hub):
     hub.sh("git switch -qc work; git commit -q --allow-empty -m theirs; git push -q origin work; git reset -q HEAD~")
     hub.sh("git commit -q --allow-empty -m ours; git config remote.origin.push '+refs/heads/*:refs/heads/*'")

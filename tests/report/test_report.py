@@ -100,6 +100,12 @@ def test_it_needs_no_repository_and_shows_no_secret(w):
         assert FAKE_KEY[13:40] not in shown and "[2J" not in shown
 
 
+def test_markdown_is_utf_8_in_any_locale(w):
+    w.write("PRD.md", "# Café\n- [ ] Do it\n".encode("utf-16"))
+    w.env |= {"LC_ALL": "C", "PYTHONIOENCODING": "ascii"}
+    assert w.clew("report").exits(0).out.startswith("# Café\n")
+
+
 def test_bad_input_is_refused_and_nothing_is_overwritten(w):
     assert "There is no plan at PRD.md" in w.clew("report").exits(2).err
     assert "There is no plan at" in w.clew("report", "no/such.md").exits(2).err

@@ -30,5 +30,7 @@ def command(plan: Path | None, as_json: bool, html: Path | None) -> None:
 
         write(report, html)
         say(f"Wrote {html}")
+    elif as_json:
+        say(json.dumps(report.to_json(), indent=2))
     else:
-        say(json.dumps(report.to_json(), indent=2) if as_json else markdown.render(report).rstrip("\n"))
+        click.echo(markdown.render(report).encode(), nl=False)  # A document, so UTF-8 whatever the locale.
