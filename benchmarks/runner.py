@@ -134,10 +134,10 @@ def lived_in_memory():
 
 
 def prompts():
-    """Each iteration reports a summary, and every third a new lesson."""
+    """Each iteration reports a summary and a new lesson, so the learnings' budget is full by iteration 100."""
     agent = AGENT.replace("/dev/null", '"$SIDE/prompt-$CLEW_ITERATION"') + (
-        '; echo "Summary: Wrote ${CLEW_ACTION##* } and checked it."; [ $((CLEW_ITERATION % 3)) = 0 ] && '
-        'echo "Learning: Module m$CLEW_ITERATION needs flag f$RANDOM, or its fixtures load in the wrong order."; true'
+        '; echo "Summary: Wrote ${CLEW_ACTION##* } and checked it."'
+        '; echo "Learning: Module m$CLEW_ITERATION needs flag f$RANDOM, or its fixtures load in the wrong order."'
     )
     with world(plan(boxes(1_000)), more={"MEMORY.md": lived_in_memory()}) as w:
         events(w, agent=agent)

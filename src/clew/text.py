@@ -19,6 +19,11 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("", _ESCAPE_SEQUENCE.sub("", text))
 
 
+def visible(text: str) -> str:
+    """Spell out what cannot be printed. Dropping it would hide part of a command that a person is asked to approve."""
+    return "".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in text)
+
+
 def one_line(text: str, limit: int = 300) -> str:
     """Flatten to a single printable line of at most `limit` characters."""
     flat = printable(" ".join(text.split())).strip()

@@ -40,3 +40,9 @@ def test_an_approval_during_a_run_loses_nothing_that_the_run_remembers(w):
     (w.side / "go").touch()
     assert runner.wait(120) == 0 and statuses(w)["cents"] == "approved"
     assert "Tabs matter" in w.read("MEMORY.md") and w.read("MEMORY.md").count("Billing stores cents") == 1
+
+
+def test_active_rules_reach_the_briefing(w):
+    w.clew("memory", "init").exits(0)
+    w.write(".clew/rules/always.md", "RULE-MARK\n")
+    assert "RULE-MARK" in w.clew("memory", "brief").exits(0).out

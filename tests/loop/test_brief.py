@@ -1,6 +1,10 @@
 """What a prompt holds, and how it stays bounded."""
 
 import os
+import re
+from itertools import pairwise
+
+from clew.prompt import Part, assemble
 
 from support.world import FAKE_KEY, HONEST, boxes, plan
 
@@ -43,3 +47,20 @@ def test_a_memory_log_that_an_agent_overwrites_comes_back(w):
     assert (
         all(mark in w.sh("git show HEAD:memory/2026-01-05.md") for mark in ("EARLIER-MARK", "NEWER-MARK")) and w.clean()
     )
+
+
+def test_dropping_old_learnings_seldom_changes_how_they_start():
+    lessons = [f"Lesson number {n} of many" for n in range(200)]
+    texts = [assemble([Part("Learnings", lessons[:n], 1_000, steady=True)]) for n in range(100, 200)]
+    assert sum(earlier[:100] != later[:100] for earlier, later in pairwise(texts)) < 25
+    assert sorted(re.findall(r"number (\d+)", texts[-1])) == [str(n) for n in range(164, 199)]
+
+
+def test_a_lesson_is_not_repeated_from_the_memory(w):
+    w.setup(plan(boxes(2)), f"{HONEST}; echo Learning: LESSON-MARK", {"MEMORY.md": "# Memory\n"})
+    w.run().exits(0)
+    assert (
+        "LESSON-MARK" in w.read("MEMORY.md")
+        and w.calls()[1].prompt.partition("Recent memory")[0].count("LESSON-MARK") == 1
+    )
+    assert "Lessons" not in w.calls()[1].prompt

@@ -15,6 +15,7 @@ from clew.report.building import build
 from clew.report.model import Decision, Report, clean
 from clew.report.overview import Entry, Survey
 from clew.report.source import Source
+from clew.text import visible
 
 _REMEMBERED = 8
 
@@ -85,16 +86,16 @@ def _open(source: Source, entry: Entry, plan: Plan) -> Opened:
     past = source.past(plan.state.iteration)
     report = build(plan, past, source.branch)
     asks = [
-        Ask(decision, each.part.key, [*map(_visible, approval_terms(each.part))], approval_digest(each.part))
+        Ask(
+            decision,
+            each.part.key,
+            [clean(visible(term)) for term in approval_terms(each.part)],
+            approval_digest(each.part),
+        )
         for decision, each in zip(report.decisions, blockers_of(plan), strict=False)
     ]
     notes = [*map(clean, plan.state.notes)]
     return Opened(source, entry, report, asks, notes, {one.number: one for one in past.iterations})
-
-
-def _visible(term: str) -> str:
-    """Elsewhere control sequences are dropped. Here that would hide part of a command that is about to be approved."""
-    return clean("".join(c if c.isprintable() or c in "\n\t" else ascii(c)[1:-1] for c in term))
 
 
 def fingerprint(*shown: object) -> str:

@@ -41,7 +41,7 @@ class Commit(NamedTuple):
 def message(subject: str, body: str, trailers: Mapping[str, object]) -> str:
     """`body` must indent any text from outside, so that it cannot pass for a trailer."""
     lines = [
-        f"Clew-{name}: {one_line(str(value), 1000)}" for name, value in trailers.items() if value not in (None, "")
+        f"Clew-{name}: {one_line(str(value), 4_000)}" for name, value in trailers.items() if value not in (None, "")
     ]
     paragraphs = (one_line(mask(subject), 100), printable(mask(body)).strip("\n"), mask("\n".join(lines)))
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -201,7 +201,6 @@ class Audit:
             files[report.path] = reports.render(report)
             if shelf.save(self.root, files, f"Record the audit of {report.day}"):
                 report.remarks.append("A run is live here, so the files will appear when its current iteration ends.")
-        report.remarks += insights.catch_up(self.root)
         return report
 
 

@@ -8,11 +8,9 @@ from clew.errors import ClewError
 from clew.files import decode
 from clew.git import Repo
 from clew.learning import shelf
-from clew.workspace import flight, lock
 
 FOLDER = ".clew/insights"
 STATUSES = ("pending", "approved", "dismissed")
-_OWED = "waiting"
 
 
 class Insight(NamedTuple):
@@ -24,7 +22,7 @@ class Insight(NamedTuple):
     evidence: tuple[str, ...] = ()
     """Each is a commit, where it was made, and what it says."""
     memory: str = ""
-    """The file that an approved one was added to, or `waiting`."""
+    """The file that an approved one was added to, or `filed` if a run did that."""
 
 
 def load(root: Path) -> list[Insight]:
@@ -34,35 +32,28 @@ def load(root: Path) -> list[Insight]:
 
 def decide(root: Path, name: str, approve: bool) -> str:
     """Approve or dismiss, and return what to tell the person."""
-    from clew.memory import filing
+    from clew.loop.control import change_files
+    from clew.memory import Memory, filing
 
     files = shelf.read(root, FOLDER)
     name = shelf.pick(name, files, "insight")
     insight, status = _parse(name, files[name]), "approved" if approve else "dismissed"
-    remembered = insight.status == "approved" and insight.memory not in ("", _OWED)
+    remembered = insight.status == "approved" and bool(insight.memory)
     if approve:
         filing.vet(insight.text)
     if insight.status == status and (remembered or not approve):
         return f"{name} is {status} already."
     if not approve and remembered:
-        cause = f"{name} was approved, and is in {insight.memory}."
+        cause = f"{name} was approved, and is in the memory."
         raise ClewError(cause, "Take it out of the memory with: clew memory resolve WORDS")
     subject = f"{'Approve' if approve else 'Dismiss'} the insight {name}"
-    changed = _with(name, files[name], status=status, **({"memory": _OWED} if approve else {}))
-    if sent := shelf.save(root, changed, subject):
-        later = " It enters memory with the first `clew insights` or `clew audit` after the run."
-        return sent + later * approve
-    return f"Approved {name}. {_remember(root, insight, changed[path_of(name)])}" if approve else f"Dismissed {name}."
-
-
-def catch_up(root: Path) -> list[str]:
-    """File those that were approved while a run was writing the memory, and say what was done."""
+    changed = _with(name, files[name], status=status, **({"memory": "filed"} if approve else {}))
     repo = Repo.find(root)
-    if repo and (lock.holder(repo) or flight.read(repo)):
-        return []
-    found = ((_parse(name, data), data) for name, data in shelf.read(root, FOLDER).items())
-    owed = [(insight, data) for insight, data in found if (insight.status, insight.memory) == ("approved", _OWED)]
-    return [f"{insight.name}: {_remember(root, insight, data)}" for insight, data in owed]
+    if approve and repo and (sent := change_files(repo, changed, subject, lesson=insight.text)):
+        return sent
+    filed = Memory(root).add("lesson", insight.text) if approve else None
+    sent = shelf.save(root, _with(name, files[name], status=status, memory=filed.path) if filed else changed, subject)
+    return sent or (f"Approved {name}. {filed}" if filed else f"Dismissed {name}.")
 
 
 def path_of(name: str) -> str:
@@ -72,14 +63,6 @@ def path_of(name: str) -> str:
 def render(insight: Insight) -> bytes:
     settings = {"status": insight.status, "date": insight.date, "workstreams": list(insight.workstreams)}
     return frontmatter.render({**settings, "evidence": list(insight.evidence)}, insight.text).encode()
-
-
-def _remember(root: Path, insight: Insight, data: bytes) -> str:
-    from clew.memory import Memory
-
-    filed = Memory(root).add("lesson", insight.text)
-    shelf.save(root, _with(insight.name, data, memory=filed.path), f"Remember the insight {insight.name}")
-    return str(filed)
 
 
 def _with(name: str, data: bytes, **settings: str) -> dict[str, bytes]:

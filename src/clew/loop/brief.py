@@ -16,13 +16,13 @@ from clew.prompt import Part, assemble, protocols
 from clew.text import head, one_line, size
 
 MEMORY_BYTES = 14_000
-_RULE_BYTES = 3_000
 
 
 def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tuple[Call, list[str]]:
     """The call for an attempt, and the names of the rules that its prompt carries."""
     plan, root = session.plan, session.bench.repo.root
-    remembered = memory.for_prompt(root, task.text, MEMORY_BYTES) if memory.has_memory(root) else None
+    learnings = plan.ledger.entries("learnings")
+    remembered = memory.for_prompt(root, task.text, MEMORY_BYTES, known=learnings)
     listed = _source_files(session, task.phase)
     carried, unfit = _rules(session, task, listed)
     changed = list(session.changed_files)
@@ -31,11 +31,11 @@ def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tupl
         *job(session, task.phase),
         _skill(session, task.phase),
         Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
-        Part("What the project remembers", remembered.lasting if remembered else "", MEMORY_BYTES, rank=4),
+        Part("What the project remembers", remembered.lasting, MEMORY_BYTES, rank=4),
         _sources(task, listed),
-        Part("Handoffs from earlier work", plan.ledger.entries("handoffs"), 3_000, session.path, rank=7),
-        Part("Learnings", plan.ledger.entries("learnings"), 4_096, session.path, rank=6),
-        Part("Recent memory", remembered.recent if remembered else "", MEMORY_BYTES, rank=2),
+        Part("Handoffs from earlier work", plan.ledger.entries("handoffs"), 3_000, session.path, rank=7, steady=True),
+        Part("Learnings", learnings, 4_096, session.path, rank=6, steady=True),
+        Part("Recent memory", remembered.recent, MEMORY_BYTES, rank=2),
         Part("The last iterations", [_row(row) for row in plan.ledger.rows()[-3:]], 600, rank=0),
         Part("Files that this plan has changed", changed, 700, "git log", rank=1),
         Part("Notes from a person", plan.state.notes, 4_000, session.path, rank=9),
@@ -51,7 +51,7 @@ def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tupl
         ),
         Part("", "Its work is still in the files. Build on it." if resumed else ""),
     ]
-    left_out = [*(remembered.left_out if remembered else ()), *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
+    left_out = [*remembered.left_out, *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
     call = call_for(session, task, "extract" if task.note else "work", assemble(parts, left_out))
     call.tools, call.access = task.setting("tools"), task.setting("access") or "workspace"
     if task.note:
@@ -232,7 +232,7 @@ def _rules(session: Session, task: Task, listed: Sequence[str]) -> tuple[list[ru
     boxes = [each for box in task.boxes for each in (*box.ancestors, box)]
     words = "\n".join([task.text, *(f"{box.text}\n{box.details}" for box in boxes), *task.all_checks("command")])
     paths = task.items or listed
-    carried, unfit, room = [], [], {True: _RULE_BYTES, False: _RULE_BYTES}
+    carried, unfit, room = [], [], {True: rules.PROMPT_BYTES, False: rules.PROMPT_BYTES}
     for rule in rules.matching(known, words, paths):
         if size(rule.text) <= room[rule.always]:
             room[rule.always] -= size(rule.text)

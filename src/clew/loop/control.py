@@ -21,10 +21,11 @@ from clew.loop.session import open_session, usable
 from clew.loop.task import approval_digest, approval_holder, approval_terms
 from clew.plan import Plan
 from clew.secrets import mask
-from clew.text import printable
+from clew.text import printable, visible
 from clew.workspace import flight, lock
 
 _NOTE_CHARACTERS = 3_000
+_SHOWN_TERMS = 40
 _SENT = "Sent. It applies when the current iteration ends."
 
 
@@ -79,16 +80,17 @@ def approve(target: Target, wanted: str, digest: str | None = None) -> str:
     """With a `digest`, the approval is given only if the terms are still those that it was made from."""
     plan = target.read()
     part = plan.find(wanted)
+    holder = part if plan.state.peek(part.key).awaiting else approval_holder(part)
+    if holder and digest is not None and digest != approval_digest(holder):
+        raise ClewError(f"{holder.id} has changed since it was shown to you.", "Look at it again.")
     if plan.state.peek(part.key).awaiting:
         return _send(target, "approve", key=part.key, id=part.id)
-    holder = approval_holder(part)
     if not holder or (any(True for _ in holder.walk()) and not any(box.open for box in holder.walk())):
         raise ClewError(f"{part.id} is not waiting for an approval, or for a person's check.", "See: clew status")
-    if digest is not None and digest != approval_digest(holder):
-        raise ClewError(f"{holder.id} has changed since it was shown to you.", "Look at it again.")
     sent = _send(target, "approve", key=holder.key, id=holder.id, digest=approval_digest(holder))
-    terms = "".join(f"\n  {term}" for term in approval_terms(holder)[:30])
-    return f"{sent} It holds once, for:{terms}"
+    terms = [f"  {visible(term)}" for term in approval_terms(holder)]
+    more = [f"  and {len(terms) - _SHOWN_TERMS:,} more lines"] * (len(terms) > _SHOWN_TERMS)
+    return "\n".join([f"{sent} It holds once, for:", *terms[:_SHOWN_TERMS], *more])
 
 
 def edit(target: Target, before: bytes, after: bytes) -> str:
@@ -104,15 +106,17 @@ def undo(target: Target, number: int) -> str:
     return _send(target, "undo", iteration=number)
 
 
-def change_files(repo: Repo, files: Mapping[str, bytes], subject: str) -> str | None:
-    """Have a live run commit these at its next boundary. None if there is no run, and the caller may write them."""
+def change_files(repo: Repo, files: Mapping[str, bytes], subject: str, lesson: str = "") -> str | None:
+    """Have a live run commit these at its next boundary. None if there is no run, and the caller may write them.
+
+    A `lesson` is added to the memory as it is then, since the run is writing that too.
+    """
     refuse_own_agent(repo)
     mark = flight.read(repo)
     if not (lock.holder(repo) or (mark and "by_hand" in mark.notes)):
         return None
-    inbox.post(
-        repo, None, "files", files={path: data.decode("latin-1") for path, data in files.items()}, subject=subject
-    )
+    texts = {path: data.decode("latin-1") for path, data in files.items()}
+    inbox.post(repo, None, "files", files=texts, subject=subject, lesson=lesson)
     return _SENT
 
 

@@ -97,7 +97,8 @@ def observed(bench: Bench, plan: str) -> Iterator[None]:
     """Let the board follow the run, and tell people when it ends or waits."""
     listeners = bench.emit.listeners
     with live.recorder(bench.repo, plan) as recorder:
-        bench.emit.listeners = [*listeners, recorder, notify.notifier(bench.config, plan, bench.emit)]
+        # The notifier is first, so that a warning of its own comes before the signal, which must be the last line.
+        bench.emit.listeners = [notify.notifier(bench.config, plan, bench.emit), recorder, *listeners]
         try:
             yield
         finally:

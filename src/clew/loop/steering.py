@@ -158,6 +158,12 @@ def _files(session: Session, message: inbox.Message) -> str:
 def commit_files(bench: Bench, message: inbox.Message) -> str:
     bench.workspace.begin()
     bench.workspace.tidy("Something outside the run")
+    if message.get("lesson"):
+        try:
+            memory.Memory(bench.repo.root).add("lesson", message["lesson"])
+        except ClewError as error:
+            bench.emit("warning", f"A lesson could not be added to the memory. {error}")
+        bench.workspace.collect()
     files = {path: text.encode("latin-1") for path, text in message["files"].items()}
     bench.commit(files, message["subject"], "", {"Event": "settings"})
     return f"{message['subject']}."

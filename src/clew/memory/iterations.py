@@ -55,12 +55,17 @@ def is_memory_file(root: Path, path: str) -> bool:
     return layout is not None and layout.holds(path)
 
 
-def for_prompt(root: Path, task: str, budget: int) -> PromptMemory:
-    """Together at most `budget` bytes. `lasting` depends on neither the task nor the time."""
+def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) -> PromptMemory:
+    """Together at most `budget` bytes. `lasting` depends on neither the task nor the time.
+
+    `known` are lessons that the prompt carries already, as its plan's learnings.
+    """
     if not (layout := find(root)):
         return PromptMemory("", "", [])
     material = Material(layout, date.today())
-    standing, settled, moving = _by_pace(material.curated)
+    said = {text.removeprefix("Dead end: ") for text in known}
+    repeats = {entry for entry in material.curated if entry.filed and entry.body.removeprefix("Dead end: ") in said}
+    standing, settled, moving = _by_pace([entry for entry in material.curated if entry not in repeats])
     recent_room = int(budget * _RECENT_SHARE)
     room = budget - recent_room - size(_REQUEST) - 4
     first = pack(material.marked(standing), int(room * (1 - _SETTLED_SHARE)) if settled else room)
@@ -70,7 +75,7 @@ def for_prompt(root: Path, task: str, budget: int) -> PromptMemory:
     logs = material.logs(recent_room)
     topics = material.called_for(task)
     entries = material.marked(moving + topics) + logs[-6:]
-    entries += material.matches(task, first.kept + second.kept + entries)
+    entries += material.matches(task, [*first.kept, *second.kept, *entries, *repeats])
     today = f"Today is {material.today}."
     third = pack(entries, recent_room - size(today) - 2)
     left_out: dict[str, int] = {}

@@ -10,6 +10,7 @@ from clew.errors import ClewError
 from clew.memory import briefing, filing, layout, retiring
 from clew.memory.draft import editing
 from clew.memory.kinds import KINDS
+from clew.rules import for_briefing
 from clew.secrets import mask
 from clew.text import one_line
 
@@ -35,10 +36,11 @@ class Memory:
 
         return starters.create(self.root, layout)
 
-    def brief(self, task: str = "", *, budget: int = 4_000, rules: Sequence[str] = ()) -> str:
-        """What a fresh agent should read, in at most `budget` tokens. `rules` are lines that come first."""
+    def brief(self, task: str = "", *, budget: int = 4_000, rules: Sequence[str] | None = None) -> str:
+        """What a fresh agent should read, in at most `budget` tokens. `rules` replace the project's active ones."""
         if budget < 1:
             raise ClewError("A briefing's budget must be at least 1 token.")
+        rules = for_briefing(self.root, task) if rules is None else rules
         return briefing.brief(layout.require(self.root), task, budget * BYTES_A_TOKEN, rules, date.today())
 
     def add(self, kind: str, text: str, *, replaces: str | None = None) -> filing.Filed:

@@ -18,7 +18,7 @@ _CLOSING = "-->"
 _STATE_NAMES = ("format", "signal", "phase", "current phase", "iteration", "last action", "next action")
 _SOMETIMES = ("reason", "blockers", "blocker", "totals", "evidence")
 _LOG_HEAD = ["| # | Date | Phase | Action | Result | Notes |", "|---|---|---|---|---|---|"]
-_SOURCE = re.compile(r" \(iterations? ([\d, …]+)\)$")
+_SOURCE = re.compile(r" \(iterations? ([\d, …]+)\)\s*$")
 _WORD = re.compile(r"(?<!\w)-*\w+|\w+|[^\w\s.,;:!'\"`*\\()“”‘’。，-]")
 _NOT_CONTENT = frozenset(("a", "an", "the", "is", "are", "that", "please"))
 

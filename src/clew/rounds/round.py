@@ -108,7 +108,7 @@ def play(loop: Loop) -> Iteration:
 def _assign(loop: Loop) -> Assignment:
     root, state, text = loop.bench.repo.root, loop.record.state, loop.text()
     resume = (state.saved and loop.bench.repo.resolve(state.saved)) or ""
-    remembered = memory.for_prompt(root, text[:2_000], brief.MEMORY_BYTES) if memory.has_memory(root) else None
+    remembered = memory.for_prompt(root, text[:2_000], brief.MEMORY_BYTES, known=state.learnings)
     carried = rules.matching(rules.load(root), text)
     checks = [*(f"Must pass after every round: `{gate}`" for gate in loop.gates)]
     checks += [f"The loop ends when this passes: `{loop.spec.command}`"] if loop.spec.command else []
@@ -117,16 +117,16 @@ def _assign(loop: Loop) -> Assignment:
         Part("The goal", text + (f"\n\n{_SPEC_TERMS}" if loop.spec.is_table else ""), aside=True),
         Part("Checks", checks),
         Part("Rules", "\n\n".join(rule.text for rule in carried), 6_000, rules.FOLDER, rank=5),
-        Part("What the project remembers", remembered.lasting if remembered else "", brief.MEMORY_BYTES, rank=4),
+        Part("What the project remembers", remembered.lasting, brief.MEMORY_BYTES, rank=4),
         Part("Learnings", state.learnings, 4_096, loop.record.paths[0], rank=6),
-        Part("Recent memory", remembered.recent if remembered else "", brief.MEMORY_BYTES, rank=2),
+        Part("Recent memory", remembered.recent, brief.MEMORY_BYTES, rank=2),
         Part("The last rounds", state.recent, 1_500, loop.record.paths[0], rank=3),
         Part("Notes from a person", state.notes, 4_000, loop.record.paths[1], rank=9),
         Part("What the verifier last said", loop.verifier_said, 3_000, rank=8, from_end=True),
         Part("Why the last round was not accepted", state.failure, 4_500, rank=10, from_end=True),
         Part("", "Its work is still in the files. Build on it." if resume else ""),
     ]
-    call = loop.call("work", assemble(parts, remembered.left_out if remembered else ()), "workspace")
+    call = loop.call("work", assemble(parts, remembered.left_out), "workspace")
     return Assignment([], loop.bench.workspace.branch.tree, call, resume=resume, rules=[rule.name for rule in carried])
 
 

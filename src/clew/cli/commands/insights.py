@@ -6,12 +6,9 @@ from clew.cli.options import json_option
 
 
 def _root() -> Path:
-    from clew.cli.views.text import say
-    from clew.learning import insights, shelf
+    from clew.learning import shelf
 
     root = shelf.project_root(Path.cwd())
-    for line in insights.catch_up(root):
-        say(line, err=True)
     return root
 
 
