@@ -48,6 +48,7 @@ class Replays:
     def rewind(self):
         self.w.sh("find . -mindepth 1 -delete")
         shutil.copytree(self.copy, self.w.repo, symlinks=True, dirs_exist_ok=True)
+        self.w.sh("touch -c .git/clew/lock-*")  # Or the copies would pass for a person's edits after the crash.
 
 
 def start(w, body, script):

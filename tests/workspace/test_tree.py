@@ -19,7 +19,6 @@ from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, require
         "git branch -m renamed",
         "mkdir sub; git -C sub init -q; touch sub/file",
         "git rm -q --cached PRD.md",
-        "git rev-parse HEAD > .git/MERGE_HEAD",
         "rm .git/index",
         "touch $'odd \\n\\377 name*'",
         "rm old; mkdir old; touch old/file",

@@ -36,7 +36,8 @@ class Checks:
         self._emit = emit
         self._should_stop = should_stop
         self._known: dict[str, Result] = {}
-        self.runs = 0
+        self.tidy: Callable[[], bool] = bool
+        """Undoes what a command left, so that it cannot help the next one pass. Says whether there was anything."""
 
     def forget(self) -> None:
         """Something has changed. After an agent that is always so, since it may have installed or started something."""
@@ -45,12 +46,22 @@ class Checks:
     def run(self, command: str, timeout: float, stage: str) -> Result:
         """`stage` says why it runs: `before`, `check`, `gate`, `hook` or `recheck`."""
         if command not in self._known:
-            self._known[command] = self.run_once(command, timeout, stage)
+            result = self.run_once(command, timeout, stage)
+            self.tidy()
+            if self._should_stop():
+                return result  # It may have been cut off, and then it has not failed.
+            self._known[command] = result
         return self._known[command]
+
+    def run_many(self, commands: Mapping[str, float], stage: str) -> None:
+        """Thousands of checks are quicker with one look at the files. If that finds a mess, no result is kept."""
+        unknown = (command for command in commands if command not in self._known and not self._should_stop())
+        results = {command: self.run_once(command, commands[command], stage) for command in unknown}
+        if results and not self.tidy() and not self._should_stop():
+            self._known |= results
 
     def run_once(self, command: str, timeout: float, stage: str, env: Mapping[str, str] | None = None) -> Result:
         self._emit("checking", one_line(command, 200), stage=stage)
-        self.runs += 1
         excerpt = Excerpt(start=1_000, end=7_000)
         ended = self._guardian.run(
             shell(command),

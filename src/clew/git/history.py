@@ -1,9 +1,11 @@
 """Commits, and the `Clew-*` trailers from which a plan's history is rebuilt."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from clew.files import write_atomic
 from clew.git.repo import Repo
 from clew.secrets import mask
 from clew.text import one_line, printable
@@ -36,6 +38,22 @@ class Commit(NamedTuple):
     @property
     def by_clew(self) -> bool:
         return "Event" in self.trailers and not self.by_agent
+
+
+def marking(repo: Repo) -> dict[str, str]:
+    """Variables that mark commits in this repository only, so that a test suite's own repositories are unaffected."""
+    if "GIT_COMMITTER_EMAIL" in os.environ:  # It would win over any setting.
+        return AGENT_IDENTITY
+    settings = repo.store / "committer"
+    if not settings.exists():
+        write_atomic(settings, f"[committer]\nname = clew agent\nemail = {AGENT_EMAIL}\n".encode())
+    folder = re.sub(r"[][*?\\]", r"\\\g<0>", str(repo.common_dir))
+    first = int(count) if (count := os.environ.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+    env = {"GIT_CONFIG_COUNT": str(first + 2)}
+    for number, pattern in enumerate((folder, f"{folder}/"), first):
+        env[f"GIT_CONFIG_KEY_{number}"] = f"includeIf.gitdir:{pattern}.path"
+        env[f"GIT_CONFIG_VALUE_{number}"] = str(settings)
+    return env
 
 
 def message(subject: str, body: str, trailers: Mapping[str, object]) -> str:

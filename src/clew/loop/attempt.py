@@ -10,7 +10,8 @@ from clew.git.history import AGENT_IDENTITY
 from clew.loop.calls import Call, Caller
 from clew.loop.halting import Brake, Halt
 from clew.process import Guardian
-from clew.workspace.tree import Work, Workspace
+from clew.workspace.tree import Workspace
+from clew.workspace.work import Work
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Assignment:
     resume: str = ""
     """A commit whose change is made first: the last attempt's saved work."""
     allow_secrets: list[str] = field(default_factory=list)
+    may_edit: list[str] = field(default_factory=list)
     rules: list[str] = field(default_factory=list)
     approval: list[str] = field(default_factory=list)
     """The key and digest of the approval that it used up."""
@@ -46,8 +48,6 @@ class Attempt:
     """It was cut off."""
     ref: str | None = None
     """Where its work is, if it was done elsewhere. Otherwise it is in the run's own files."""
-    committed: bool = False
-    """It was done by hand, and its author has committed it already."""
     work: Work = field(default_factory=Work)
     """What was found when work done elsewhere was gathered."""
 
@@ -74,10 +74,10 @@ def perform(
     if assignment.resume:
         workspace.apply(f"{assignment.resume}^", assignment.resume)
         workspace.index.publish()
+    workspace.ignored.release(assignment.may_edit)
     checks.forget()
     try:
         if assignment.call:
-            assignment.call.env |= AGENT_IDENTITY
             agent, attempt.reply = caller.call(assignment.call, guardian, workspace.root)
             attempt.agent = agent.name
         elif assignment.command:

@@ -1,11 +1,11 @@
 """A locked, clean work tree, with all that an iteration needs to work in it."""
 
+import math
 import os
 import shlex
 import shutil
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -66,9 +66,9 @@ class Bench:
     def recover(self) -> None:
         """Save whatever is in flight, and put the files back as the branch has them."""
         if mark := flight.read(self.repo):
-            recovery.recover(self.repo, self.emit, self.family, mark, ended=time.time())
+            recovery.recover(self.repo, self.emit, self.family, mark, ended=math.inf)
             self.workspace, self.unfinished = Workspace(self.repo, self.emit, self.family), mark.notes
-            self.workspace.ignored.update(mark.ignored)
+            self.workspace.ignored.paths.update(mark.ignored)
             self.checks.forget()
 
     def commit(self, files: Mapping[str, bytes], subject: str, body: str, trailers: Mapping[str, object]) -> str:
@@ -126,13 +126,14 @@ def open_bench(
             confine=confine,
             unfinished=mark.notes if mark and (workspace or not by_hand) else {},
         )
+        bench.checks.tidy = lambda: bench.workspace.tidy("A check")
         if not workspace:
             _require_clean(bench, own, by_hand)
         yield bench
 
 
 def new_guardian(repo: Repo, family: str, confine: Confine | None, hidden: tuple[str, ...] = ()) -> Guardian:
-    env = {RUN_MARK: str(repo.common_dir)}
+    env = {RUN_MARK: str(repo.common_dir)} | history.marking(repo)
     if not shutil.which("clew"):
         # Checks may call `clew check`. Only clew is added to their PATH, and not the Python that it is installed in.
         script = repo.store / "bin" / "clew"
@@ -157,7 +158,7 @@ def _require_clean(bench: Bench, own: str, by_hand: bool) -> None:
         raise ClewError("HEAD is detached, so there is no branch to commit to.", "Run: git switch -c NAME")
     workspace.require_identity()
     scan = workspace.look()
-    if not workspace.may_commit(own):
+    if not workspace.ignored.may_commit(own):
         raise ClewError(
             f"git ignores {own}, and clew keeps its progress in git.", f"Run: git add -f {shlex.quote(own)}"
         )

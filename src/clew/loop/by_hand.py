@@ -47,7 +47,8 @@ class _Person:
             workspace.apply(f"{assignment.resume}^", assignment.resume)
             workspace.index.publish()
         state = "\n".join(session.plan.state.dump(session.plan.keyed))
-        session.begin(by_hand=asdict(assignment), state=state, red_gates=sorted(session.red_gates))
+        worker = workspace.repo.git("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]
+        session.begin(by_hand=asdict(assignment), state=state, red_gates=sorted(session.red_gates), worker=worker)
         raise _HandedOut
 
     def takes(self, assignment: Assignment) -> bool:
@@ -62,7 +63,12 @@ class _Person:
 
 def pending(repo: Repo) -> flight.Flight | None:
     mark = flight.read(repo)
-    return mark if mark and "by_hand" in mark.notes else None
+    if not mark or "by_hand" not in mark.notes:
+        return None
+    if repo.branch() != mark.branch:
+        branch = mark.branch.removeprefix("refs/heads/")
+        raise ClewError(f"An action is under way on the branch {branch}.", f"Go back to it: git switch {branch}")
+    return mark
 
 
 def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
@@ -100,8 +106,8 @@ def finish(folder: Path, report: str, options: Options, emit: Events) -> Outcome
     def work(session: Session) -> Stop:
         session.plan.state, session.red_gates = State.load(notes["state"]), set(notes["red_gates"])
         session.history.begun = True
-        committed = repo.resolve("HEAD") != mark.head
-        iteration.integrate(session, Attempt(assignment, "by hand", reply, committed=committed))
+        session.carried = {name: notes[name] for name in ("by_hand", "state", "red_gates", "worker")}
+        iteration.integrate(session, Attempt(assignment, "by hand", reply))
         session.history.iterations = 1
         stop = engine.drive(session)
         return Stop(CONTINUE, "There is more to do.") if stop.signal == CONTINUE else stop

@@ -13,6 +13,7 @@ from clew.agents import Activity, Agent, Outage, Reply, Request
 from clew.config import PROJECT_FILE, Config
 from clew.errors import ClewError
 from clew.events import Events
+from clew.git.history import AGENT_IDENTITY
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
 from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE
@@ -160,7 +161,7 @@ class Caller:
             raise OverBudget(CONTINUE, "The budget is spent.")
         model, tools = self._model_and_tools(agent, call)
         request = Request(
-            *(call.prompt, call.role, cwd, call.env, call.access, tools, model, call.timeout),
+            *(call.prompt, call.role, cwd, call.env | AGENT_IDENTITY, call.access, tools, model, call.timeout),
             max_cost=None if cost == math.inf else cost,
             max_tokens=None if tokens == math.inf else int(tokens),
             price=self._price(agent, model),

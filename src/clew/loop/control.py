@@ -101,6 +101,9 @@ def edit(target: Target, before: bytes, after: bytes) -> str:
 
 def undo(target: Target, number: int) -> str:
     entry = journal.find(target.repo, target.plan, number)
+    if journal.is_loop(target.repo, target.plan):
+        cause = "`clew undo` is for a plan's iterations, and not for a loop's rounds."
+        raise ClewError(cause, f"`clew log {number}` shows what it changed, in commit {entry.commit[:12]}.")
     if entry.result not in ("done", "awaiting"):
         raise ClewError(f"Iteration {number} committed no work ({entry.result}), so there is nothing to undo.")
     return _send(target, "undo", iteration=number)

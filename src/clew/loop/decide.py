@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clew import units
 from clew.loop.frontier import Act, Blocker, Close, Frontier, Prepare
 from clew.loop.options import Options
-from clew.loop.task import is_step
+from clew.loop.task import has_actions, is_step
 from clew.plan import Box, Fields, Phase, Plan
 from clew.plan.state import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE, Spent
 from clew.text import count
@@ -81,6 +81,9 @@ def _next(plan: Plan, history: History, limits: Options, now: float) -> Step:
 
 def _limit_reached(plan: Plan, history: History, limits: Options, now: float) -> Stop | None:
     state, begun = plan.state, len(history.under_way)
+    for key, record in state.records.items():
+        if record.missing and key in plan.keyed:  # Other actions would only find the same, at a cost.
+            return Stop(BLOCKED_NEED_HUMAN, f"{plan.keyed[key].id}: {record.parked}")
     if history.parked_in_a_row >= 2:
         return Stop(BLOCKED_NEED_HUMAN, "Two actions in a row were parked, so the cause may be one that all share.")
     whole = Spent(state.iteration + begun, state.usage.tokens, state.usage.cost_usd or 0)
@@ -138,7 +141,7 @@ def open_actions(plan: Plan) -> int:
     outline = plan.outline
     boxes = sum(box.open and not is_step(plan, box) for box in outline.actions or outline.criteria)
     return boxes + sum(
-        not phase.boxes and not plan.state.phases.get(phase.key, Spent()).closed for phase in outline.phases
+        not has_actions(phase) and not plan.state.phases.get(phase.key, Spent()).closed for phase in outline.phases
     )
 
 

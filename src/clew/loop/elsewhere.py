@@ -1,5 +1,7 @@
 """`--worktree`: a whole run in a folder of its own, on a branch of its own."""
 
+import os
+import re
 from pathlib import PurePosixPath
 
 from clew.checks import Checks
@@ -8,8 +10,10 @@ from clew.events import Events
 from clew.files import write_atomic
 from clew.git import Repo, history
 from clew.plan import Fields, Plan
-from clew.text import one_line, slug, tail
-from clew.workspace import flight, lock, worktrees
+from clew.text import one_line, slug, some, tail
+from clew.workspace import flight, lock, screen, worktrees
+
+_CACHES = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache|node_modules|\.venv)/|\.pyc$")
 
 
 def _name(plan: str) -> str:
@@ -57,6 +61,19 @@ def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:
             repo.git("update-ref", "-d", f"refs/heads/{branch}")
 
 
+def rescue_ignored(there: Repo, emit: Events) -> None:
+    """The worktree is about to go. Ignored files that its actions made, such as a build, are in no commit."""
+    listed = there.git_dir / "clew" / "ignored-after-set-up"
+    before = set(listed.read_text(errors="surrogateescape").split("\0")) if listed.exists() else set()
+    if made := [path for path in _ignored(there) if path not in before and not _CACHES.search(path)]:
+        folder = screen.move_out(there, [path.rstrip("/") for path in made])
+        emit("notice", f"The run made ignored files, which are not on the branch: {some(made)}. They are in {folder}")
+
+
+def _ignored(there: Repo) -> list[str]:
+    return there.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+
+
 def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: float) -> None:
     """Bring the files that `Copy` names to a new worktree, and run `Setup` in it. Once is enough."""
     ready = there.git_dir / "clew" / "set-up"
@@ -69,4 +86,5 @@ def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: f
         raise ClewError(
             f"`Setup: {one_line(fields.setup, 80)}` fails in a new worktree.\n\n{tail(result.describe(), 3_000)}"
         )
+    write_atomic(ready.with_name("ignored-after-set-up"), os.fsencode("\0".join(_ignored(there))))
     write_atomic(ready, terms)

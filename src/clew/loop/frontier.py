@@ -33,7 +33,7 @@ class Close:
 class Blocker:
     part: Box | Phase
     kind: str
-    """`question`, `approval`, `check` (one that only a person can do) or `limit`."""
+    """`question`, `approval`, `check` (one that only a person can do), `setup` or `limit`."""
     question: str
 
     @property
@@ -129,9 +129,13 @@ class Frontier:
     def _act(self, part: Box | Phase) -> Act | Blocker:
         record = self._state.peek(part.key)
         if record.parked:
-            return Blocker(part, "question", record.parked)
+            return Blocker(part, "setup" if record.missing else "question", record.parked)
         if record.awaiting:
-            return Blocker(part, "check", "A person must check this.")
+            return Blocker(
+                part,
+                "check",
+                f"A person must check this. If it will not do, say why with `clew tell --action {part.id}`.",
+            )
         if holder := approval_holder(part):
             if holder.key not in self._approved:
                 self._approved[holder.key] = self._state.peek(holder.key).approved == approval_digest(holder)

@@ -14,10 +14,14 @@ from clew.loop.attempt import Assignment, Attempt
 from clew.loop.halting import Halt
 from clew.loop.judge import Judge, Verdict
 from clew.loop.session import Session
-from clew.loop.task import Task, approval_holder, checks_of, task_for
+from clew.loop.task import Task, approval_holder, checks_of, has_failed, mark_of, task_for
 from clew.plan import Box, Phase, Plan
 from clew.text import one_line
-from clew.workspace.tree import Work, way_back
+from clew.workspace.tree import way_back
+from clew.workspace.work import Work
+
+_MOST_JUDGEMENTS = 3
+"""Each commit that arrives during the checks calls for another. Past this, the final checks must catch it."""
 
 
 def assign(session: Session, part: Box | Phase) -> Assignment:
@@ -38,7 +42,7 @@ def assign(session: Session, part: Box | Phase) -> Assignment:
         session.begin()
         failed = _check_first(session, task)
         assignment.resume = (record.saved and bench.repo.resolve(record.saved)) or ""
-        assignment.allow_secrets = task.gathered("allow_secrets")
+        assignment.allow_secrets, assignment.may_edit = task.gathered("allow_secrets"), task.gathered("may_edit")
         if task.run:
             assignment.command, assignment.resume = task.run, ""
         else:
@@ -70,23 +74,23 @@ def _use_approval(session: Session, task: Task) -> list[str]:
 
 def _check_first(session: Session, task: Task) -> Result | None:
     """Note whose commands fail on the last commit: only those can prove anything by passing later."""
-    bench, state = session.bench, session.plan.state
-    if task.run or task.is_criterion or state.peek(task.key).attempts:
-        return None
-    parents = (parent for box in task.boxes for parent in box.ancestors if not state.peek(parent.key).probed)
+    bench, plan = session.bench, session.plan
+    timeout, first_failure = bench.timeout(task.setting("timeout")), None
+    for gate in task.gates if not plan.state.deferred else ():
+        if gate not in session.seen_gates and not bench.checks.run(gate, timeout, "gate").passed:
+            (session.red_gates if bench.options.allow_red else session.red_before).add(gate)
+    session.seen_gates.update(task.gates)
+    retried = plan.state.peek(task.key).attempts and has_failed(plan, task.key, task.checks[task.key])
+    parents = (parent for box in task.boxes for parent in box.ancestors if not plan.state.peek(parent.key).probed)
     checks = task.checks | {parent.key: checks_of(parent) for parent in parents if parent.checks}
-    runs, first_failure = bench.checks.runs, None
-    for key, its_checks in checks.items():
-        commands = (check.text for check in its_checks if check.kind == "command")
-        results = (bench.checks.run(command, bench.timeout(task.setting("timeout")), "before") for command in commands)
+    for key, its_checks in checks.items() if not (task.run or task.is_criterion or retried) else ():
+        results = (bench.checks.run(check.text, timeout, "before") for check in its_checks if check.kind == "command")
         failure = next((result for result in results if not result.passed), None)
         bench.brake.check()
-        if failure or key not in task.checks:
-            record = state.record(key)
-            record.red, record.probed = record.red or bool(failure), key not in task.checks
+        record = plan.state.record(key)
+        record.red, record.probed = mark_of(failure.command) if failure else "", key not in task.checks
         first_failure = first_failure or failure
-    if bench.checks.runs != runs:
-        bench.workspace.tidy("A check")
+    bench.brake.check()
     return first_failure
 
 
@@ -99,13 +103,13 @@ def integrate(session: Session, attempt: Attempt) -> None:
         outcomes.try_again(session, attempt, "Its work conflicts with what was committed meanwhile.")
         return
     moved = bool(attempt.ref) and assignment.base != bench.workspace.branch.tree
-    while True:
+    for _ in range(_MOST_JUDGEMENTS):
         work = _gather(session, attempt)
         session.catch_up()
         if not (task := _task_of(session.plan, assignment.keys)):
             outcomes.try_again(session, attempt, "Its action was changed or closed meanwhile.")
             return
-        judge = Judge(bench, task, work, session.red_gates, attempt.committed)
+        judge = Judge(bench, task, work, session.red_gates)
         try:
             if attempt.halt:
                 raise attempt.halt
@@ -138,10 +142,8 @@ def _task_of(plan: Plan, keys: Sequence[str]) -> Task | None:
 def _gather(session: Session, attempt: Attempt) -> Work:
     """Stage the attempt's files, without its edits to the plan or its damage to the memory's logs."""
     workspace, root = session.bench.workspace, session.bench.repo.root
-    work = workspace.collect(attempt.assignment.allow_secrets)
-    for name in ("secrets", "bulk", "tampered", "hidden", "exposed"):
-        getattr(attempt.work, name).extend(getattr(work, name))
-    attempt.work.changes = work.changes
+    work = attempt.work
+    work.update(workspace.collect(attempt.assignment.allow_secrets))
     if session.path in work.changes:
         _set_plan_edit_aside(session)
         del work.changes[session.path]
@@ -181,7 +183,7 @@ def _judge(session: Session, judge: Judge, attempt: Attempt) -> Verdict:
     if stopped := judge.heed(reply):
         return stopped
     commands = task.all_checks("command")
-    red = [key for key in task.checks if session.plan.state.peek(key).red]
+    red = [key for key, checks in task.checks.items() if has_failed(session.plan, key, checks)]
     if said == "partial" and not (commands and (red or task.is_criterion)):
         return Verdict("partial", "It is not finished yet.")
     if failed := judge.test(commands):
@@ -199,7 +201,7 @@ def _judge(session: Session, judge: Judge, attempt: Attempt) -> Verdict:
         prompt = review.prompt(brief.job(session, task.phase), asked, questions, session.bench.workspace.diff(), output)
         return review.review(session.bench, brief.call_for(session, task, "review", prompt))
 
-    return judge.weigh(said, red, [*commands, *task.gathered("gates"), *session.relied_on()], ask)
+    return judge.weigh(said, red, [*commands, *session.relied_on()], ask)
 
 
 def _passes_alone(session: Session, judge: Judge, attempt: Attempt) -> bool:

@@ -14,7 +14,7 @@ from clew.loop.task import Task
 from clew.plan.state import Evidence
 from clew.text import one_line, some
 from clew.workspace import guard
-from clew.workspace.tree import Work
+from clew.workspace.work import Work
 
 AskReviewer = Callable[[Sequence[str], str], Review]
 """Takes the questions to decide and the checks' output."""
@@ -42,14 +42,16 @@ class Judge:
     work: Work
     red_gates: set[str]
     """Gates that do not bind until they have passed once."""
-    committed: bool = False
     results: list[Result] = field(default_factory=list)
     review: Review | None = None
 
     def inspect(self) -> Verdict | None:
         """Refuse what no check could make acceptable."""
         task, work = self.task, self.work
-        protect, may_edit = task.gathered("protect"), task.gathered("may_edit")
+        protect, may_edit = (
+            task.gathered("protect"),
+            [*task.gathered("may_edit"), *([task.note.output] if task.note else [])],
+        )
         forbidden = [
             path
             for path in work.changes
@@ -68,7 +70,12 @@ class Judge:
             return Verdict("refused", f"It added too much to commit: {some(work.bulk)}.", output)
         if work.exposed:
             reason = f"It stopped git ignoring {some(work.exposed)}, which may hold a person's private files."
-            return Verdict("refused", reason, start_clean=True)
+            return Verdict("refused", f"{reason} To allow that, name it in `May edit`.", start_clean=True)
+        if work.unfinished:
+            return Verdict("refused", f"A git {work.unfinished[0]} was left half done.", start_clean=True)
+        if work.submodules:
+            cause = f"It changed files inside the submodule {some(work.submodules)}, which clew can neither commit nor undo."
+            return Verdict("blocked", f"{cause} They are as it left them. Commit or discard them there.")
         return None
 
     @staticmethod
@@ -90,11 +97,8 @@ class Judge:
 
     def test(self, commands: Sequence[str]) -> Verdict | None:
         """The commit hook first, since a formatter changes bytes; then these commands; then the gates."""
-        workspace, runs = self.bench.workspace, self.bench.checks.runs
-        workspace.index.publish()  # So that `git grep` and `git diff --cached` see what would be committed.
+        self.bench.workspace.index.publish()  # So that `git grep` and `git diff --cached` see what would be committed.
         failed = self._hook() or self._all(commands, "check") or self._all(self.task.gates, "gate") or self._note()
-        if self.bench.checks.runs != runs:
-            workspace.tidy("A check")
         self.bench.brake.check()
         return failed
 
@@ -106,6 +110,7 @@ class Judge:
             before = bench.workspace.index.tree()
             result = bench.checks.run_once(shlex.quote(str(hook)), self._timeout(), "hook")
             bench.workspace.collect(self.task.gathered("allow_secrets"), leave=lambda path: path not in work.changes)
+            bench.workspace.tidy("The pre-commit hook")
             bench.workspace.index.publish()
             if result.passed or bench.workspace.index.tree() == before:
                 break
@@ -130,6 +135,8 @@ class Judge:
 
     def _outcome(self, result: Result, reason: str) -> Verdict | None:
         self.results.append(result)
+        if result.missing and result.missing not in result.command and result.missing in self.bench.workspace.diff():
+            result = result._replace(missing=None)  # The attempt's own script asks for it, so it may be a slip.
         if result.missing:
             reason = f"`{result.missing}` is not installed, so `{one_line(result.command, 120)}` cannot run."
         return None if result.passed else Verdict("failed", reason, result.describe(), missing=result.missing)
@@ -169,7 +176,7 @@ class Judge:
         unproven = proven != set(task.checks) and not needs_a_person
         if said == "partial":
             questions.append("The checks pass, but the agent called its work partial. Is all of it there?")
-        doubtful = unproven and (task.is_criterion or said is None or not (self.real_changes() or self.committed))
+        doubtful = unproven and (task.is_criterion or said is None or not self.real_changes())
         if questions or doubtful or ((bench.options.review or bench.config.review) and not task.run):
             self.review = ask(questions, "\n\n".join(result.describe() for result in self.results))
             if not self.review.passed:

@@ -40,7 +40,12 @@ def accept(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -
     _return_approval(plan, attempt)
     _note_outputs(plan, task, [path for path, how in judge.work.changes.items() if how == "A"])
     plan.state.deferred = task.defers
-    session.red_gates.difference_update(result.command for result in judge.results if result.passed)
+    passed = {result.command for result in judge.results if result.passed}
+    plan.state.owed = [
+        gate for gate in dict.fromkeys([*plan.state.owed, *task.gathered("gates")]) if gate not in passed
+    ]
+    session.red_gates -= passed
+    session.red_before -= passed
     session.history.parked_in_a_row = 0
     session.note_files(list(judge.work.changes), entry.phase)
     filing.commit(session, task, attempt, entry, judge)
@@ -87,6 +92,9 @@ def reject(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -
     record.failure = f"{verdict.reason}\n{entry.output}".strip()
     if verdict.missing:
         record.parked, record.missing = f"{verdict.reason} Install it, then run again.", verdict.missing
+        record.red = ""
+    elif verdict.result == "failed" and judge.results and judge.results[-1].command in session.red_before:
+        _park(session, task, f"{verdict.reason} It failed before this phase began, too. Mend it, or use --allow-red.")
     elif verdict.result == "blocked":
         record.parked, record.failure = one_line(verdict.reason, 600), ""
     else:

@@ -117,12 +117,12 @@ class Pool:
         finally:
             bench.brake.check()  # A command that was cut off has not failed.
         workspace.tidy("Setting up")
-        workspace.accept_ignored()
+        workspace.ignored.accept()
 
 
 def may_run_twice(session: Session, assignment: Assignment) -> bool:
-    """Work done elsewhere can be overtaken and redone. That must not happen to approved work, or to any for ever."""
-    return not assignment.approval and assignment.keys[0] not in session.history.overtaken
+    """Work done elsewhere can be overtaken and redone. What may reach outside the repository must not be."""
+    return not (assignment.approval or assignment.command) and assignment.keys[0] not in session.history.overtaken
 
 
 def require_gates(gates: Sequence[str], checks: Checks, timeout: float) -> None:

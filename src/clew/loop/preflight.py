@@ -11,7 +11,7 @@ from clew.loop.decide import blockers_of, phase_of
 from clew.loop.frontier import Act
 from clew.loop.outcomes import ATTEMPTS
 from clew.loop.session import Session
-from clew.loop.task import task_for
+from clew.loop.task import has_actions, task_for
 from clew.plan import Box, Phase
 from clew.plan.lint import lint
 from clew.text import count, one_line, slug, tail
@@ -54,7 +54,7 @@ def _refuse_template(session: Session) -> None:
 
 def _has_work(session: Session, phase: Phase) -> bool:
     spent = session.plan.state.phases.get(phase.key)
-    own_action = not phase.boxes and not (spent and spent.closed)
+    own_action = not has_actions(phase) and not (spent and spent.closed)
     return not phase.fields.skip and (own_action or any(box.open for box in phase.walk()))
 
 
@@ -67,7 +67,9 @@ def _agents(session: Session) -> str:
         for box in boxes
         if box.item is None or not box.parent or box is box.parent.children[-1]
     ]
-    tasks += [task_for(plan, phase) for phase in plan.outline.phases if not phase.boxes and _has_work(session, phase)]
+    tasks += [
+        task_for(plan, phase) for phase in plan.outline.phases if not has_actions(phase) and _has_work(session, phase)
+    ]
     tasks += [task_for(plan, box, [box]) for box in boxes[:1]]
     wanted = {
         (
@@ -88,10 +90,12 @@ def _agents(session: Session) -> str:
 def _gates(session: Session) -> None:
     """A gate that is red before any agent has started would fail every attempt."""
     plan, move = session.plan, status.upcoming(session.plan)
+    session.seen_gates.update(plan.outline.fields.gates)
     if plan.state.deferred or not (move or session.bench.options.allow_red or not blockers_of(plan)):
         return
     phase = phase_of(move.part) if isinstance(move, Act) else None
     gates = [*plan.outline.fields.gates, *(phase.fields.gates if phase else ())]
+    session.seen_gates.update(gates)
     if gates:
         session.begin()
         session.red_gates |= red_gates(session.bench, gates, plan.outline.fields.timeout)
@@ -100,7 +104,6 @@ def _gates(session: Session) -> None:
 def red_gates(bench: Bench, gates: list[str], timeout: float | None) -> set[str]:
     """Those that fail, if `--allow-red` allows that. The caller has marked the workspace as in flight."""
     results = [bench.checks.run(gate, bench.timeout(timeout), "gate") for gate in gates]
-    bench.workspace.tidy("A gate")
     bench.workspace.land()
     bench.brake.check()
     for result in (result for result in results if not result.passed):

@@ -93,6 +93,11 @@ def _add_notes(session: Session, phase: Phase) -> bool:
     if not readable:
         what = "have no text" if found else "match no file"
         raise ClewError(f"The `Sources` of {phase.label} {what}: {', '.join(map(span, phase.fields.sources))}.")
+    folder = _folder(session, phase)
+    if phase.fields.context in ("extract", "map-reduce") and session.bench.workspace.ignored.by_rule(
+        [f"{folder}/a.md"]
+    ):
+        raise ClewError(f"git ignores {folder}, where the notes must be committed.", "Change .gitignore.")
     session.sources[phase.key] = [source.path for source in found]
     if phase.fields.context == "map-reduce":
         return not _add_maps(session, phase, readable) and not _add_folds(session, phase)

@@ -73,10 +73,12 @@ def run_plan(
         pool.remove_worktrees(session.bench)
         pool.adopt_results(session)
         preflight(session)
-        if opener := places or (pool.open_pool if options.jobs > 1 else None):
-            with opener(session) as place:
-                return engine.drive(session, place)
-        return engine.drive(session)
+        opener = places or (pool.open_pool if options.jobs > 1 else None)
+        with opener(session) if opener else contextlib.nullcontext() as place:
+            stop = engine.drive(session, place)
+        if options.worktree and stop.signal == TASK_COMPLETE:
+            elsewhere.rescue_ignored(repo, emit)
+        return stop
 
     outcome = None
     try:
@@ -110,7 +112,7 @@ def _set_up(session: Session, origin: Repo) -> None:
     session.begin()
     elsewhere.set_up(origin, bench.repo, fields, bench.checks, bench.timeout(fields.timeout))
     bench.workspace.tidy("Setting up")
-    bench.workspace.accept_ignored()
+    bench.workspace.ignored.accept()
     bench.workspace.land()
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from clew import journal, memory
 from clew.errors import ClewError
 from clew.events import Events
-from clew.git import Repo, history
+from clew.git import Repo, history, trees
 from clew.loop import notes, status
 from clew.loop.bench import Bench, open_bench
 from clew.loop.decide import History, allowance, open_actions
@@ -31,6 +31,11 @@ class Session:
         self.history = History()
         self.red_gates: set[str] = set()
         """With `--allow-red`, those that have not passed yet and so do not bind."""
+        self.red_before: set[str] = set()
+        """Gates that failed when their phase began. They bind, since its first action may be what mends them."""
+        self.seen_gates: set[str] = set()
+        self.carried: dict[str, object] = {}
+        """Notes that stay in the mark of work in flight until the next commit."""
         self.began = time.monotonic()
         self.sources: dict[str, list[str]] = {}
         """The files that each phase reads, by its key, once it has been reached."""
@@ -39,10 +44,9 @@ class Session:
 
     def _load(self) -> None:
         bench, path = self.bench, self.path
-        self._written = bench.workspace.read(path) or b""
-        if not self._written:
-            Plan.read(bench.repo.root / path, path)  # Says whether it is missing or empty.
-        self.plan = usable(Plan.decode(self._written, path))
+        data = bench.workspace.read(path)
+        self.plan = usable(Plan.read(bench.repo.root / path, path) if data is None else Plan.decode(data, path))
+        self._written = data or b""
         self.changed_files: dict[str, str] = {}
         """What this plan has changed, oldest first, and in which phase."""
         self._unsaved: list[str] = []
@@ -68,8 +72,12 @@ class Session:
         for iteration in reversed(list(journal.read(recent))):
             self.note_files(iteration.files, iteration.phase)
         if recent:
-            since = history.commits(repo, f"{recent[0].id}..", files=True)
-            self._take_note_of([commit for commit in since if not commit.by_clew])
+            last, made_on = recent[0], recent[0].trailers.get("Parent", "")
+            since = [commit for commit in history.commits(repo, f"{last.id}..", files=True) if not commit.by_clew]
+            if last.parents and made_on not in ("", last.parents[0]) and repo.resolve(f"{made_on}^{{commit}}"):
+                # It has been rebased, so other people's changes lie beneath it.
+                since.append(last._replace(files=list(trees.changes(repo, made_on, last.parents[0]))))
+            self._take_note_of(since)
 
     def note_files(self, paths: Sequence[str], phase: str) -> None:
         for path in paths:
@@ -113,6 +121,8 @@ class Session:
             return
         self.history.settled = False
         self.unpark()
+        for record in self.plan.state.records.values():
+            record.red = record.red if record.probed else ""  # It may pass now, through no agent's work.
         touched = {path for commit in commits for path in commit.files}
         if stale := [box for box in self.plan.outline.actions if box.done and _source_of(box) in touched]:
             for box in stale:
@@ -141,8 +151,9 @@ class Session:
     def relied_on(self) -> list[str]:
         """The commands of the plan's other checks, which an attempt could weaken as well as its own."""
         if self._relied_on[0] is not self.plan:
-            checks = (check for part in self.plan.keyed.values() for check in part.fields.checks)
-            self._relied_on = self.plan, list({check.text for check in checks if check.kind == "command"})
+            scopes = [self.plan.outline.fields, *(part.fields for part in self.plan.keyed.values())]
+            commands = {check.text for fields in scopes for check in fields.checks if check.kind == "command"}
+            self._relied_on = self.plan, list(commands.union(*(fields.gates for fields in scopes)))
         return self._relied_on[1]
 
     def remark(self, what: str) -> None:
@@ -152,7 +163,9 @@ class Session:
     def begin(self, **more: object) -> None:
         """Mark work as in flight, along with what it has cost so far."""
         bills = [[phase, *usage] for phase, usage in self.bench.caller.unbilled(take=False)]
-        self.bench.workspace.begin(plan=self.path, iteration=self.plan.state.iteration, bills=bills, **more)
+        self.bench.workspace.begin(
+            plan=self.path, iteration=self.plan.state.iteration, bills=bills, **self.carried | more
+        )
 
     def bill(self) -> None:
         for phase, usage in self.bench.caller.unbilled(take=True):
@@ -213,8 +226,8 @@ class Session:
             where = f"{plan.outline.title or self.path}: {done} of {total} boxes done ({signal})"
             files |= memory.refresh_state(root, self.path, where, following, blockers, over=files)
         files[self.path] = plan.encode()
-        commit = self.bench.commit(files, subject, body, trailers)
-        self._written, self._unsaved = files[self.path], []
+        commit = self.bench.commit(files, subject, body, {**trailers, "Parent": self.bench.workspace.branch.head})
+        self._written, self._unsaved, self.carried = files[self.path], [], {}
         return commit
 
 

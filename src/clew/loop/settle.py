@@ -1,16 +1,18 @@
 """Checking finished work as a whole: a parent, a phase, and the plan. None of this is an iteration."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from clew.checks import Result
 from clew.loop import brief, outcomes, review
 from clew.loop.halting import Halt
 from clew.loop.session import Session
 from clew.loop.status import upcoming
-from clew.loop.task import Task, is_step, task_for
+from clew.loop.task import Task, has_failed, is_step, mark_of, task_for
 from clew.plan import Box, Phase
 from clew.plan.state import BLOCKED_NEED_HUMAN, Evidence
 from clew.text import one_line, some, tail
+
+_MANY_CHECKS = 20
 
 
 def close(session: Session, part: Box | Phase) -> None:
@@ -19,7 +21,6 @@ def close(session: Session, part: Box | Phase) -> None:
         _close_parent(session, part)
     elif not _recheck(session, part.walk()) and _holds(session, task_for(session.plan, part)):
         close_phase(session, part)
-    _tidy(session)
     if upcoming(session.plan):  # Otherwise the final checks come next, and one commit will do for both.
         session.save()
 
@@ -39,7 +40,7 @@ def close_phase(session: Session, phase: Phase) -> None:
 def _close_parent(session: Session, box: Box) -> None:
     plan, task = session.plan, task_for(session.plan, box, [box])
     record = plan.state.peek(box.key)
-    red, was_split = record.red or task.is_criterion, record.split
+    red, was_split = has_failed(plan, box.key, box.checks) or task.is_criterion, record.split
     if _holds(session, task):
         evidence: Evidence | None = outcomes.weakest_evidence(plan, box)
         evidence = "reviewed" if _needs_reviewer(task) else evidence
@@ -56,7 +57,6 @@ def finish(session: Session) -> None:
     """Run every command check again on the final files, and settle each criterion."""
     plan, outline = session.plan, session.plan.outline
     session.begin()
-    session.history.settled = True
     faults = _recheck(session, outline.actions)
     for phase in outline.phases:
         if not phase.fields.skip and not faults:
@@ -65,16 +65,15 @@ def finish(session: Session) -> None:
     if not faults:
         _final_gates(session)
         _settle_criteria(session)
-    _tidy(session)
-    if upcoming(plan):
-        session.history.settled = False
+    session.history.settled = upcoming(plan) is None
+    if not session.history.settled:
         session.save()
 
 
 def _final_gates(session: Session) -> None:
-    for gate in session.plan.outline.fields.gates:
+    owed = [gate for gate in session.plan.state.owed if gate in session.relied_on()]
+    for gate in dict.fromkeys([*session.plan.outline.fields.gates, *owed]):
         if not (result := _run(session, gate, session.plan.outline.fields.timeout)).passed:
-            _tidy(session)
             session.emit("warning", tail(result.describe(), 2_000))
             how = "has never passed" if gate in session.red_gates else "fails on the final files"
             raise Halt(
@@ -123,7 +122,6 @@ def _holds(session: Session, task: Task) -> bool:
     if not _commands_pass(session, task):
         return False
     if _needs_reviewer(task):
-        _tidy(session)
         prompt = review.prompt(
             brief.job(session, task.phase), _asked(session, task), task.all_checks("prose"), None, ""
         )
@@ -147,30 +145,35 @@ def _asked(session: Session, task: Task) -> str:
 def _recheck(session: Session, boxes: Iterable[Box]) -> bool:
     """Reopen the done boxes whose commands no longer pass, and say whether there were any."""
     done = [box for box in boxes if box.done and not box.skip and any(c.kind == "command" for c in box.checks)]
-    return bool([box for box in done if not _commands_pass(session, task_for(session.plan, box, [box]))])
+    tasks = [task_for(session.plan, box, [box]) for box in done]
+    if len(tasks) > _MANY_CHECKS:
+        timeouts = {c: session.bench.timeout(task.setting("timeout")) for task in tasks for c in _commands(task)}
+        session.bench.checks.run_many(timeouts, "recheck")
+    return bool([task for task in tasks if not _commands_pass(session, task)])
+
+
+def _commands(task: Task) -> list[str]:
+    done = bool(task.boxes) and task.boxes[0].done
+    return [check.text for check in task.checks[task.key] if check.kind == "command" and not (check.once and done)]
 
 
 def _commands_pass(session: Session, task: Task) -> bool:
-    done = bool(task.boxes) and task.boxes[0].done
-    checks = task.checks[task.key]
-    commands: Sequence[str] = [c.text for c in checks if c.kind == "command" and not (c.once and done)]
-    for command in commands:
+    for command in _commands(task):
         if not (result := _run(session, command, task.setting("timeout"))).passed:
             if result.missing:
-                _tidy(session)
                 cause = f"`{result.missing}` is not installed, so the check of {task.id} cannot run."
                 raise Halt(BLOCKED_NEED_HUMAN, f"{cause} Install it, then run again.")
             _found_wanting(
                 session,
                 task,
                 f"The check `{one_line(command, 120)}` fails.\n{tail(result.describe(), 3_000)}",
-                red=True,
+                red=mark_of(command),
             )
             return False
     return True
 
 
-def _found_wanting(session: Session, task: Task, failure: str, red: bool = False) -> None:
+def _found_wanting(session: Session, task: Task, failure: str, red: str = "") -> None:
     plan, reason = session.plan, failure.partition("\n")[0]
     was_done = bool(task.boxes) and task.boxes[0].done
     if was_done:
@@ -189,7 +192,3 @@ def _run(session: Session, command: str, timeout: float | None) -> Result:
     result = session.bench.checks.run(command, session.bench.timeout(timeout), "recheck")
     session.bench.brake.check()
     return result
-
-
-def _tidy(session: Session) -> None:
-    session.bench.workspace.tidy("A check")

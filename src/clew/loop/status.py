@@ -35,7 +35,7 @@ class Waiting:
     id: str
     text: str
     kind: str
-    """`question`, `approval`, `check` or `limit`."""
+    """`question`, `approval`, `check`, `setup` or `limit`."""
     question: str
 
     @property
@@ -43,7 +43,7 @@ class Waiting:
         """The command that lets it go on."""
         if self.kind == "question":
             return f'clew tell --action {self.id} "YOUR ANSWER"'
-        return "clew edit" if self.kind == "limit" else f"clew approve {self.id}"
+        return {"limit": "clew edit", "setup": "clew run --retry"}.get(self.kind, f"clew approve {self.id}")
 
 
 @dataclass(frozen=True)

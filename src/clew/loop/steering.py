@@ -47,6 +47,8 @@ def _tell(session: Session, message: inbox.Message) -> str:
     question = session.plan.state.peek(part.key).parked if part else ""
     note = f"{message['text']} (in answer to: {one_line(question, 300)})" if question else message["text"]
     notes[:] = [*(earlier for earlier in notes if earlier != note), note][-50:]
+    if part and (record := session.plan.state.record(part.key)).awaiting:  # A person has turned its work down.
+        record.awaiting, record.unmet = False, True
     session.unpark(part)
     session.save(f"Take a person's note{f' on {part.id}' if part else ''}", event="tell")
     return f"Noted{f' for {part.id}' if part else ''}: {one_line(message['text'], 200)}"
@@ -126,17 +128,23 @@ def _undo(session: Session, message: inbox.Message) -> str:
         repo.git("restore", f"--source={entry.commit}", "--staged", "--", *kept, env=env)
         earlier = repo.git("write-tree", env=env)
     session.begin()
-    workspace.tidy("Something outside the run")
     if not workspace.apply(entry.commit, earlier):
         workspace.land()
-        raise Stale(f"Iteration {entry.number} cannot be undone, because later work builds on it.", "Undo that first.")
+        raise Stale(
+            f"Iteration {entry.number} cannot be undone, because later work builds on it, or an ignored file is in the way."
+        )
     old, new = (
         Plan.decode(repo.read(commit, session.path) or b"", session.path)
         for commit in (f"{entry.commit}^", entry.commit)
     )
     ticked = {box.key for box in new.outline.boxes if box.done} - {box.key for box in old.outline.boxes if box.done}
     waiting = {key for key, record in new.state.records.items() if record.awaiting and not old.state.peek(key).awaiting}
-    for part in (plan.keyed[key] for key in ticked | waiting if key in plan.keyed):
+    by_id = {box.id: box for box in plan.outline.boxes if box.key not in new.keyed}  # For a box that has been reworded.
+    found = (plan.keyed.get(key) or by_id.get(new.keyed[key].id) for key in ticked | waiting)
+    settled = [box for box in plan.outline.criteria if box.done and box.key in plan.state.evidence]
+    if not (parts := list(filter(None, found))) and ticked:
+        session.emit("warning", f"Its box is no longer in {session.path}, so nothing is reopened.")
+    for part in (*parts, *settled):
         plan.state.records[part.key] = Record()
         if isinstance(part, Box):
             plan.reopen(part)
@@ -148,7 +156,7 @@ def _undo(session: Session, message: inbox.Message) -> str:
     session.bench.checks.forget()
     trailers = {"Event": "undo", "Plan": session.path, "Iteration": entry.number, "Undoes": entry.commit}
     session.commit(f"Undo iteration {entry.number}: {one_line(entry.text, 50)}", "", trailers)
-    return f"Undid iteration {entry.number}. {entry.action} is open again."
+    return f"Undid iteration {entry.number}." + (f" {entry.action} is open again." if parts or not ticked else "")
 
 
 def _files(session: Session, message: inbox.Message) -> str:

@@ -1,6 +1,7 @@
 """What one iteration is asked to do, with every setting that applies to it worked out."""
 
 import shlex
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -67,7 +68,7 @@ class Task:
 def task_for(plan: Plan, part: Box | Phase, boxes: Sequence[Box] | None = None) -> Task:
     """`boxes` is what the iteration takes. By default, that is what `Batch` and `Unit` allow."""
     if isinstance(part, Phase):
-        text = part.fields.outcome if not part.boxes else None
+        text = None if has_actions(part) else part.fields.outcome
         text = text or f"Make the checks of {part.label} pass"
         scopes = [plan.outline.fields, part.fields]
         return Task(part.id, text, scopes, part.key, phase=part, checks={part.key: part.fields.checks})
@@ -94,6 +95,21 @@ def checks_of(box: Box) -> tuple[Check, ...]:
         path = shlex.quote(note.output)
         return (Check("command", f'test -s {path} && test "$(wc -l < {path})" -lt {NOTE_LINES}', once=True),)
     return box.checks
+
+
+def mark_of(command: str) -> str:
+    return f"{zlib.crc32(command.encode(errors='replace')):08x}"
+
+
+def has_failed(plan: Plan, key: str, checks: Sequence[Check]) -> bool:
+    """Whether one of these commands, as it is written now, has been seen to fail."""
+    red = plan.state.peek(key).red
+    return bool(red) and any(check.kind == "command" and mark_of(check.text) == red for check in checks)
+
+
+def has_actions(phase: Phase) -> bool:
+    """If not, its outcome is its action. Taking notes is no action of its own."""
+    return not all(map(notes.is_preparation, phase.boxes))
 
 
 def is_step(plan: Plan, box: Box) -> bool:

@@ -24,8 +24,8 @@ class Record:
     attempts: int = 0
     stalled: int = 0
     """Iterations spent on it or its steps since one of them last closed."""
-    red: bool = False
-    """Its own command has been seen to fail, so passing will prove something."""
+    red: str = ""
+    """A hash of a command of its own that has been seen to fail, and so will prove something by passing."""
     probed: bool = False
     """A parent whose commands were run before its first child."""
     unmet: bool = False
@@ -70,6 +70,8 @@ class State:
     """How many actions were open at the last commit. Any more than that were added since."""
     deferred: bool = False
     """The last box to close had `Gate: defer`."""
+    owed: list[str] = field(default_factory=list)
+    """Gates that were lifted for an action, and have not passed since."""
     notes: list[str] = field(default_factory=list)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     records: dict[str, Record] = field(default_factory=dict)

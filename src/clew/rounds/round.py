@@ -49,7 +49,6 @@ class Loop:
         bench, spec = self.bench, self.spec
         if spec.command:
             result = bench.checks.run(spec.command, bench.timeout(None), "verifier")
-            bench.workspace.tidy("The verifier")
             bench.brake.check()
             self.verified, self.verifier_said = result.passed, tail(result.describe(), 3_000)
             return result

@@ -63,7 +63,7 @@ class Clone:
         self._set_up_for = wanted
         self._gates_passed.update(order.gates)
         workspace.tidy("Setting up")
-        workspace.accept_ignored()
+        workspace.ignored.accept()
 
     def _forget_set_up(self, order: Order) -> None:
         (self.repo.git_dir / "clew" / "set-up").unlink(missing_ok=True)

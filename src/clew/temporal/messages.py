@@ -9,7 +9,7 @@ from clew.agents import Reply
 from clew.checks import Result
 from clew.loop.attempt import Assignment
 from clew.usage import Usage
-from clew.workspace.tree import Work
+from clew.workspace.work import Work
 
 FORMAT = 1
 """Raised whenever a change here would make an older worker misread an order."""

@@ -28,7 +28,7 @@ class Ticket:
     text: str
     head: str
     """The branch, when the attempt was assigned."""
-    red: list[str]
+    red: dict[str, str]
     probed: list[str]
     """With the one before it, what checking first found. That is in no commit yet, and decides the evidence."""
     order: str = ""
@@ -67,7 +67,7 @@ class Tickets:
         return Ticket(
             *(os.urandom(12).hex(), assignment, task.id, one_line(task.text, 200)),
             head=self._session.bench.workspace.branch.head or "",
-            red=[key for key in keys if plan.state.peek(key).red],
+            red={key: red for key in keys if (red := plan.state.peek(key).red)},
             probed=[key for key in keys if plan.state.peek(key).probed],
         )
 
@@ -113,7 +113,7 @@ class Tickets:
 
     def restore_findings(self, ticket: Ticket) -> None:
         state = self._session.plan.state
-        for key in ticket.red:
-            state.record(key).red = True
+        for key, red in ticket.red.items():
+            state.record(key).red = red
         for key in ticket.probed:
             state.record(key).probed = True

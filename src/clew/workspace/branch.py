@@ -1,6 +1,5 @@
 """The branch that a run commits to, and who else has moved it."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -33,6 +32,8 @@ class Branch:
         self.name = name
         self.head = head
         self.tree = head or repo.git("mktree")
+        self.worker: str | None = None
+        """The email of whoever does an action by hand. Their commits stay in history, but are judged as its work."""
         self.others: list[history.Commit] = []
         """Commits of other people's that have arrived, until someone takes note and clears the list."""
 
@@ -51,30 +52,35 @@ class Branch:
         else:
             self._repo.git("symbolic-ref", "HEAD", self.name)
 
-    def follow(self, tip: str | None) -> None:
-        """The branch is now at `tip`. Keep a person's commits, and take an agent's off."""
+    def follow(self, tip: str | None) -> list[str]:
+        """The branch is now at `tip`. Keep a person's commits, and take an agent's off. Returns tags left on those."""
         arrived = list(history.commits(self._repo, "--first-parent", tip, *self._since(), files=True)) if tip else []
         theirs = [commit for commit in arrived if not commit.by_agent] if self.name != "HEAD" else []
         if theirs:
             self.tree = self._trusted(arrived[arrived.index(theirs[0]) :])
             self.head = theirs[0].id
-            self.others += theirs
+            self.others += [commit for commit in theirs if not self._unjudged(commit)]
         elif tip and not arrived and self.name != "HEAD" and self._moved_by_person(self.name):
             self.head = self.tree = tip
             self.others += history.commits(self._repo, "-1", tip)
-        if self.head and tip != self.head:
-            self._point(self.head, tip, "clew: take an agent's commits off the branch")
+        if not self.head or tip == self.head:
+            return []
+        self._point(self.head, tip, "clew: take an agent's commits off the branch")
+        return self._repo.git("tag", "--merged", tip, "--no-merged", self.head).split() if tip else []
+
+    def _unjudged(self, commit: history.Commit) -> bool:
+        return commit.by_agent or (commit.committer == self.worker and len(commit.parents) == 1 and not commit.by_clew)
 
     def _since(self) -> list[str]:
         return [f"^{self.head}"] if self.head else []
 
     def _trusted(self, arrived: Sequence[history.Commit]) -> str:
         """A person's history is never rewritten, so an agent's commit beneath theirs is undone by the next commit."""
-        if not any(commit.by_agent for commit in arrived) and self.tree == self.head:
+        if not any(map(self._unjudged, arrived)) and self.tree == self.head:
             return arrived[0].id
         tree: str | None = self.tree
         for commit in reversed(arrived):
-            if tree and commit.parents and not commit.by_agent:
+            if tree and commit.parents and not self._unjudged(commit):
                 tree = trees.replay(self._repo, commit.parents[0], commit.id, onto=tree)
         return tree or arrived[0].id
 
@@ -82,14 +88,16 @@ class Branch:
         who = self._repo.attempt("log", "-g", "-1", "--format=%ge", ref, "--").stdout.decode().strip()
         return who not in ("", history.AGENT_EMAIL)
 
-    def unfinished(self) -> str | None:
-        """The git operation that is half done here, if any."""
-        return next((name for file, name in _UNFINISHED.items() if os.path.exists(self._repo.git_dir / file)), None)
+    def unfinished(self, since: float = 0) -> str | None:
+        """The git operation that is half done here, if any has been begun since then."""
+        paths = {self._repo.git_dir / file: name for file, name in _UNFINISHED.items()}
+        return next((name for path, name in paths.items() if path.exists() and path.stat().st_mtime > since), None)
 
-    def forget_unfinished(self) -> None:
-        """Drop an agent's half-done merge or rebase. Its files stay, to be judged like any others."""
+    def forget_unfinished(self) -> list[str]:
+        """Drop a half-done merge or rebase, and name it. Its files stay."""
         if operation := self.unfinished():
             self._repo.attempt(operation, "--quit")
+        return [operation] if operation else []
 
     def snapshot(self, tree: str, message: str, *parents: str, sign: bool = False) -> str:
         """A commit on no branch."""

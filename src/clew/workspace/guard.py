@@ -5,6 +5,8 @@ from pathlib import Path
 
 from clew.git import Repo
 
+_HOOKS_PATH = "core.hooksPath"
+
 
 def hook_path(repo: Repo, name: str) -> Path:
     folder = repo.settings.get("core.hookspath")
@@ -18,17 +20,22 @@ def hook(repo: Repo, name: str) -> Path | None:
 
 def remember(repo: Repo) -> dict[str, str]:
     """A hook in the work tree needs no guard here: a change to it is part of the attempt, and is reviewed."""
-    hooks = (hook(repo, name) for name in ("pre-commit", "commit-msg"))
-    files = [path for path in hooks if path and path.resolve().is_relative_to(repo.common_dir.resolve())]
-    return {str(path): _content(path) for path in (*files, repo.common_dir / "info" / "exclude")}
+    hooks = [path for name in ("pre-commit", "commit-msg") if (path := hook(repo, name))]
+    files = [path for path in hooks if path.resolve().is_relative_to(repo.common_dir.resolve())]
+    setting = {_HOOKS_PATH: _own_hooks_path(repo)} if hooks else {}
+    return {str(path): _content(path) for path in (*files, repo.common_dir / "info" / "exclude")} | setting
 
 
-def put_back(remembered: dict[str, str]) -> list[str]:
-    """Restore them, and return the hooks that had been changed."""
+def put_back(repo: Repo, remembered: dict[str, str]) -> list[str]:
+    """Restore them, and return those whose change would have switched a hook off."""
     tampered = []
     for name, content in remembered.items():
         path, is_hook = Path(name), not name.endswith("exclude")
-        if _content(path) != content or (is_hook and not os.access(path, os.X_OK)):
+        if name == _HOOKS_PATH:
+            if _own_hooks_path(repo) != content:
+                repo.git("config", "--local", *([name, content] if content else ["--unset-all", name]))
+                tampered.append(f"git's {name}")
+        elif _content(path) != content or (is_hook and not os.access(path, os.X_OK)):
             path.parent.mkdir(exist_ok=True)
             path.unlink(missing_ok=True)
             path.write_bytes(content.encode("latin-1"))
@@ -36,6 +43,10 @@ def put_back(remembered: dict[str, str]) -> list[str]:
                 path.chmod(0o755)
                 tampered.append(f".git/hooks/{path.name}")
     return tampered
+
+
+def _own_hooks_path(repo: Repo) -> str:
+    return os.fsdecode(repo.attempt("config", "--local", _HOOKS_PATH).stdout).strip()
 
 
 def _content(path: Path) -> str:

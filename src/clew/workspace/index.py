@@ -24,6 +24,8 @@ class Scan(NamedTuple):
     staged: list[str]
     """How the index differs from HEAD."""
     ignored: list[str]
+    submodules: list[str]
+    """Those with uncommitted changes inside."""
 
 
 class Index:
@@ -32,6 +34,7 @@ class Index:
         self._real = repo.git_dir / "index"
         self._path = repo.git_dir / "clew" / "index"
         self._env = {"GIT_INDEX_FILE": str(self._path), "GIT_OPTIONAL_LOCKS": "1"}
+        self._published: tuple[int, int] | None = None
 
     def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         return self._repo.raw(*args, stdin=stdin, env=self._env | dict(env or {}), holding_lock=True)
@@ -65,13 +68,14 @@ class Index:
                 shutil.copy2(self._path, lock)
             os.replace(lock, self._real)
             lock.unlink(missing_ok=True)  # Renaming one link onto another of the same file leaves both.
+        self._published = self._real_version()
 
     def scan(self) -> Scan:
         if not self._path.parent.exists():
             raise ClewError(f"{self._path.parent} was deleted during the run.", "Run the same command again.")
         tip, branch = None, "HEAD"
-        changed, staged, ignored = {}, [], []
-        for entry in self.names(*_STATUS, "--ignored=matching", "--ignore-submodules=dirty"):
+        changed, staged, ignored, submodules = {}, [], [], []
+        for entry in self.names(*_STATUS, "--ignored=matching", "--ignore-submodules=none"):
             if entry.startswith("# branch.oid ") and "(" not in entry:
                 tip = entry.rpartition(" ")[2]
             elif entry.startswith("# branch.head ") and not entry.endswith(" (detached)"):
@@ -83,14 +87,35 @@ class Index:
             elif entry[0] in "1u":
                 path = entry.split(" ", 8 if entry[0] == "1" else 10)[-1]
                 staged += [path] if entry[2] != "." else []
-                changed |= {path: entry[3]} if entry[3] != "." else {}
-        return Scan(tip, branch, changed, staged, ignored)
+                changed |= {path: entry[3]} if entry[3] != "." and entry[3:7] != "M S." else {}
+                submodules += [path] if entry[5] == "S" and entry[7:9] != ".." else []
+        return Scan(tip, branch, changed, staged, ignored, submodules)
 
     def stage(self, paths: Collection[str], folder: Path | None = None) -> None:
         """Take these files as they are on disk: in the work tree, or in `folder` if that holds newer versions."""
+        # Git will not look through a link that has taken a folder's place, even to see that a file is gone.
+        folders = {parent for path in paths for parent in Path(path).parents[:-1]}
+        if links := tuple(f"{name}/" for name in folders if ((folder or self._repo.root) / name).is_symlink()):
+            self.drop([path for path in paths if path.startswith(links)])
+            paths = [path for path in paths if not path.startswith(links)]
         if paths:
             env = {"GIT_WORK_TREE": str(folder), "GIT_DIR": str(self._repo.git_dir)} if folder else {}
             self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_listed(paths), env=env)
+
+    def drop(self, paths: Collection[str]) -> None:
+        """Stop tracking these, whatever is on disk."""
+        if paths:
+            self.git("update-index", "--force-remove", "-z", "--stdin", stdin=_listed(paths))
+
+    def dropped_from_real(self, tree: str) -> list[str]:
+        """Files of `tree` that are on disk, and that someone has taken out of the real index since it was published."""
+        if self._real_version() in (self._published, None):
+            return []
+        gone = self._repo.names("diff-index", "--cached", "-z", "--name-only", "--diff-filter=D", "--no-renames", tree)
+        return [path for path in gone if (self._repo.root / path).is_file()]
+
+    def _real_version(self) -> tuple[int, int] | None:
+        return (stat.st_ino, stat.st_mtime_ns) if self._real.exists() and (stat := self._real.stat()) else None
 
     def revert(self, paths: Collection[str], tree: str) -> None:
         """Make these files, on disk and here, what they are in `tree`."""

@@ -1,8 +1,8 @@
 """Opening a work tree, after a crash if there was one."""
 
 import os
-import time
 
+from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo, history
 from clew.process import end_strays
@@ -17,8 +17,9 @@ _SETTLING_SECONDS = 2
 def resume(repo: Repo, emit: Events, family: str, mark: flight.Flight) -> Workspace:
     """The workspace as it was when the mark was made, with whatever has happened since still on disk."""
     workspace = Workspace(repo, emit, family, Branch(repo, mark.branch, mark.head))
-    workspace.ignored.update(mark.ignored)
+    workspace.ignored.paths.update(mark.ignored)
     workspace.guarded = mark.guarded
+    workspace.branch.worker = mark.notes.get("worker")
     workspace.begin(**mark.notes)
     workspace.index.reset(workspace.branch.tree, files=False)
     return workspace
@@ -31,11 +32,15 @@ def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: f
     """
     if not ended:
         end_strays(mark.family)
+    if operation := Branch(repo, mark.branch, mark.head).unfinished(since=ended):
+        raise ClewError(f"A git {operation} is under way in {repo.root}.", "Finish it or abort it first.")
     workspace = resume(repo, emit, family, mark)
 
     def is_a_persons(path: str) -> bool:
-        exists = os.path.lexists(repo.root / path)
-        return bool(ended) and exists and ended + _SETTLING_SECONDS < os.lstat(repo.root / path).st_mtime < time.time()
+        """A rename changes only a file's ctime, and a deletion only its folder's."""
+        place = next(place for place in (repo.root / path, *(repo.root / path).parents) if os.path.lexists(place))
+        changed = place.lstat().st_mtime if path == mark.notes.get("plan") else place.lstat().st_ctime
+        return bool(ended) and ended + _SETTLING_SECONDS < changed
 
     try:
         work = workspace.collect(leave=is_a_persons)
@@ -46,7 +51,7 @@ def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: f
         ref = workspace.keep("recovered", history.message("Work that a run left when it crashed", "", {}))
         emit(
             "notice",
-            f"The last run ended in mid-iteration, with changes to {some(list(work.changes))}. {way_back(ref)}",
+            f"An iteration was left unfinished, with changes to {some(list(work.changes))}. {way_back(ref)}",
         )
         workspace.revert(work.changes)
     branch = workspace.branch

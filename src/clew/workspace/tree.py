@@ -4,7 +4,6 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,25 +16,13 @@ from clew.git import Repo, trees
 from clew.text import some
 from clew.workspace import flight, guard, screen
 from clew.workspace.branch import Branch
+from clew.workspace.ignored import Ignored
 from clew.workspace.index import Index, Scan
+from clew.workspace.work import Work
 
 KEPT = "refs/clew/kept"
 """Work that nothing else holds. clew never deletes these."""
 _LEFTOVERS = "refs/clew/leftovers"
-
-
-@dataclass
-class Work:
-    """What an attempt left. Its files are staged, with secrets masked and bulk moved out."""
-
-    changes: trees.Changes = field(default_factory=dict)
-    secrets: list[str] = field(default_factory=list)
-    bulk: list[str] = field(default_factory=list)
-    tampered: list[str] = field(default_factory=list)
-    hidden: list[str] = field(default_factory=list)
-    """What is newly ignored, if it changed the ignore rules."""
-    exposed: list[str] = field(default_factory=list)
-    """Files that it wrote in a place that was ignored and no longer is. They can be neither committed nor removed."""
 
 
 class Workspace:
@@ -47,25 +34,23 @@ class Workspace:
         self.index = Index(repo)
         self.index.adopt()
         self.branch = branch or Branch(repo, repo.branch() or "HEAD", repo.resolve("HEAD"))
-        self.ignored: set[str] = set()
-        """Whatever has been ignored at any time in this run. An agent that empties `.gitignore` does not expose it."""
+        self.ignored = Ignored(repo)
         self.guarded = guard.remember(repo)
         self._emit = emit
         self._family = family
         self._holds_work = False
         self._flying = False
         self._began = time.time()
-        self._now_ignored: list[str] = []
+        self._dirty_submodules: set[str] = set()
         self._exposed: list[str] = []
         self._tidied: set[str] = set()
-        self._committable: dict[str, bool] = {}
 
     def begin(self, **notes: Any) -> None:
         """From here until `commit` or `land`, a crash leaves a mark that makes the next run recover."""
         branch = self.branch
-        mark = flight.Flight(branch.name, branch.head, self._family, sorted(self.ignored), self.guarded, notes)
+        mark = flight.Flight(branch.name, branch.head, self._family, sorted(self.ignored.paths), self.guarded, notes)
         flight.write(self.repo, mark)
-        self._flying, self._began = True, time.time()
+        self._flying, self._began = True, self._began if self._flying else time.time()
 
     def land(self) -> None:
         flight.clear(self.repo)
@@ -83,27 +68,28 @@ class Workspace:
         if (scan.branch, scan.tip) != (self.branch.name, self.branch.head):
             self._follow(scan)
             scan = self.index.scan()
-        if nested := [f"{path}.git" for path in scan.changed if path.endswith("/") and not self._is_ignored(path)]:
-            folder = screen.move_out(self.repo, nested) if self._flying else None
-            if folder:
-                self._emit(
-                    "warning", f"A repository inside this one cannot be committed. {some(nested)} is in {folder}"
-                )
-                return self.look()
-        changed = {path: how for path, how in scan.changed.items() if how != "A" or not self._is_ignored(path)}
+        nested = [f"{path}.git" for path in scan.changed if path.endswith("/") and path not in self.ignored]
+        if nested and self._flying:
+            folder = screen.move_out(self.repo, nested)
+            self._emit("warning", f"A repository inside this one cannot be committed. {some(nested)} is in {folder}")
+            return self.look()
+        changed = {path: how for path, how in scan.changed.items() if how != "A" or path not in self.ignored}
+        self._exposed = [path for path in scan.changed if path not in changed and os.path.lexists(self.root / path)]
+        self.ignored.now = scan.ignored
         if self._flying:
             screen.drop_caches(self.root, changed)
-        self._exposed = [path for path in scan.changed if path not in changed and os.path.lexists(self.root / path)]
-        self._now_ignored = scan.ignored
-        self.ignored.update(() if self._flying else scan.ignored)
+        else:
+            self.ignored.accept()
+            self._dirty_submodules.update(scan.submodules)
         return scan._replace(changed=changed)
 
     def _follow(self, scan: Scan) -> None:
         before = self.branch.tree
-        self.branch.forget_unfinished()
         if scan.branch != self.branch.name:
             self.branch.come_back()
-        self.branch.follow(self.repo.resolve(self.branch.name))
+        if tags := self.branch.follow(self.repo.resolve(self.branch.name)):
+            advice = "clew makes one commit for each action, so tag in an action of its own."
+            self._emit("warning", f"The tag {some(tags)} is on a commit that is not on the branch. {advice}")
         if self.branch.tree != before:
             # A commit made in this folder is on disk already. One made elsewhere is not, and would look undone.
             theirs = trees.changes(self.repo, before, self.branch.tree)
@@ -112,31 +98,32 @@ class Workspace:
             self.index.stage([path for path in theirs if path in touched])
             self._holds_work = True
 
-    def _is_ignored(self, path: str) -> bool:
-        folders = (path[: end + 1] for end, character in enumerate(path) if character == "/")
-        return path in self.ignored or any(folder in self.ignored for folder in folders)
-
     def collect(self, allow_secrets: Collection[str] = (), leave: Callable[[str], bool] | None = None) -> Work:
         """Stage what is on disk, but for the files to `leave`."""
-        work = Work(tampered=guard.put_back(self.guarded))
-        self.branch.forget_unfinished()
-        changed = {path: how for path, how in self.look().changed.items() if not (leave and leave(path))}
+        work, scan = Work(tampered=guard.put_back(self.repo, self.guarded)), self.look()
+        work.unfinished = self.branch.forget_unfinished()
+        work.submodules = [path for path in scan.submodules if path not in self._dirty_submodules]
+        self._dirty_submodules.update(scan.submodules)
         work.exposed = screen.tops(path for path in self._exposed if os.lstat(self.root / path).st_mtime > self._began)
+        changed = {path: how for path, how in scan.changed.items() if not (leave and leave(path))}
         if bulk := screen.bulk(self.root, changed):
             work.bulk = screen.tops(bulk)
             self._emit("warning", f"Too much to commit: {some(work.bulk)}. Moved to {screen.move_out(self.repo, bulk)}")
-            gone = set(bulk)
-            changed = {
-                path: "D" if path in gone else how for path, how in changed.items() if path not in gone or how != "A"
-            }
-        for path in changed:
-            if not globs.covers(allow_secrets, path):
+            for path in bulk:
+                if changed.pop(path) != "A":
+                    changed[path] = "D"
+        # `git rm --cached` is the one change that shows in git's own index and not on disk.
+        untracked = self.ignored.by_rule(self.index.dropped_from_real(self.branch.tree), even_if_tracked=True)
+        changed |= dict.fromkeys(untracked, "D")
+        for path, how in changed.items():
+            if how != "D" and not globs.covers(allow_secrets, path):
                 work.secrets += screen.new_secrets(self.root, path, partial(self.read, path), mask=True)
-        self.index.stage(changed)
+        self.index.stage(changed.keys() - untracked)
+        self.index.drop(untracked)
         work.changes = self.index.differences(self.branch.tree) if self._holds_work else changed
         self._holds_work = bool(work.changes)
-        if any(path.endswith(".gitignore") for path in (*work.changes, *self._now_ignored)):
-            work.hidden = [path for path in self._now_ignored if not self._is_ignored(path)]
+        if any(path.endswith(".gitignore") for path in (*work.changes, *self.ignored.now)):
+            work.hidden = [path for path in self.ignored.now if path not in self.ignored]
         return work
 
     def stage_for_person(self, changed: trees.Changes) -> None:
@@ -155,17 +142,22 @@ class Workspace:
     def diff(self) -> str:
         return self.index.git("diff-index", "--cached", "-p", "-M", "--stat", self.branch.tree).decode(errors="replace")
 
-    def tidy(self, culprit: str) -> None:
-        """Undo whatever has changed since files were last staged. It could be a person's, so it is saved first."""
-        changed = self.look().changed
+    def tidy(self, culprit: str) -> bool:
+        """Undo whatever has changed since files were last staged. It could be a person's, so it is saved first.
+
+        Returns whether there was anything.
+        """
+        scan = self.look()
+        changed = scan.changed
+        self._dirty_submodules.update(scan.submodules)
         if bulk := [path for path in screen.bulk(self.root, changed) if changed[path] == "A"]:
-            self.ignored.update(bulk)
+            self.ignored.paths.update(bulk)
             self._emit(
                 "warning", f"{culprit} left {some(screen.tops(bulk))}. It stays out of git; add it to .gitignore."
             )
             changed = {path: how for path, how in changed.items() if path not in self.ignored}
         if not changed:
-            return
+            return False
         wanted, held_work = self.index.tree(), self._holds_work
         self.collect()
         earlier = self.repo.resolve(_LEFTOVERS)
@@ -178,6 +170,7 @@ class Workspace:
             self._emit(
                 "notice", f"{culprit} left {some(screen.tops(changed))}, which is not work. {way_back(commit[:12])}"
             )
+        return True
 
     def save(self, ref: str, message: str) -> str:
         """Keep the staged work under a ref, or under a variant of its name if that is taken. Returns the ref."""
@@ -218,11 +211,20 @@ class Workspace:
 
     def apply(self, old: str, new: str) -> bool:
         """Make the change from `old` to `new` in the files. False, with nothing changed, if it no longer fits."""
-        tree = trees.replay(self.repo, old, new, onto=self.branch.tree)
-        if tree:
-            self.index.reset(tree, files=True)
-            self._holds_work = True
-        return bool(tree)
+        self.tidy("Something outside the run")
+        if not (tree := trees.replay(self.repo, old, new, onto=self.branch.tree)):
+            return False
+        changes = trees.changes(self.repo, self.branch.tree, tree) if self.ignored.now else {}
+        if any(how == "A" and self._in_the_way(path) for path, how in changes.items()):
+            return False
+        self.index.reset(tree, files=True)
+        self._holds_work = True
+        return True
+
+    def _in_the_way(self, path: str) -> bool:
+        """Whether an ignored file is where git would write this one. Git overwrites those without asking."""
+        places = (path, *map(str, Path(path).parents[:-1]))
+        return (self.root / path).is_file() or any(place in self.ignored.now for place in places)
 
     def commit(self, files: Mapping[str, bytes], message: str) -> str:
         """Commit the staged work with these files. They reach the disk only after the branch has them."""
@@ -231,7 +233,7 @@ class Workspace:
         scratch = self.repo.git_dir / "clew" / "staging"
         shutil.rmtree(scratch, ignore_errors=True)
         real = {os.path.relpath(os.path.realpath(self.root / path), self.root): data for path, data in files.items()}
-        tracked = [path for path in real if self.may_commit(path)]
+        tracked = [path for path in real if self.ignored.may_commit(path)]
         for path in tracked:
             (scratch / path).parent.mkdir(parents=True, exist_ok=True)
             (scratch / path).write_bytes(real[path])
@@ -243,22 +245,9 @@ class Workspace:
             write_atomic(self.root / path, data)
         self.index.publish()
         self._holds_work = False
-        self.accept_ignored()
+        self.ignored.accept()
         self.land()
         return commit
-
-    def accept_ignored(self) -> None:
-        """The ignore rules at the last look were no attempt's own, so what they hid is to be left alone for good."""
-        self.ignored.update(self._now_ignored)
-
-    def may_commit(self, path: str) -> bool:
-        if path not in self._committable:
-            outside = path.startswith("../") or self._is_ignored(path)
-            plain = {"GIT_LITERAL_PATHSPECS": "0"}
-            self._committable[path] = not outside and bool(
-                self.repo.attempt("check-ignore", "-q", "--", path, env=plain).returncode
-            )
-        return self._committable[path]
 
     def require_identity(self) -> None:
         if self.repo.attempt("var", "GIT_COMMITTER_IDENT").returncode:

@@ -55,5 +55,5 @@ def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str) -> None:
         say("Its work was not accepted. To get it back: ", (f"git cherry-pick --no-commit {one.saved}", "bold"))
     elif one.saved:
         say(f"Its work was saved as {one.saved}, which this repository does not have.")
-    elif one.result == "done":
+    elif one.result == "done" and one.total:
         say("To take it back: ", (f"clew undo {one.number}", "bold"))
