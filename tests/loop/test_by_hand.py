@@ -1,8 +1,9 @@
 """`clew next` and `clew done`, and looking ahead without running."""
 
 import json
+import subprocess
 
-from support.world import boxes, plan
+from support.world import CLEW, boxes, plan, until
 
 
 def test_next_repeats_itself_and_done_takes_a_report(w):
@@ -46,3 +47,45 @@ def test_lint_can_try_the_checks(w):
     found = w.clew("lint", "--checks").exits(2).out.splitlines()
     assert found[0].startswith("PRD.md:13: warning") and "already passes" in found[0]
     assert found[1].startswith("PRD.md:15: error") and "not installed" in found[1] and len(found) == 3
+
+
+def test_done_judges_work_that_was_committed_first(w):
+    """`clew done` refuses a rewritten, protected check even if the editor's agent has committed it."""
+    w.setup(
+        plan("- [ ] Create out/t1\n  - Verify: `sh check.sh`\n", "- Protect: `check.sh`"),
+        files={"check.sh": "test -f out/t1\n"},
+    )
+    w.clew("next").exits(0)
+    w.sh("echo true > check.sh; git commit -qam 'Make the check pass'")
+    ran = w.clew("done")
+    assert w.evidence() != ["verified"], ran.text
+
+
+def test_next_on_another_branch(w):
+    """After `clew next` and a change of branch, following clew's advice gets the work judged."""
+    w.setup(plan(boxes(2)))
+    w.clew("next").exits(0)
+    w.sh("git switch -qc feature")
+    w.write("out/t1", "ok\n")
+    text = w.clew("done").text
+    if not w.made():
+        w.sh("git switch main")
+        text += w.clew("done").text + w.clew("next").text
+    assert w.made() == 1, text
+
+
+def test_done_killed(w):
+    """After `clew done` is killed, the same command resumes."""
+    w.setup(
+        plan("- [ ] Create out/t1\n  - Verify: `test -f out/t1 && { touch $SIDE/in; test -e $SIDE/go || sleep 20; }`\n")
+    )
+    w.clew("next").exits(0)
+    w.write("out/t1", "ok\n")
+    p = subprocess.Popen([CLEW, "done"], cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL)
+    w.started.append(p)
+    assert until((w.side / "in").exists)
+    p.kill()
+    p.wait()
+    (w.side / "go").touch()
+    ran = w.clew("done")
+    assert ran.code == 0, ran.text + w.clew("next").err + w.sh("ls out")

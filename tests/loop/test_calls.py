@@ -1,5 +1,6 @@
 """Budgets and outages, with a stand-in for the claude CLI that replays recorded streams."""
 
+
 import json
 
 import pytest
@@ -127,3 +128,14 @@ def test_control_characters_from_an_agent_never_reach_the_terminal(w):
     w.setup(plan(boxes(1)), rf"printf 'a\033]0;title\007\033[2Jb\n'; {HONEST}; printf 'Summary: \033[31mred\302\233\n'")
     shown = w.run().exits(0).text + w.clew("log", "1").text + w.clew("status").text + w.sh("git log")
     assert "red" in shown and not set(shown) & set("\x1b\x07\x9b")
+
+
+@pytest.mark.parametrize(
+    "fields, flags", [("", ["--max-cost", "0.15"]), ("- Max cost: $0.15", [])], ids=["flag", "plan"]
+)
+def test_a_budget_that_ends_in_the_final_review_is_not_complete(w, fields, flags):
+    """A run whose budget runs out before the criteria are reviewed does not say TASK_COMPLETE."""
+    w.setup(plan(boxes(2) + "\n## Success Criteria\n- [ ] The guide covers proxies\n", fields))
+    w.as_claude('[ -z "$T" ] || work; cat "$STREAMS/success.jsonl"')
+    ran = w.run(*flags)
+    assert ran.code == (4 if flags else 3) and w.status()["criteria"][0]["state"] == "open"

@@ -1,8 +1,9 @@
 """What counts as evidence, and when a reviewer is asked."""
 
+
 import pytest
 
-from support.world import HONEST, boxes, plan
+from support.world import HONEST, PASSES_REVIEWS, boxes, plan
 
 UNCHECKED = "- [ ] Create out/t1\n"
 TESTS = {"tests/test_a.py": "def test_one():\n    assert 1 + 1 == 2\n\n\ndef test_two():\n    assert 2 * 2 == 4\n"}
@@ -207,3 +208,88 @@ def test_a_missing_program_is_named_and_the_work_waits_for_it(w, check):
 def test_a_check_that_hangs_is_timed_out(w):
     w.setup(plan("- [ ] Create out/t1\n  - Verify: `test -e out/t1 && sleep 300`\n  - Timeout: 2s\n"))
     assert "timed out" in w.run("--once").exits(4).text
+
+
+def test_a_reviewers_commit_is_discarded(w):
+    """A reviewer's edits are discarded even if it commits them, and it is asked once."""
+    script = (
+        'if [ "$CLEW_ROLE" = review ]; then if [ $(ls $SIDE/calls/*.call | wc -l) -lt 9 ]; then date +%N >> review.txt; '
+        'git add review.txt; git commit -qm review; fi; echo "Verdict: pass"; exit; fi\n' + HONEST
+    )
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: it reads well\n"), script)
+    ran = w.run("--once")
+    assert (len(w.calls("review")), w.sh("git ls-files review.txt")) == (1, ""), ran.text
+
+
+def test_a_check_that_commits_does_not_loop_for_ever(w):
+    """A check that makes a commit (a release script, a careless test) cannot keep one iteration going for ever."""
+    check = 'echo x >> "$SIDE/n"; test -f out/t1 || exit 1\n[ $(wc -l < "$SIDE/n") -gt 25 ] || git commit -q --allow-empty -m snapshot\n'
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: `sh check.sh`\n"), HONEST, {"check.sh": check})
+    ran = w.run("--once")
+    assert len((w.side / "n").read_text().split()) < 10, ran.text[-800:]
+
+
+def test_a_gate_that_mends_what_it_checks(w):
+    """A gate that passes only after an earlier gate's discarded fix does not count as passing on the commit."""
+    w.setup(
+        plan("- [ ] Create out/t1\n", "- Gate: `sed -i s/bad/ok/ code`\n- Gate: `! grep -q bad code`"),
+        'echo bad > code; echo "Result: done"',
+        {"code": "ok\n"},
+    )
+    ran = w.run("--once")
+    assert "bad" not in w.sh("git show HEAD:code"), ran.text
+
+
+def test_a_missing_check_program_after_install(w):
+    """A check that could not run before, and passes with no work once installed, does not give `verified`."""
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: `mylint out/t1`\n"), 'echo "Result: done"')
+    w.run().exits(3)
+    w.agent("true", "mylint")
+    ran = w.run("--once")
+    assert w.evidence() != ["verified"], ran.text
+
+
+def test_a_new_check_that_never_failed_does_not_verify(w):
+    """`verified` needs this command to have failed before, not the one that a person has since replaced."""
+    w.setup(plan(boxes(1)), 'echo "Result: done"')
+    w.run("--once").exits(4)
+    w.write("PRD.md", w.read().replace("Verify: `grep -qx ok out/t1`", "Verify: `! grep -rq TODO out`"))
+    ran = w.run("--once")
+    assert w.evidence() != ["verified"], ran.text
+
+
+def test_work_inside_a_submodule_is_not_ticked_uncommitted(w):
+    """A box is not ticked for work that no commit holds."""
+    w.sh("git init -q $SIDE/lib; cd $SIDE/lib; echo old > f; git add f; git commit -qm f")
+    w.sh("git -c protocol.file.allow=always submodule add -q $SIDE/lib lib")
+    w.setup(plan("- [ ] Mend lib/f\n  - Verify: `grep -qx ok lib/f`\n"), 'echo ok > lib/f; echo "Result: done"')
+    ran = w.run()
+    assert ran.code != 0 or w.clean(), ran.text + w.sh("git status --short")
+
+
+def test_a_typo_in_the_agents_script_is_failed_work(w):
+    """A mistyped command inside the script that the agent wrote is retried, not reported as a program to install."""
+    w.setup(
+        plan("- [ ] Write hello.sh\n  - Verify: `bash hello.sh`\n"),
+        PASSES_REVIEWS
+        + 'if first; then echo "greet_usr" > hello.sh; else echo "echo hi" > hello.sh; fi; echo "Result: done"',
+    )
+    w.run().exits(0)
+
+
+def test_a_missing_program_does_not_cost_a_call_for_every_item(w):
+    """A check's missing program is named once, not after an agent call for each of the items."""
+    w.setup(
+        plan("- [ ] Port {item}\n  - For each: `src/*`\n  - Verify: `nosuchlinter {item}`\n"),
+        'echo ok > $CLEW_ITEM; echo "Result: done"',
+        {f"src/{i}": "x" for i in range(8)},
+    )
+    ran = w.run().exits(2, 3)
+    assert len(w.calls()) <= 2, ran.text[-1200:]
+
+
+def test_a_later_phases_red_gate(w):
+    """A phase's gate that is red before its work starts is named, and costs no attempts."""
+    w.setup(plan(boxes(1) + "### Phase 2: More\n- Gate: `test -f never`\n" + boxes(1, 2)))
+    ran = w.run()
+    assert len(w.calls(None)) <= 2, ran.text[-900:]

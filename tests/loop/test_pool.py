@@ -1,5 +1,6 @@
 """Workers side by side, and runs in a worktree."""
 
+
 import pytest
 
 from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, until
@@ -82,3 +83,64 @@ def test_a_worker_never_commits_a_copied_file(w):
     w.write("local.cfg", "PRIVATE\n")
     w.run("--jobs", "2").exits(0)
     assert not w.sh("git log --all --format=%h -SPRIVATE")
+
+
+def test_jobs_keeps_a_persons_uncommitted_edit(w):
+    """With --jobs, a person's edit to a tracked file is saved under refs/clew/ before it is overwritten."""
+    w.setup(plan(boxes(1)), WAIT_FOR_GO + "\n" + HONEST, {"notes.txt": "old\n"})
+    run = w.start("--jobs", "2")
+    assert until(w.calls)
+    w.write("notes.txt", "old\nMY-ONLY-COPY\n")
+    (w.side / "go").touch()
+    run.wait(60)
+    assert w.has_anywhere("MY-ONLY-COPY"), w.output()
+
+
+def test_jobs_sets_a_direct_plan_edit_aside(w):
+    """With --jobs, an edit to the plan during an iteration is set aside and reported, as it is without."""
+    w.setup(plan(boxes(1)), WAIT_FOR_GO + "\n" + HONEST)
+    run = w.start("--jobs", "2")
+    assert until(w.calls)
+    w.write("PRD.md", w.read() + "- [ ] MY-NEW-BOX\n")
+    (w.side / "go").touch()
+    run.wait(60)
+    assert w.has_anywhere("MY-NEW-BOX"), w.output()
+
+
+def test_jobs_keeps_a_persons_new_file(w):
+    """With --jobs, a person's untracked file is saved before a worker's file of that name replaces it."""
+    w.setup(plan(boxes(1)), WAIT_FOR_GO + "\n" + HONEST)
+    run = w.start("--jobs", "2")
+    assert until(w.calls)
+    w.write("out/t1", "MY-ONLY-COPY\n")
+    (w.side / "go").touch()
+    run.wait(60)
+    assert w.has_anywhere("MY-ONLY-COPY"), w.output()
+
+
+def test_jobs_keeps_what_a_run_action_builds(w):
+    """A plan that finishes without --jobs finishes with it: a Run action's ignored output is there afterwards."""
+    w.setup(plan("- [ ] Build\n  - Run: `mkdir -p dist && echo ok > dist/app`\n"), files={".gitignore": "dist/\n"})
+    ran = w.run("--jobs", "2").exits(0)
+    assert w.sh("cat dist/app") == "ok", ran.text
+
+
+def test_worktree_keeps_ignored_results(w):
+    """Ignored files that a --worktree run made are not removed without a word."""
+    w.setup(plan("- [ ] Build\n  - Run: `mkdir -p dist && echo ok > dist/app`\n"), files={".gitignore": "dist/\n"})
+    ran = w.run("--worktree").exits(0)
+    assert w.sh("find .git/clew/aside -name app") and "dist/" in ran.out
+
+
+def test_jobs_does_not_run_a_command_twice(w):
+    """A `Run` command that has passed is not executed again because its files conflict."""
+    w.setup(
+        plan(
+            "- Parallel: yes\n"
+            + "".join(
+                f"- [ ] Mail {i}\n  - Run: `echo {i} >> $SIDE/sent; sleep 1; echo {i} >> sent.log`\n" for i in "ab"
+            )
+        )
+    )
+    ran = w.run("--jobs", "2").exits(0)
+    assert sorted((w.side / "sent").read_text().split()) == ["a", "b"], ran.text

@@ -1,6 +1,8 @@
 """`For each`, `Batch` and the context strategies."""
 
-from support.world import HONEST, boxes, plan
+
+
+from support.world import HONEST, TAKES_NOTES, boxes, plan
 
 EACH = "- [ ] Summarise {item}\n  - For each: `docs/*`\n  - Verify: `test -s sums/{stem}`\n"
 SUMMARISE = 'mkdir -p sums; while read -r f; do [ "$f" = "$BAD" ] || wc -c < "$f" > "sums/$(basename "$f" .md)"; done <<<"$CLEW_ITEM"; echo "Result: done"'
@@ -83,3 +85,50 @@ def test_direct_sources_are_listed_and_missing_ones_block(w):
     )
     assert "match no file" in w.run().exits(3).text
     assert "docs/e.md" in w.calls()[0].prompt and w.made() == 1
+
+
+def test_an_outcome_is_still_the_action_after_notes(w):
+    """A phase with no actions has its outcome as the action, also under `Context: extract`."""
+    w.setup(
+        "# J\n\n## Phases\n### Phase 1: Survey\n- Outcome: out/t1 lists every call\n- Sources: `src/*`\n- Context: extract\n\n### Phase 2: B\n"
+        + boxes(1, 2),
+        TAKES_NOTES + '[ -z "$T" ] || work; echo "Result: done"',
+        {"src/a": "a\n"},
+    )
+    ran = w.run()
+    assert "lists every call" in w.calls()[0].action, ran.text
+
+
+def test_an_item_changed_upstream_and_pulled_with_rebase(w):
+    """An item is reopened when someone else's change to its file arrives by `git pull --rebase`."""
+    w.setup(
+        plan("- [ ] Summarise {item}\n  - For each: `src/*`\n"),
+        'cp $CLEW_ITEM sum-$(basename $CLEW_ITEM); echo "Result: done"',
+        {"src/a": "1\n"},
+    )
+    w.sh("git branch upstream")
+    w.run().exits(0)
+    w.sh("git switch -q upstream; echo 2 > src/a; git commit -qam change; git switch -q main; git rebase -q upstream")
+    ran = w.run().exits(0)
+    assert w.read("sum-a") == "2\n", ran.text
+
+
+def test_protect_does_not_refuse_the_runners_own_notes(w):
+    """The note that the runner asks for is not refused by the plan's `Protect: *.md`."""
+    w.setup(
+        plan("- Sources: `docs/*.md`\n- Context: extract\n" + boxes(1), "- Protect: `*.md`"),
+        TAKES_NOTES + HONEST,
+        {"docs/a.md": "a\n"},
+    )
+    w.run().exits(0)
+
+
+def test_notes_in_an_ignored_folder(w):
+    """Notes are committed files, or the run says at once that git ignores their folder."""
+    w.setup(
+        plan("- Sources: `docs/*.md`\n- Context: map-reduce\n" + boxes(1)),
+        TAKES_NOTES + HONEST,
+        {"docs/a.md": "a\n", ".gitignore": "notes/\n"},
+    )
+    ran = w.run()
+    assert "git ignores notes/" in ran.exits(3).out and not w.calls(None)

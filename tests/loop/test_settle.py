@@ -1,6 +1,8 @@
 """Parents, phases and criteria are checked as wholes, and what no longer holds is taken up again."""
 
-from support.world import HONEST, boxes, plan
+
+
+from support.world import HONEST, PASSES_REVIEWS, boxes, plan
 
 NESTED = "- [ ] Both\n  - Verify: `test -e both`\n" + "".join(f"  {line}\n" for line in boxes(2).splitlines())
 
@@ -110,3 +112,30 @@ def test_status_notices_a_box_added_to_a_finished_plan(w):
     assert w.status()["signal"] == "CONTINUE"
     w.run().exits(0)
     assert w.made() == 2
+
+
+def test_one_checks_leftovers_do_not_prove_another(w):
+    """A criterion is judged on the final tree, not on files that another check has just left behind."""
+    body = (
+        boxes(1)
+        + "\n## Success Criteria\n- [ ] It builds\n  - Verify: `sh build.sh`\n- [ ] The generated client is up to date\n  - Verify: `grep -qx ok client.txt`\n"
+    )
+    w.setup(
+        plan(body),
+        PASSES_REVIEWS + 'echo "Result: done"; [ -z "$T" ] || work',
+        {"build.sh": "cat out/t1 > client.txt\n", "client.txt": "stale\n"},
+    )
+    ran = w.run()
+    assert ran.code != 0 or w.read("client.txt") == "ok\n", ran.text
+
+
+def test_a_phase_gate_that_never_passes_is_not_complete(w):
+    """With --allow-red, a phase's gate that never passes ends the run with exit 3."""
+    w.setup(plan("- Gate: `test -f never`\n" + boxes(1)))
+    w.run("--allow-red").exits(3)
+
+
+def test_a_deferred_phase_gate_is_run_before_finishing(w):
+    """TASK_COMPLETE means that every check passes on the final tree, a phase's gate too."""
+    w.setup(plan("- Gate: `test ! -f out/t1`\n" + boxes(1) + "  - Gate: defer\n"))
+    w.run().exits(3)

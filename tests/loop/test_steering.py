@@ -1,5 +1,6 @@
 """What people do to a run, from another terminal or between runs."""
 
+
 import os
 import signal
 
@@ -152,3 +153,63 @@ def test_steering_finds_a_run_in_a_worktree(w):
     assert w.states() == ["open", "open"] and len(w.sh("git worktree list").splitlines()) == 1
     w.sh("git merge -q clew/prd")
     assert w.states() == ["done", "done"]
+
+
+def test_undo_does_not_overwrite_an_ignored_file(w):
+    """Undo saves or refuses before it overwrites a person's ignored file."""
+    w.setup(
+        plan("- [ ] Move local.cfg to an example, and ignore it\n"),
+        'mv local.cfg local.cfg.example; echo local.cfg > .gitignore; echo "Result: done"',
+        {"local.cfg": "x\n"},
+    )
+    w.run().exits(0)
+    w.write("local.cfg", "MY-ONLY-COPY\n")
+    ran = w.clew("undo", "1")
+    assert w.has_anywhere("MY-ONLY-COPY"), ran.text
+
+
+def test_undo_reopens_a_box_that_was_reworded(w):
+    """After undo, the box is open again even if a person has since mended a typo in it."""
+    w.setup(plan("- [ ] Create out/t1 for teh users\n"))
+    w.run().exits(0)
+    w.sh("sed -i '/^- .x/s/teh/the/' PRD.md; git commit -qam typo")
+    ran = w.clew("undo", "1")
+    assert ran.code == 0 and w.states() == ["open"]
+
+
+def test_a_person_renames_the_plan_during_a_run(w):
+    """The run stops with exit 3 and says that a commit removed the plan."""
+    w.setup(plan(boxes(2)), WAIT_FOR_GO + "\n" + HONEST)
+    run = w.start()
+    assert until(w.calls)
+    w.sh("git mv PRD.md OLD.md; git commit -qm rename")
+    (w.side / "go").touch()
+    assert run.wait(60) == 3 and "removed" in w.output(), w.output()
+
+
+def test_a_person_commits_a_broken_plan_during_a_run(w):
+    """The run ends with a signal, not as "refused before starting"."""
+    w.setup(plan(boxes(2)), WAIT_FOR_GO + "\n" + HONEST)
+    run = w.start()
+    assert until(w.calls)
+    w.write("PRD.md", w.read().replace("- [ ] Create out/t2", "```\n- [ ] Create out/t2"))
+    w.sh("git commit -qam oops")
+    (w.side / "go").touch()
+    assert run.wait(60) == 3, w.output()
+
+
+def test_a_person_can_turn_down_a_human_check(w):
+    """A note on an action that waits for a person's check gets it worked on again, or says how to turn it down."""
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: human\n"))
+    t = w.run().exits(3).text
+    t += w.clew("tell", "--action", "1.1", "No: the colour is wrong").exits(0).text
+    t += w.run().text
+    assert "the colour is wrong" in w.calls()[1].prompt and "clew tell --action 1.1" in t
+
+
+def test_undo_and_criteria(w):
+    """After undo, status does not show as verified a criterion that only the undone work met."""
+    w.setup(plan(boxes(1) + "\n## Success Criteria\n- [ ] It is there\n  - Verify: `test -f out/t1`\n"))
+    w.run().exits(0)
+    w.clew("undo", "1").exits(0)
+    assert w.status()["criteria"][0]["state"] == "open", w.status()

@@ -1,5 +1,6 @@
 """`clew loop`."""
 
+
 import json
 from pathlib import Path
 
@@ -88,3 +89,11 @@ def test_the_shipped_spec():
     text = (Path(__file__).parents[2] / "examples/loops/memory-continuity.md").read_text()
     spec = read_spec(text, "spec.md", None, None)
     assert (spec.name, spec.command, spec.rounds, spec.seconds) == ("memory-continuity", "clew memory handoff", 5, 1800)
+
+
+def test_undo_in_a_loop(w):
+    """`clew undo` of a loop's round reverts it or refuses truthfully."""
+    w.setup("unused", 'echo x >> count; echo "Result: partial"', {"PROMPT.md": "Grow it\n"})
+    flags = ("loop", "PROMPT.md", *w.agent_flags, "--until", "test $(wc -l < count) -ge 2")
+    w.clew(*flags).exits(0)
+    assert "not for a loop" in w.clew("undo", "1", "--plan", "PROMPT.md").exits(2).err

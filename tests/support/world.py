@@ -28,6 +28,8 @@ work() { mkdir -p out; echo ok > "$T"; }
 first() { mkdir "$SIDE/once-${1:-}" 2>/dev/null; }
 """
 HONEST = 'work; echo "Result: done"'
+PASSES_REVIEWS = '[ $CLEW_ROLE = review ] && { echo "Verdict: pass"; exit; }\n'
+TAKES_NOTES = '[ $CLEW_ROLE = extract ] && { mkdir -p "${CLEW_OUTPUT%/*}"; echo note > "$CLEW_OUTPUT"; exit; }\n'
 HANG = 'sleep 300 & a=$!; setsid sleep 300 & echo $$ $a $! >> "$SIDE/pids"; wait'
 WAIT_FOR_GO = 'for _ in $(seq 1200); do [ -e "$SIDE/go" ] && break; sleep .05; done'
 
@@ -169,6 +171,13 @@ class World:
             )
         self.started.append(runner)
         return runner
+
+    def output(self):
+        return (self.side / "output").read_text()
+
+    def has_anywhere(self, text):
+        """Whether the text is on disk, or in a commit that some ref holds."""
+        return bool(self.sh(f"grep -rl {text} .; git log --all --format=%h -S{text}"))
 
     def status(self, *args):
         return json.loads(self.clew("status", *args, "--json").exits(0).out)

@@ -70,7 +70,7 @@ def _next(plan: Plan, history: History, limits: Options, now: float) -> Step:
         if isinstance(move, Blocker):
             blockers[move.part.key] = move
         else:
-            return (isinstance(move, Act) and _limit_reached(plan, history, limits, now)) or move
+            return (isinstance(move, Act) and limit_reached(plan, history, limits, now)) or move
     if not history.settled and all(isinstance(b.part, Box) and not b.part.phase for b in blockers.values()):
         return Settle()
     if blockers:
@@ -79,7 +79,7 @@ def _next(plan: Plan, history: History, limits: Options, now: float) -> Step:
     return Stop(TASK_COMPLETE, "Every box is closed, and every check passes.")
 
 
-def _limit_reached(plan: Plan, history: History, limits: Options, now: float) -> Stop | None:
+def limit_reached(plan: Plan, history: History, limits: Options, now: float) -> Stop | None:
     state, begun = plan.state, len(history.under_way)
     for key, record in state.records.items():
         if record.missing and key in plan.keyed:  # Other actions would only find the same, at a cost.

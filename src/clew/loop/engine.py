@@ -5,7 +5,7 @@ import time
 from clew.loop import iteration, prepare, settle, steering
 from clew.loop.attempt import Assignment, Attempt, Place, perform
 from clew.loop.calls import OverBudget
-from clew.loop.decide import Collect, Settle, Stop, decide
+from clew.loop.decide import Collect, Settle, Stop, decide, limit_reached
 from clew.loop.frontier import Act, Close, Prepare
 from clew.loop.halting import Halt
 from clew.loop.session import Session
@@ -65,6 +65,5 @@ def _integrate(session: Session, place: Place, attempt: Attempt) -> None:
 
 def _why(session: Session, halt: Halt) -> Stop:
     """A call that ran out of budget does not know whose it was: this run's, or the plan's own."""
-    session.history.stop = ""
-    step = decide(session.plan, session.history, session.bench.options, time.time())
-    return step if isinstance(halt, OverBudget) and isinstance(step, Stop) else Stop(halt.signal, halt.reason)
+    reached = limit_reached(session.plan, session.history, session.bench.options, time.time())
+    return reached if reached and isinstance(halt, OverBudget) else Stop(halt.signal, halt.reason)

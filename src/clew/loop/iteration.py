@@ -120,7 +120,7 @@ def integrate(session: Session, attempt: Attempt) -> None:
         if not bench.workspace.branch.others:  # Else someone committed during the checks, which must then run again.
             break
     if verdict is None:
-        outcomes.split(session, task, attempt)
+        outcomes.split(session, judge.task, attempt)
     elif verdict.result == "done":
         outcomes.accept(session, judge, attempt, verdict)
     elif moved and verdict.result == "failed" and _passes_alone(session, judge, attempt):

@@ -74,7 +74,7 @@ class Judge:
         if work.unfinished:
             return Verdict("refused", f"A git {work.unfinished[0]} was left half done.", start_clean=True)
         if work.submodules:
-            cause = f"It changed files inside the submodule {some(work.submodules)}, which clew can neither commit nor undo."
+            cause = f"It changed files in the submodule {some(work.submodules)}, which clew cannot commit or undo."
             return Verdict("blocked", f"{cause} They are as it left them. Commit or discard them there.")
         return None
 

@@ -1,5 +1,6 @@
 """`--jobs N`: attempts side by side, each worker in a worktree that it keeps for the whole run."""
 
+import math
 import os
 import queue
 import threading
@@ -16,6 +17,7 @@ from clew.loop.halting import Halt
 from clew.loop.outcomes import ATTEMPTS
 from clew.loop.session import Session
 from clew.plan import Box
+from clew.process import end_strays
 from clew.text import one_line, slug, tail
 from clew.workspace import flight, recovery, worktrees
 from clew.workspace.lock import lock_path
@@ -157,13 +159,10 @@ def remove_worktrees(bench: Bench) -> None:
     repo = bench.repo
     for folder in sorted(worktrees.folder_for(repo, "").glob(f"{_prefix(repo)}-*")):
         if (there := worktrees.existing(repo, folder.name)) and (mark := flight.read(there)):
-            recovery.recover(there, bench.emit, bench.family, mark, ended=_ended(mark, bench))
+            if mark.family != bench.family:
+                end_strays(mark.family)
+            recovery.recover(there, bench.emit, bench.family, mark, ended=math.inf)  # No person works in there.
         worktrees.remove(repo, folder.name)
-
-
-def _ended(mark: flight.Flight, bench: Bench) -> float:
-    """No person works in these folders. Another run's processes may have outlived their guardians, though."""
-    return float("inf") if mark.family == bench.family else 0
 
 
 def adopt_results(session: Session) -> None:

@@ -130,9 +130,8 @@ def _undo(session: Session, message: inbox.Message) -> str:
     session.begin()
     if not workspace.apply(entry.commit, earlier):
         workspace.land()
-        raise Stale(
-            f"Iteration {entry.number} cannot be undone, because later work builds on it, or an ignored file is in the way."
-        )
+        why = "later work builds on it, or an ignored file is in the way"
+        raise Stale(f"Iteration {entry.number} cannot be undone, because {why}.")
     old, new = (
         Plan.decode(repo.read(commit, session.path) or b"", session.path)
         for commit in (f"{entry.commit}^", entry.commit)

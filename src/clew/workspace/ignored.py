@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from clew import globs
 from clew.git import Repo
 
 
@@ -23,10 +22,9 @@ class Ignored:
         """The rules at the last look stand, so what they hid is to be left alone for good."""
         self.paths.update(self.now)
 
-    def release(self, patterns: Collection[str]) -> None:
-        """A person has said that these may be edited, so git's own rules decide about them."""
-        if patterns:
-            self.paths -= {path for path in self.paths if globs.covers(patterns, path.rstrip("/"))}
+    def release(self, named: Collection[str]) -> None:
+        """A person has named these as editable, so git's own rules decide about them. A glob is not naming them."""
+        self.paths -= {path.rstrip("/") + end for path in named for end in ("", "/")}
 
     def by_rule(self, paths: Collection[str], *, even_if_tracked: bool = False) -> list[str]:
         """Those that the rules match now, whether or not they exist."""

@@ -8,8 +8,7 @@ from clew.cli.options import json_option
 def _root() -> Path:
     from clew.learning import shelf
 
-    root = shelf.project_root(Path.cwd())
-    return root
+    return shelf.project_root(Path.cwd())
 
 
 @click.group("insights", invoke_without_command=True)
