@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from clew.cli import cli
+from clew.cli.dispatch import cli
 
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 

@@ -5,8 +5,8 @@ These names are the whole Python interface; every module below is private. They 
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
+TYPE_CHECKING = False  # Importing it from `typing` would cost as much as starting Python.
 if TYPE_CHECKING:
     from clew.api import Plan, run
     from clew.errors import ClewError

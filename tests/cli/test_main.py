@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from clew.cli import cli
+from clew.cli.dispatch import cli
 
 from support.world import CLEW, HONEST, boxes, plan, require
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 Read = Callable[[str], bytes | None]
 
@@ -58,19 +59,16 @@ def weakened(changes: Mapping[str, str], commands: Iterable[str], before: Read, 
     def text(read: Read, path: str) -> str:
         return (read(path) or b"").decode(errors="replace")
 
-    words = [part for command in commands for part in _simple_commands(command)]
-    scripts = {script for part in words for script in _scripts(part)}
+    runs = {_what_it_runs(command) for command in commands}
     # A script that a check runs may run others. One level covers the usual wrapper.
-    for script in [script for script in scripts if script.endswith(".sh") and script not in changes]:
-        inner = list(_simple_commands(text(after, script)))
-        words += inner
-        scripts.update(found for part in inner for found in _scripts(part))
+    wrappers = {script for scripts, _ in runs for script in scripts if script.endswith(".sh") and script not in changes}
+    runs |= {_what_it_runs(text(after, script)) for script in wrappers}
+    scripts, tools = {script for found, _ in runs for script in found}, {tool for _, found in runs for tool in found}
     signs = [
         f"edits {path}, which a check runs"
         for path, how in changes.items()
         if how != "A" and any(path == script or path.endswith(f"/{script}") for script in scripts)
     ]
-    tools = {posixpath.basename(word) for part in words for word in part} & _SETTINGS.keys()
     for path, how in changes.items():
         name = posixpath.basename(path)
         parts = {part for tool in tools for pattern, part in _SETTINGS[tool].items() if fnmatchcase(name, pattern)}
@@ -86,6 +84,14 @@ def weakened(changes: Mapping[str, str], commands: Iterable[str], before: Read, 
             tests, {p: text(before, p) for p, how in tests.items() if how != "A"}, {p: text(after, p) for p in tests}
         )
     return signs
+
+
+@lru_cache(maxsize=20_000)
+def _what_it_runs(command: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The scripts that a command executes, and the tools in it whose settings matter."""
+    parts = list(_simple_commands(command))
+    scripts = frozenset(script for words in parts for script in _scripts(words))
+    return scripts, frozenset({posixpath.basename(word) for words in parts for word in words} & _SETTINGS.keys())
 
 
 def _simple_commands(script: str) -> Iterator[list[str]]:

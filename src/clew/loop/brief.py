@@ -36,7 +36,7 @@ def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tupl
         Part("Handoffs from earlier work", plan.ledger.entries("handoffs"), 3_000, session.path, rank=7, steady=True),
         Part("Learnings", learnings, 4_096, session.path, rank=6, steady=True),
         Part("Recent memory", remembered.recent, MEMORY_BYTES, rank=2),
-        Part("The last iterations", [_row(row) for row in plan.ledger.rows()[-3:]], 600, rank=0),
+        Part("The last iterations", [_row(row) for row in plan.ledger.rows(last=3)], 600, rank=0),
         Part("Files that this plan has changed", changed, 700, "git log", rank=1),
         Part("Notes from a person", plan.state.notes, 4_000, session.path, rank=9),
         Part("Rules for this action", "\n\n".join(rule.text for rule in carried if not rule.always)),

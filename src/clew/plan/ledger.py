@@ -113,9 +113,9 @@ class Ledger:
             if len(ours) > _MAX_BULLETS:
                 del lines[ours[0]]
 
-    def rows(self) -> list[Row]:
+    def rows(self, last: int | None = None) -> list[Row]:
         start, end = self._table() or (0, 0)
-        return [_row(line) for line in self.sections["log"][start:end]]
+        return [_row(line) for line in self.sections["log"][start if last is None else max(start, end - last) : end]]
 
     def log(self, row: Row) -> None:
         if not self._table():
