@@ -105,22 +105,16 @@ def start():
     with world(plan(boxes(50))) as w:
 
         def seconds(*command):
-            times = []
-            for _ in range(21):
-                began = time.perf_counter()
-                subprocess.run(command, cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL, check=True)
-                times.append(time.perf_counter() - began)
-            return statistics.median(times)
+            began = time.perf_counter()
+            subprocess.run(command, cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL, check=True)
+            return time.perf_counter() - began
 
-        bare = seconds(sys.executable, "-c", "pass")
         for command, target in (("--help", 5), ("status", 12)):
-            took = seconds(CLEW, command)
-            show(
-                f"clew {command} against python -c pass",
-                took / bare,
-                f"at most {target}",
-                f"{took * 1e3:.0f} ms, {bare * 1e3:.0f} ms",
-            )
+            # In turn, so that a busy moment slows both alike.
+            pairs = [(seconds(CLEW, command), seconds(sys.executable, "-c", "pass")) for _ in range(31)]
+            took, bare = map(statistics.median, zip(*pairs, strict=True))
+            detail = f"{took * 1e3:.0f} ms, {bare * 1e3:.0f} ms"
+            show(f"clew {command} against python -c pass", took / bare, f"at most {target}", detail)
 
 
 def lived_in_memory():

@@ -5,8 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from clew import plan as plans
 from clew.events import Events, Listener
+from clew.loop.onlooker import read_plan
 from clew.loop.options import Options
 from clew.loop.status import Status, status_of
 
@@ -20,7 +20,7 @@ class Plan(Status):
     @classmethod
     def load(cls, path: str | PathLike[str] = "PRD.md") -> Self:
         """Changes nothing, and needs no repository. Raises ClewError for a file that is not a plan."""
-        return cls(**vars(status_of(plans.Plan.read(Path(path)))))
+        return cls(**vars(status_of(read_plan(Path(path)))))
 
 
 def run(

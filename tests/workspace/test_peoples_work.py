@@ -116,3 +116,11 @@ def test_a_test_suites_own_repositories_keep_their_committer(w):
     w.setup(plan(boxes(1), f"- Gate: `{check}`"))
     w.run().exits(0)
     assert w.made() == 1
+
+
+def test_status_never_shows_an_agents_own_ticks(w):
+    w.setup(plan(boxes(2)), rf"sed -i 's/\[ \]/[x]/' PRD.md; {HANG}")
+    runner = w.start()
+    assert until(w.pids) and w.states() == ["open", "open"]
+    runner.kill()
+    assert w.states() == ["open", "open"]

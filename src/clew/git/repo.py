@@ -93,11 +93,14 @@ class Repo:
         with subprocess.Popen(command, cwd=self.root, env=self._env, stdout=subprocess.PIPE, stderr=quiet) as process:
             assert process.stdout
             rest = b""
-            while chunk := os.read(process.stdout.fileno(), 65_536):
-                *whole, rest = (rest + chunk).split(b"\0")
-                yield from (record.decode(errors="replace") for record in whole)
-            if rest:
-                yield rest.decode(errors="replace")
+            try:
+                while chunk := os.read(process.stdout.fileno(), 65_536):
+                    *whole, rest = (rest + chunk).split(b"\0")
+                    yield from (record.decode(errors="replace") for record in whole)
+                if rest:
+                    yield rest.decode(errors="replace")
+            finally:
+                process.kill()  # A reader that has seen enough should not wait for the rest of a long history.
 
     def resolve(self, name: str) -> str | None:
         done = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)

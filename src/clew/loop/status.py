@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 from clew.loop.decide import History, Stop, allowance, blockers_of, decide
@@ -12,7 +11,7 @@ from clew.loop.task import task_for
 from clew.plan import Box, Phase, Plan
 from clew.plan.inline import inert
 from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, STRONGEST_FIRST, TASK_COMPLETE
-from clew.text import slug, some
+from clew.text import some
 
 
 @dataclass(frozen=True)
@@ -101,17 +100,6 @@ def _signal(plan: Plan) -> Stop:
         if state.signal == BLOCKED_NEED_HUMAN or (state.signal == TASK_COMPLETE and closed):
             return Stop(state.signal, state.reason)
     return Stop(CONTINUE, f"Next: {next_action(plan)}")
-
-
-def worktree_copy(path: Path) -> Path | None:
-    """The plan as an unfinished `--worktree` run has it. Found without starting git, which `status` must not need."""
-    plan = path.resolve()
-    root = next((folder for folder in plan.parents if (folder / ".git").exists()), None)
-    for link in root.glob(".git/worktrees/run-*/gitdir") if root else ():
-        there = Path(link.read_text().strip()).parent
-        if root and there.name == f"run-{slug(str(plan.relative_to(root).with_suffix('')))}":
-            return copy if (copy := there / plan.relative_to(root)).exists() else None
-    return None
 
 
 def upcoming(plan: Plan) -> Move | None:

@@ -85,7 +85,9 @@ def task_for(plan: Plan, part: Box | Phase, boxes: Sequence[Box] | None = None) 
     if len(taken) > 1:
         task.id = f"{part.id}–{taken[-1].id}"
         task.text = "; ".join(box.text for box in taken)
-        if part.item is not None and part.parent:
+        if part.parent and part.item is None and all(part.ancestors[0] in box.ancestors for box in taken):
+            task.text = f"{part.ancestors[0].text}: {task.text}"
+        elif part.item is not None and part.parent:
             task.text = part.parent.text.replace("{item}", f"each of {count(len(taken), 'file')}")
     return task
 

@@ -21,10 +21,10 @@ def command(plan: Path, every: bool, as_json: bool) -> None:
         return
     import json
 
-    from clew.loop.status import status_of, worktree_copy
-    from clew.plan import Plan
+    from clew.loop.onlooker import read_plan, worktree_copy
+    from clew.loop.status import status_of
 
-    read = Plan.read(plan)
+    read = read_plan(plan)
     if as_json:
         click.echo(json.dumps(status_of(read).to_json(), indent=2))
     else:
