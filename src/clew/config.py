@@ -1,5 +1,6 @@
 """Settings from `.clew/config.toml`, over those in the user's config folder."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,8 @@ from clew.files import read_text, user_folder
 from clew.usage import Price
 
 PROJECT_FILE = ".clew/config.toml"
+RUN_AGENT = "CLEW_RUN_AGENT"
+"""Passes the agent that a run's flag chose to a check that calls one, such as `clew memory handoff`."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Config:
 
 def load(root: Path) -> Config:
     user, project = _read(user_folder("config") / "config.toml"), _read(root / PROJECT_FILE)
+    if inherited := os.environ.get(RUN_AGENT):
+        name, _, value = inherited.partition("=")
+        project = {key: kept for key, kept in project.items() if key not in ("agent", "agent_cmd", "model")}
+        project["agent" if name == "agent" else "agent_cmd"] = value
     if project.keys() & {"agent", "agent_cmd"}:
         # A project that picks its agent must not get the user's other agent, or that agent's model.
         user = {name: value for name, value in user.items() if name not in ("agent", "agent_cmd", "model")}

@@ -26,10 +26,22 @@ def _compile(pattern: str, loosely: bool) -> re.Pattern[str]:
 
 def select(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The paths that a shell would list: `*.md` is the top folder's only. A folder's name stands for its files."""
-    compiled = [_compile(pattern, False) for pattern in patterns]
-    return [path for path in paths if any(expression.match(path) for expression in compiled)]
+    wanted, unwanted = _sides(patterns, loosely=False)
+    return [path for path in paths if _matches(wanted, path) and not _matches(unwanted, path)]
 
 
 def covers(patterns: Iterable[str], path: str) -> bool:
     """Match as `.gitignore` does: a pattern with no slash applies in every folder, and a folder covers its files."""
-    return any(_compile(pattern, True).match(path) for pattern in patterns)
+    wanted, unwanted = _sides(patterns, loosely=True)
+    return _matches(wanted, path) and not _matches(unwanted, path)
+
+
+def _sides(patterns: Iterable[str], *, loosely: bool) -> tuple[list[re.Pattern[str]], list[re.Pattern[str]]]:
+    """A pattern that starts with `!` leaves out what it matches."""
+    listed = list(patterns)
+    unwanted = [_compile(pattern[1:], True) for pattern in listed if pattern.startswith("!")]
+    return [_compile(pattern, loosely) for pattern in listed if not pattern.startswith("!")], unwanted
+
+
+def _matches(expressions: list[re.Pattern[str]], path: str) -> bool:
+    return any(expression.match(path) for expression in expressions)

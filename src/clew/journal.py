@@ -113,9 +113,9 @@ def find(repo: Repo, plan: str, number: int) -> Iteration:
     return found
 
 
-def is_loop(repo: Repo, plan: str) -> bool:
-    """Whether this file was last run by `clew loop`, and so is a prompt and not a plan."""
-    return any("Loop" in commit.trailers for commit in history.of_plan(repo, plan, "-1"))
+def loop_name(repo: Repo, plan: str) -> str | None:
+    """Its name, if this file was last run by `clew loop`, and so is a prompt and not a plan."""
+    return next((commit.trailers.get("Loop") for commit in history.of_plan(repo, plan, "-1")), None)
 
 
 def last_plan(repo: Repo, *, loops: bool = False) -> str | None:

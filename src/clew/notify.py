@@ -139,7 +139,7 @@ def _why(to: _Destination, ended: Exit, seconds: float) -> str:
     if not ended.code:
         return ""
     if VARIABLE not in to.env:
-        return f"exit {ended.code}"
+        return f"exit {ended.code}" + ", so its program may not be installed" * (ended.code == 127)
     return "Apprise does not understand it" if ended.code == _NOT_UNDERSTOOD else "it was refused, or out of reach"
 
 

@@ -54,6 +54,11 @@ def some(names: Sequence[str], limit: int = 5) -> str:
     return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
 
 
+def without_id(name: str, text: str) -> str:
+    """An action's text, for showing after its id, without the author's own copy of that id."""
+    return re.sub(rf"^\W*{re.escape(name)}[*_`\]]*[:.]?[*_]*\s+", "", text)
+
+
 def slug(text: str, limit: int = 60) -> str:
     """A name that is safe as a file name and as part of a git ref."""
     return re.sub(r"[\W_]+", "-", text.lower())[:limit].strip("-") or "untitled"

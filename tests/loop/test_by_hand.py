@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from support.world import CLEW, boxes, plan, until
+from support.world import CLEW, PASSES_REVIEWS, boxes, plan, until
 
 
 def test_next_repeats_itself_and_done_takes_a_report(w):
@@ -89,3 +89,12 @@ def test_done_killed(w):
     (w.side / "go").touch()
     ran = w.clew("done")
     assert ran.code == 0, ran.text + w.clew("next").err + w.sh("ls out")
+
+
+def test_done_leaves_the_work_in_place_while_its_reviewer_is_missing(w):
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: it says ok\n"), PASSES_REVIEWS)
+    assert "needs an agent" in w.clew("next").exits(0).err
+    w.write("out/t1", "ok\n")
+    assert "needs a reviewer" in w.clew("done").exits(5).err and "clew done" in w.clew("status").out
+    w.clew("done", *w.agent_flags).exits(0)
+    assert w.evidence() == ["reviewed"]

@@ -1,7 +1,5 @@
 """`For each`, `Batch` and the context strategies."""
 
-
-
 from support.world import HONEST, TAKES_NOTES, boxes, plan
 
 EACH = "- [ ] Summarise {item}\n  - For each: `docs/*`\n  - Verify: `test -s sums/{stem}`\n"
@@ -132,3 +130,16 @@ def test_notes_in_an_ignored_folder(w):
     )
     ran = w.run()
     assert "git ignores notes/" in ran.exits(3).out and not w.calls(None)
+
+
+def test_a_file_can_be_left_out_before_or_after_it_is_listed(w):
+    w.setup(plan(EACH.replace("`docs/*`", "`docs/*`, `!b.md`")), SUMMARISE, DOCS)
+    w.run("--once").exits(4)
+    w.write("PRD.md", w.read().replace("`docs/*`", "`docs/[abe]*`"))
+    w.run().exits(0)
+    assert [call.item for call in w.calls()] == ["docs/a.md", "docs/e.md"]
+
+
+def test_lint_names_a_glob_that_matches_nothing(w):
+    w.setup(plan(EACH))
+    assert "`docs/*` matches no file" in w.clew("lint", "--checks").exits(0).out

@@ -1,6 +1,5 @@
 """What people do to a run, from another terminal or between runs."""
 
-
 import os
 import signal
 
@@ -213,3 +212,10 @@ def test_undo_and_criteria(w):
     w.run().exits(0)
     w.clew("undo", "1").exits(0)
     assert w.status()["criteria"][0]["state"] == "open", w.status()
+
+
+def test_a_note_that_starts_with_an_id_is_for_that_action(w):
+    w.setup(plan(boxes(2)))
+    assert "for 1.2" in w.clew("tell", "1.2", "NOTE-MARK").exits(0).out
+    w.run().exits(0)
+    assert ["NOTE-MARK" in call.prompt for call in w.calls()] == [False, True]

@@ -1,6 +1,5 @@
 """`clew loop`."""
 
-
 import json
 from pathlib import Path
 
@@ -97,3 +96,13 @@ def test_undo_in_a_loop(w):
     flags = ("loop", "PROMPT.md", *w.agent_flags, "--until", "test $(wc -l < count) -ge 2")
     w.clew(*flags).exits(0)
     assert "not for a loop" in w.clew("undo", "1", "--plan", "PROMPT.md").exits(2).err
+
+
+def test_a_verifier_that_calls_an_agent_gets_the_loops_own(w):
+    loop(w, "Do it.", GROW, "--until", "clew doctor absent.md | grep 'bash agent is the agent'").exits(0)
+    assert not w.calls()
+
+
+def test_report_points_to_the_loops_own_record(w):
+    loop(w, "Do it.", GROW, "--max-iterations", "1").exits(4)
+    assert "docs/loops/prompt/progress.md" in w.clew("report", "PROMPT.md").exits(2).err

@@ -29,6 +29,7 @@ class _Amount(click.ParamType[float]):
 DURATION = _Amount("time", units.parse_duration, "90s, 30m or 2h")
 DOLLARS = _Amount("dollars", units.parse_dollars, "5 or 0.25")
 COUNT = _Amount("n", units.parse_count, "20, 500k or 2M")
+ITERATION = _Amount("n", units.parse_count, "7, the number that `clew log` gives an iteration")
 SHARE = _Amount("percent", units.parse_share, "20%")
 
 

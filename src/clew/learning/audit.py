@@ -80,7 +80,7 @@ class Audit:
             through=[head for record in self._records if (head := record.repo.resolve("HEAD"))],
             commits=len(self._new),
             iterations=len(done),
-            failed=sum(one.result not in ("done", "awaiting", "split") for _, one in done),
+            failed=sum(one.result not in ("done", "awaiting", "split", "kept", "unchanged") for _, one in done),
             plans=len({(prefix, one.plan) for prefix, one in done}),
             events=[note for note in notes if note.kind in ("revert", "budget", "skill")],
             unused=[use.rule.name for use in self._rules if use.rule.status == "active" and not use.uses and done],

@@ -111,7 +111,7 @@ def open_bench(
         workspace = recovery.resume(repo, emit, family, mark) if mark and by_hand and resume else None
         settings = config.load(repo.root)
         confine = open_sandbox(repo, stack) if options.sandbox or settings.sandbox else None
-        guardian = stack.enter_context(new_guardian(repo, family, confine, TEMPORAL_KEYS if options.temporal else ()))
+        guardian = stack.enter_context(new_guardian(repo, family, confine, options))
         bench = Bench(
             repo=repo,
             workspace=workspace or Workspace(repo, emit, family),
@@ -132,8 +132,11 @@ def open_bench(
         yield bench
 
 
-def new_guardian(repo: Repo, family: str, confine: Confine | None, hidden: tuple[str, ...] = ()) -> Guardian:
+def new_guardian(repo: Repo, family: str, confine: Confine | None, options: Options | None = None) -> Guardian:
     env = {RUN_MARK: str(repo.common_dir)} | history.marking(repo)
+    if options and (options.agent or options.agent_cmd):
+        env[config.RUN_AGENT] = f"agent={options.agent}" if options.agent else f"agent_cmd={options.agent_cmd}"
+    hidden = TEMPORAL_KEYS if options and options.temporal else ()
     if not shutil.which("clew"):
         # Checks may call `clew check`. Only clew is added to their PATH, and not the Python that it is installed in.
         script = repo.store / "bin" / "clew"

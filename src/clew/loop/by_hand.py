@@ -4,13 +4,14 @@ import time
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from clew import config
 from clew.agents import Reply, parse_report
 from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo
 from clew.loop import engine, iteration
 from clew.loop.attempt import Assignment, Attempt
-from clew.loop.calls import Call
+from clew.loop.calls import Call, Caller
 from clew.loop.control import refuse_own_agent
 from clew.loop.decide import Stop
 from clew.loop.halting import Brake
@@ -18,6 +19,7 @@ from clew.loop.options import Options
 from clew.loop.preflight import preflight
 from clew.loop.running import Outcome, conclude, locate
 from clew.loop.session import Session, open_session
+from clew.loop.task import task_for
 from clew.plan.state import CONTINUE, State
 from clew.secrets import mask
 from clew.usage import Usage
@@ -48,6 +50,11 @@ class _Person:
             workspace.index.publish()
         state = "\n".join(session.plan.state.dump(session.plan.keyed))
         worker = workspace.repo.git("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]
+        task = task_for(session.plan, session.plan.keyed[assignment.keys[0]])
+        reviewed = bool(task.all_checks("prose")) or (task.is_criterion and not any(task.checks.values()))
+        if reviewed:
+            session.emit("notice", "A reviewer will judge this action, so `clew done` needs an agent.")
+        session.carried = {"reviewed": reviewed}
         session.begin(by_hand=asdict(assignment), state=state, red_gates=sorted(session.red_gates), worker=worker)
         raise _HandedOut
 
@@ -98,6 +105,12 @@ def finish(folder: Path, report: str, options: Options, emit: Events) -> Outcome
     if not (mark := pending(repo)):
         raise ClewError("No action is under way.", "Take one first: clew next")
     notes = mark.notes
+    if notes.get("reviewed"):  # Found out now, while the work can stay where it is.
+        try:
+            Caller(options, config.load(repo.root), emit, brake).agent_for(role="review")
+        except ClewError as error:
+            cause = f"This action needs a reviewer, so nothing has been judged yet. {error.cause}"
+            raise ClewError(cause, error.fix, exit_code=error.exit_code) from None
     assignment = Assignment(**notes["by_hand"] | {"call": Call(**notes["by_hand"]["call"])})
     said = parse_report(mask(report))
     said = said if said.result else replace(said, result="done")

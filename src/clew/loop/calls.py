@@ -196,7 +196,7 @@ class Caller:
         try:
             choices = [self.agent_for(call.agent, call.role), *filter(None, [self.fallback()])]
         except ClewError as error:
-            raise Halt(AGENT_UNAVAILABLE, str(error)) from None
+            raise Halt(AGENT_UNAVAILABLE, "A reviewer is needed. " * (call.role == "review") + str(error)) from None
         now = time.time()
         agent = min(choices, key=lambda choice: max(self._down.get(choice.name, (0, ""))[0], now))
         until, why = self._down.get(agent.name, (0, ""))

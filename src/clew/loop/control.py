@@ -5,6 +5,7 @@ applied and committed at once.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +73,10 @@ def tell(target: Target, text: str, action: str | None = None) -> str:
         raise ClewError("The note is empty.")
     if len(note) > _NOTE_CHARACTERS:
         raise ClewError(f"A note may have {_NOTE_CHARACTERS:,} characters.", "Put the rest in a file, and name that.")
+    first, _, rest = note.partition(" ")
+    like_an_id = not action and rest and re.fullmatch(r"\d+(?:\.\d+)+|C\d+", first)
+    if like_an_id and not journal.loop_name(*target) and any(box.id == first for box in target.read().outline.boxes):
+        action, note = first, rest.strip()  # `clew approve` takes its id like this, so people write it here too.
     part = target.read().find(action) if action else None
     return _send(target, "tell", text=note, key=part and part.key, id=part and part.id)
 
@@ -101,7 +106,7 @@ def edit(target: Target, before: bytes, after: bytes) -> str:
 
 def undo(target: Target, number: int) -> str:
     entry = journal.find(target.repo, target.plan, number)
-    if journal.is_loop(target.repo, target.plan):
+    if journal.loop_name(target.repo, target.plan):
         cause = "`clew undo` is for a plan's iterations, and not for a loop's rounds."
         raise ClewError(cause, f"`clew log {number}` shows what it changed, in commit {entry.commit[:12]}.")
     if entry.result not in ("done", "awaiting"):
@@ -140,7 +145,7 @@ def _send(target: Target, kind: str, **content: object) -> str:
     mark = flight.read(repo)
     if lock.holder(repo) or (mark and "by_hand" in mark.notes):
         return _SENT
-    if journal.is_loop(repo, target.plan):
+    if journal.loop_name(repo, target.plan):
         return "Kept for the loop's next round."
 
     def listen(event: Event) -> None:

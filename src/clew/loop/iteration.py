@@ -109,6 +109,8 @@ def integrate(session: Session, attempt: Attempt) -> None:
         if not (task := _task_of(session.plan, assignment.keys)):
             outcomes.try_again(session, attempt, "Its action was changed or closed meanwhile.")
             return
+        if attempt.ref:
+            session.emit("notice", f"Judging {task.id}.")
         judge = Judge(bench, task, work, session.red_gates)
         try:
             if attempt.halt:
@@ -211,7 +213,7 @@ def _passes_alone(session: Session, judge: Judge, attempt: Attempt) -> bool:
         return False
     merged = bench.workspace.index.tree()
     bench.workspace.index.reset(attempt.ref, files=True)
-    passed = bench.checks.run_once(failed.command, attempt.assignment.timeout, "recheck").passed
+    passed = bench.checks.run_once(failed.command, attempt.assignment.timeout, "alone").passed
     bench.workspace.tidy("A check")
     bench.workspace.index.reset(merged, files=True)
     return passed

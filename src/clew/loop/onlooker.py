@@ -1,5 +1,6 @@
 """Reading a plan from outside any run. Git is started only if an attempt is in flight, as `status` needs none."""
 
+import shlex
 from pathlib import Path
 
 from clew.plan import Plan
@@ -20,7 +21,23 @@ def read_plan(path: Path) -> Plan:
     return Plan.read(path)
 
 
-def worktree_copy(path: Path) -> Path | None:
+def remarks(path: Path) -> list[str]:
+    """What a person should know about a plan that its file cannot tell them."""
+    found, root = [], _root(path)
+    if root and (root / ".git" / "CLEW_IN_FLIGHT").exists():
+        from clew.git import Repo
+        from clew.workspace import flight, lock
+
+        repo = Repo.open(root)
+        if (mark := flight.read(repo)) and mark.notes.get("plan") == repo.relative(path):
+            idle = "An action is out: clew done" if "by_hand" in mark.notes else "A run was cut off. Run it again."
+            found.append("A run is working on this plan now." if lock.holder(repo) else idle)
+    if copy := _worktree_copy(path):
+        found.append(f"A --worktree run has its own copy of this plan: clew status {shlex.quote(str(copy))}")
+    return found
+
+
+def _worktree_copy(path: Path) -> Path | None:
     """The plan as an unfinished `--worktree` run has it."""
     if not (root := _root(path)):
         return None

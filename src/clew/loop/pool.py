@@ -81,7 +81,7 @@ class Pool:
     def _serve(self, number: int) -> None:
         bench = self._bench
         try:
-            with new_guardian(bench.repo, bench.family, bench.confine) as guardian:
+            with new_guardian(bench.repo, bench.family, bench.confine, bench.options) as guardian:
                 workspace = None
                 while assignment := self._work.get():
                     workspace = workspace or self._new_worktree(number, assignment.base)

@@ -9,6 +9,7 @@ from clew.errors import ClewError
 from clew.loop import notes
 from clew.loop.notes import Note
 from clew.loop.session import Session
+from clew.loop.status import progress
 from clew.plan import Box, Phase
 from clew.plan.inline import path_span, span
 from clew.text import count, slug, some
@@ -36,21 +37,22 @@ def _add_items(session: Session, box: Box) -> bool:
     tracked = session.bench.repo.files()
     listed = {child.item for child in box.children}
     known = listed | {session.path, *plan.state.outputs}
-    new = [path for path in globs.select(tracked, patterns) if path not in known and not path.startswith(".clew/")]
+    matching = globs.select(tracked, patterns)
+    new = [path for path in matching if path not in known and not path.startswith(".clew/")]
     if not new and not listed - {None} and box.open:
         raise ClewError(f"`For each` matches no file in git: {', '.join(map(span, patterns))}.", "Correct the glob.")
-    present = set(tracked)
+    present = set(matching)
     gone = [child for child in box.children if child.open and child.item is not None and child.item not in present]
     if new or gone:
         if new:
             plan.reopen(box)
-        additions = {child: ["Skip: the file is gone"] for child in gone}
+        additions = {child: ["Skip: the file is gone, or the glob no longer matches it"] for child in gone}
         plan = plan.nest(additions) if gone else plan
         plan = plan.nest({_box(plan.keyed[box.key]): [f"[ ] {path_span(path)}" for path in new]}) if new else plan
         session.replace(plan)
-        what = f"{count(len(new), 'file')} to {box.id}" + (f", and skip {len(gone)} that are gone" if gone else "")
-        session.remark(f"Add {what}")
-        session.emit("notice", f"Added {what}.")
+        what = [f"{count(len(new), 'file')} added"] * bool(new) + [f"{len(gone):,} skipped"] * bool(gone)
+        session.remark(f"List the files of {box.id}: {', '.join(what)}")
+        session.emit("notice", f"{box.id}: {', '.join(what)}.", **_progress(session))
     return True
 
 
@@ -167,8 +169,12 @@ def _extend(session: Session, group: Box, new: Sequence[Note], stale: Sequence[B
     if new:
         plan.reopen(_box(plan.keyed[group.key]))
         plan = plan.nest({_box(plan.keyed[group.key]): [f"[ ] {note.text}" for note in new]})
-        session.emit(
-            "notice", f"Added {count(len(new), 'iteration')} to {'fold' if new[0].kind == 'fold' else 'take'} notes."
-        )
     session.replace(plan)
     session.remark(f"Add {count(len(new), 'note')} to {group.id}")
+    if new:
+        purpose = "fold" if new[0].kind == "fold" else "take"
+        session.emit("notice", f"Added {count(len(new), 'iteration')} to {purpose} notes.", **_progress(session))
+
+
+def _progress(session: Session) -> dict[str, int]:
+    return dict(zip(("done", "total"), progress(session.plan), strict=True))

@@ -10,7 +10,7 @@ from clew.loop import notes
 from clew.plan import Box, Check, Fields, Phase, Plan
 from clew.plan.inline import readable
 from clew.sources import NOTE_LINES
-from clew.text import count
+from clew.text import count, without_id
 
 ATTEMPTS = 3
 PATIENCE = 5
@@ -62,7 +62,7 @@ class Task:
 
     @property
     def label(self) -> str:
-        return f"{self.id} {self.text}"
+        return f"{self.id} {without_id(self.id, self.text)}"
 
 
 def task_for(plan: Plan, part: Box | Phase, boxes: Sequence[Box] | None = None) -> Task:

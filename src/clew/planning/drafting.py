@@ -70,7 +70,7 @@ class Planner:
                     faults = f"- {one_line(str(error), 2_000)}"
                 if not faults or (text and text == before):
                     break
-                self.tell(f"The draft has {count(len(faults.splitlines()), 'fault')}.")
+                self.tell(f"The draft has {count(len(faults.splitlines()), 'fault')}. {one_line(faults[2:], 160)}")
         if not drafts:
             cause = f"The agent gave no usable draft of {name}. {one_line(faults[2:])}"
             raise ClewError(cause, f"Its last reply is in {_keep(reply)}", exit_code=BLOCKED)

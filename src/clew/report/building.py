@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+from clew import journal
+from clew.errors import ClewError
 from clew.git import Repo
 from clew.journal import Iteration
 from clew.loop.status import Criterion, progress, status_of
@@ -21,6 +23,8 @@ def report_on(path: Path | None) -> Report:
     if not (file.resolve().parent.is_dir() and Repo.find(file.resolve().parent)):
         return build(Plan.read(file), Past([], set()))
     source = find(path)
+    if loop := journal.loop_name(source.repo, source.plan):
+        raise ClewError(f"{source.plan} is a loop, and not a plan.", f"Its proof is in docs/loops/{loop}/progress.md")
     plan = source.read()
     return build(plan, source.past(plan.state.iteration), source.branch)
 

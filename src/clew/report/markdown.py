@@ -8,7 +8,7 @@ from clew import units
 from clew.plan.inline import span
 from clew.report.model import BY_A_PERSON, MEANINGS, Decision, Item, Report, Stage, Step
 from clew.report.prose import pieces
-from clew.text import count, one_line
+from clew.text import count, one_line, some
 
 MAX_CHARACTERS = 60_000
 """GitHub takes 65,536."""
@@ -123,7 +123,7 @@ def _items(noun: str, items: Sequence[Item], most: int) -> Iterator[str]:
     kept = sorted(items, key=lambda item: (item.state != "blocked", item.evidence != "claimed", item.state != "done"))
     wanted = {id(item) for item in kept[:most]}
     rows = [
-        (_text(item.id), _text(item.text, 160), _standing(item), ", ".join(_text(c, 160) for c in item.checks[:3]))
+        (_text(item.id), _text(item.text, 160), _standing(item), some([_text(c, 160) for c in item.checks], 6))
         for item in items
         if id(item) in wanted
     ]

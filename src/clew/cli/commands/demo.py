@@ -4,12 +4,14 @@ from pathlib import Path
 
 import click
 
-from clew.cli.options import agent_options
+from clew.cli.options import AGENT_NAME
 
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
-@agent_options
+@click.option("--agent", type=AGENT_NAME, help="A real agent. Default: a plain script.")
+@click.option("--agent-cmd", metavar="COMMAND", help="Or any shell command that takes the prompt on its input.")
+@click.option("--model", metavar="NAME", help="The model, as the agent's CLI names it.")
 def command(folder: Path | None, agent: str | None, agent_cmd: str | None, model: str | None) -> int:
     """Watch a small job run, with no account.
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from clew.cli.options import plan_option
+from clew.cli.options import ITERATION, plan_option
 
 
 @click.command()
-@click.argument("number", metavar="[N]", type=int, required=False)
+@click.argument("number", metavar="[N]", type=ITERATION, required=False)
 @plan_option
 def command(number: int | None, plan: Path | None) -> None:
     """List the iterations, or show one in full.

@@ -21,7 +21,7 @@ def command(plan: Path, every: bool, as_json: bool) -> None:
         return
     import json
 
-    from clew.loop.onlooker import read_plan, worktree_copy
+    from clew.loop.onlooker import read_plan, remarks
     from clew.loop.status import status_of
 
     read = read_plan(plan)
@@ -30,7 +30,7 @@ def command(plan: Path, every: bool, as_json: bool) -> None:
     else:
         from clew.cli.views.plans import show_status
 
-        show_status(read, status_of(read), worktree_copy(plan))
+        show_status(read, status_of(read), remarks(plan))
 
 
 def _show_all(as_json: bool) -> None:

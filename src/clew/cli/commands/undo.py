@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from clew.cli.options import plan_option
+from clew.cli.options import ITERATION, plan_option
 
 
 @click.command()
-@click.argument("number", metavar="N", type=int)
+@click.argument("number", metavar="N", type=ITERATION)
 @plan_option
 def command(number: int, plan: Path | None) -> None:
     """Revert iteration N in a new commit, and reopen its box."""

@@ -54,7 +54,7 @@ def show_results(results: Results, folder: Path, as_json: bool) -> None:
         ]
         _table([line[:-1] for line in table] if results.too_few else table)
         before = f"Before any work, {results.passed_before:,} of {count(results.checks, 'check')} passed."
-        say((f"\nEach cell is the mean ± standard deviation (least to most). {before}", "dim"))
+        say((f"\nEach cell is the mean ± standard deviation, and (least to most) where runs differ. {before}", "dim"))
         for arm in ARMS:
             if restored := sorted({path for trial in results.trials if trial.arm == arm for path in trial.restored}):
                 say((f"The {arm} arm changed protected files, which were put back: {some(restored)}.", "yellow"))

@@ -20,7 +20,7 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 @dataclass
 class _Worker:
     text: str
-    doing: str = "starting"
+    doing: str = "working"
     usage: Usage = field(default_factory=Usage)
     began: float = field(default_factory=time.monotonic)
 

@@ -16,7 +16,7 @@ def show_log(iterations: Sequence[Iteration]) -> None:
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(one.time))
         say(
             (f"{one.number:>{len(str(iterations[-1].number))}}  {when}  ", "dim"),
-            (f"{word:<9}", result_style(word)),
+            (f"{word:<11}", result_style(word)),
             (f"{one.action:<{width}} ", "cyan"),
             one_line(one.text, 70),
             (f"  {one_line(one.note, 120)}".rstrip(), "dim"),

@@ -1,19 +1,17 @@
 """Where a plan stands, for a person."""
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from clew.cli.views.text import Line, say, signal_style
 from clew.loop.status import Action, Criterion, Status, Waiting, evidence_counts, progress
 from clew.plan import Box, Plan
-from clew.text import count, one_line
+from clew.text import count, one_line, without_id
 
 _MARKS = {"done": ("✓", "green"), "open": ("·", "dim"), "blocked": ("!", "yellow"), "skipped": ("–", "dim")}
 _LONG_LIST = 20
 
 
-def show_status(plan: Plan, status: Status, elsewhere: Path | None) -> None:
+def show_status(plan: Plan, status: Status, remarks: Sequence[str]) -> None:
     shown: dict[Box, Action | Criterion] = dict(
         zip(plan.outline.boxes, [*status.actions, *status.criteria], strict=True)
     )
@@ -36,8 +34,8 @@ def show_status(plan: Plan, status: Status, elsewhere: Path | None) -> None:
     say((f"{done:,} of {total:,} done", "bold"), f": {evidence_counts(plan)}" if done else "")
     if status.iteration:
         say(", ".join(filter(None, (count(status.iteration, "iteration"), plan.state.usage.describe()))))
-    if elsewhere:
-        say((f"A --worktree run has its own copy of this plan: clew status {shlex.quote(str(elsewhere))}", "yellow"))
+    for remark in remarks:
+        say((remark, "yellow"))
     repeated = any(status.reason.startswith(f"{blocker.id}: ") for blocker in status.blockers)
     say((status.signal, signal_style(status.signal)), "" if repeated else f"  {one_line(status.reason, 300)}")
 
@@ -53,7 +51,7 @@ def _boxes(boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> 
         say(
             (f"{'  ' * depth}{mark} ", style),
             (f"{box.id} ", "cyan"),
-            one_line(box.text, 90),
+            one_line(without_id(box.id, box.text), 90),
             (f"  {note}".rstrip(), tint),
         )
         _boxes(box.children, shown, depth + 1)

@@ -9,7 +9,7 @@ from clew.cli.views.plans import waiting_lines
 from clew.cli.views.text import Line, result_style, signal_style
 from clew.events import Event
 from clew.loop.status import Waiting
-from clew.text import count
+from clew.text import count, without_id
 from clew.usage import Usage
 
 
@@ -49,7 +49,7 @@ class Story:
             self._phase = data["phase"]
             yield from ([], [(self._phase, "bold")])
         note = " (splitting it)" if data["role"] == "split" else f" (attempt {data['attempt']})" * (data["attempt"] > 1)
-        yield [(f"{data['action']} ", "cyan"), (event.text, ""), (note, "dim")]
+        yield [(f"{data['action']} ", "cyan"), (without_id(data["action"], event.text), ""), (note, "dim")]
 
     def _result(self, event: Event) -> Iterator[Line]:
         data = event.data
@@ -116,6 +116,12 @@ def _check(event: Event) -> Line | None:
         return [(f"  · {event.text} passes already, so it cannot prove the work", "dim")] if passed else None
     if stage == "recheck" and passed:
         return None
-    label = {"gate": "gate: ", "hook": "hook: ", "setup": "setup: ", "verifier": "verifier: "}.get(stage, "")
+    label = {
+        "gate": "gate: ",
+        "hook": "hook: ",
+        "setup": "setup: ",
+        "verifier": "verifier: ",
+        "alone": "by itself: ",
+    }.get(stage, "")
     took = f" {units.duration(event.data['seconds'])}" if event.data["seconds"] >= 1 else ""
     return [("  ✓ ", "green") if passed else ("  ✗ ", "red"), (label + event.text, ""), (took, "dim")]
