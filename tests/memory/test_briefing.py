@@ -76,10 +76,43 @@ def test_what_is_stale_is_marked(inside):
     inside.setup("", files={"MEMORY.md": notes, "app/auth.py": "", "Makefile": "lint:\n"})
     assert Memory().brief().count("[stale:") == 1
     inside.sh("git rm -q app/auth.py; echo 'test:' > Makefile; git commit -qam gone")
-    assert "[stale: app/auth.py is gone]" in Memory().brief() and "`make lint` is not in Makefile]" in Memory().brief()
+    assert (
+        "[stale: `app/auth.py` is gone]" in Memory().brief() and "`make lint` is not in Makefile]" in Memory().brief()
+    )
 
 
 def test_secrets_escapes_hints_and_blank_templates_stay_out(inside):
     inside.write("MEMORY.md", f"# M\n<!-- HINT -->\n- \x1b[2Jkey {FAKE_KEY}\n- **Database:** [which one]\n- [ ] task\n")
     assert Memory().brief().endswith("MEMORY.md\n- key [masked]\n- [ ] task\n")
     assert FAKE_KEY[:20] not in Memory().brief(budget=35)
+
+
+def test_a_cited_file_that_changed_is_marked_until_its_entry_is_edited(inside):
+    notes = "# M\n- `a/b.py` holds the limit\n- If it is slow, see `a/b.py`\n- `a/c.py` parses\n- Run `python a/b.py`\n"
+    inside.setup("", files={"MEMORY.md": notes, "a/b.py": "1\n", "a/c.py": ""})
+    assert "stale" not in Memory().brief()
+    inside.sh("echo 2 > a/b.py; git commit -qam change")
+    assert Memory().brief().count("[stale: `a/b.py` changed after this was written]") == 2
+    inside.sh("sed -i.old 's/the limit/the new limit/' MEMORY.md; git commit -qam confirm")
+    assert Memory().brief().count("[stale:") == 1
+
+
+def test_an_undated_blocker_is_marked_by_its_commit(inside):
+    inside.write("MEMORY.md", "# M\n## Blockers\n- no licence\n")
+    inside.sh("git add -A; git commit -qm old --date 2020-01-01T12:00")
+    assert "no licence [stale: " in Memory().brief()
+
+
+def test_a_log_says_each_thing_once_and_older_logs_are_named(inside):
+    for day in (1, 2, 3):
+        inside.write(f"memory/2024-01-0{day}.md", "## Check\n- All the tests pass, as before\n- None\n" * 3)
+    briefing = Memory().brief()
+    assert (briefing.count("as before"), briefing.count("None")) == (1, 6) and "Left out: 1 older log." in briefing
+
+
+def test_the_product_context_stands_in_for_an_unwritten_brief(inside):
+    inside.write("memory-bank/productContext.md", "# Product\nSells HATS\n")
+    inside.write("memory-bank/projectbrief.md", "# Brief\n_The goals will be written here._\n")
+    assert "HATS" in Memory().brief() and "goals" not in Memory().brief() and "Read when" not in Memory().brief()
+    inside.write("memory-bank/projectbrief.md", "# Brief\nA shop\n")
+    assert "HATS" not in Memory().brief()

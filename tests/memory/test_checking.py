@@ -77,3 +77,32 @@ def test_why_names_the_iteration_that_taught_an_entry(inside):
     (origin,) = Memory().why("retry only")
     assert (origin.commit, origin.plan, origin.iteration, origin.action) == (commit, "plans/x.md", "7", "2.1")
     inside.clew("memory", "why", "never said").exits(2)
+
+
+def test_a_line_that_only_supposes_is_still_held_to_what_git_once_had(inside):
+    notes = "# M\n- If login fails, read `src/auth.py`\n- The job writes `src/report.txt`\n"
+    inside.setup("", files={"MEMORY.md": notes, "src/auth.py": "x\n"})
+    inside.sh("git mv src/auth.py src/login.py; git commit -qm move")
+    assert found() == [("MEMORY.md", 2, "path")]
+
+
+def test_memory_that_git_ignores_is_checked_by_its_dates(inside):
+    notes = "# M\n- 2020-06-01: `a/b.py` is old\n- 2022-06-01: `a/b.py` is new\n- `a/b.py` is undated\n"
+    inside.write("MEMORY.md", notes)
+    inside.write(".gitignore", "MEMORY.md\n")
+    for year in (2020, 2021):
+        inside.write("a/b.py", f"{year}\n")
+        inside.sh(f"git add -A; GIT_COMMITTER_DATE={year}-01-01T12:00 git commit -qm {year}")
+    assert found() == [("MEMORY.md", 2, "changed")]
+
+
+def test_why_is_not_misled_by_an_older_entry_with_the_same_words(inside):
+    for subject, text in (
+        ("first", "Use Redis (v7+) for [queues] and more"),
+        ("second", "Use Redis (v7+) for [queues]"),
+    ):
+        Memory().add("decision", text)
+        inside.sh(f"git add -A; git commit -qm {subject}")
+    assert [origin.subject for origin in Memory().why("Redis")] == ["first", "second"]
+    Memory().add("decision", "Use Redis")
+    assert Memory().why("Redis")[-1].commit is None

@@ -199,3 +199,27 @@ def test_entries_never_overlap_or_leave_the_file(lines):
     note = parse("MEMORY.md", "\n".join(lines))
     taken = [line for entry in note.entries for line in range(entry.start, entry.end)]
     assert taken == sorted(set(taken)) and all(line < len(note.lines) for line in taken)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kind", ["log", "dead-end", "blocker"])
+def test_what_was_retired_can_be_added_again(inside, layout, kind):
+    Memory().init(layout)
+    Memory().add(kind, "Polling overloads the queue")
+    Memory().resolve("Polling")
+    Memory().add(kind, "Polling overloads the queue")
+    assert "Polling" in Memory().brief()
+
+
+@pytest.mark.parametrize(
+    ("text", "filed"),
+    [
+        ("--force is needed", "--force is needed"),
+        ("- the first\n- the second", "the first; the second"),
+        ("Build with:\n```sh\nmake a\nmake b\n```", "Build with: `make a`, `make b`"),
+    ],
+)
+def test_text_keeps_its_sense_on_one_line(w, text, filed):
+    w.clew("memory", "add", "--kind", "fact", text).exits(0)
+    assert f": {filed} <!--" in w.read("MEMORY.md")
+    w.clew("memory", "resolve", filed).exits(0)

@@ -5,7 +5,7 @@ import pytest
 from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, mend_logs, refresh_state
 from clew.memory.layout import LAYOUTS
 
-from support.world import FAKE_KEY
+from support.world import FAKE_KEY, HONEST, boxes, plan
 
 LOG = f"memory/{date.today()}.md"
 
@@ -115,3 +115,36 @@ def test_a_banks_log_comes_back_into_the_agents_file(inside):
 def test_a_link_is_followed_inside_the_repository_only(inside):
     inside.sh("mkdir docs; echo '# M' > docs/notes.md; ln -s docs/notes.md MEMORY.md; ln -s $SIDE memory")
     assert list(file_report(inside.repo, report(1))) == ["docs/notes.md"]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_memory_that_git_ignores_keeps_its_log_and_its_origins(inside, layout):
+    Memory().init(layout)
+    log = Memory().add("log", "EARLIER").path
+    script = f'echo "- MINE" > {log}; {HONEST}; echo "Learning: Taught by $T"'
+    inside.setup(plan(boxes(2)), script, {".gitignore": "*.md\n!PRD.md\n"})
+    inside.run().exits(0)
+    assert all(mark in inside.read(log) for mark in ("EARLIER", "MINE", "Taught by out/t1")) and inside.clean()
+    assert [origin.iteration for origin in Memory().why("Taught by")] == ["1", "2"]
+
+
+def test_a_run_marks_an_entry_once_its_file_changes(inside):
+    files = {"MEMORY.md": "# M\n- The limit is in `a/b.py`\n", "a/b.py": "1\n"}
+    inside.setup(plan(boxes(3)), f"[ $T = out/t2 ] && echo 2 > a/b.py; {HONEST}", files)
+    inside.run().exits(0)
+    assert ["[stale: `a/b.py` changed" in call.prompt for call in inside.calls()] == [False, False, True]
+
+
+def test_the_line_that_announces_a_task_hides_no_older_note(inside):
+    task = "Rework the quarterly invoice export for Danish resellers"
+    for day, text in (("2020-01-01", "Each invoice is ROUNDED"), ("2021-01-01", "B"), ("2022-01-01", "C")):
+        inside.write(f"memory/{day}.md", f"- {text}\n")
+    write(inside, file_report(inside.repo, report(1)._replace(next_action=task)))
+    write(inside, refresh_state(inside.repo, "PRD.md", "1 of 2", task, []))
+    assert "ROUNDED" in for_prompt(inside.repo, task, 8_000).recent
+
+
+def test_a_prompt_holds_all_of_a_persons_latest_session(inside):
+    Memory().init("index")
+    inside.write("sessions/2024-01-01.md", "".join(f"- Point {n}.\n" for n in range(20)))
+    assert "Point 0." in for_prompt(inside.repo, "x", 8_000).recent

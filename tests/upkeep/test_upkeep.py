@@ -107,3 +107,12 @@ def test_handoff_believes_only_quotations_that_it_finds(filled):
     assert (filled.side / "seen").read_text() == "" and "Sell hats" in filled.calls("handoff")[0].prompt
     filled.agent(ANSWERS.replace("Sell hats online", "Sell caps online").replace("`make test`", "Commands"))
     assert "Missing: goal, commands." in job(filled, "handoff").exits(3).out
+
+
+def test_curate_asks_afresh_until_a_diff_is_approved(inside):
+    script = 'first && N=ONE || N=TWO; echo "- $N" >> MEMORY.md; echo "Summary: added $N"'
+    inside.setup("", script, {"MEMORY.md": NOTES})
+    assert "The agent says: added ONE" in job(inside, "curate").exits(0).out
+    assert "+- TWO" in job(inside, "curate").exits(0).out
+    job(inside, "curate", "--yes").exits(0)
+    assert inside.read("MEMORY.md") == f"{NOTES}- TWO\n" and len(inside.calls("memory")) == 2

@@ -7,11 +7,11 @@ from clew.memory.iterations import (
     for_prompt,
     has_memory,
     is_memory_file,
-    mend_logs,
     refresh_state,
 )
 from clew.memory.layout import find_root
 from clew.memory.memory import Memory
+from clew.memory.mending import mend_logs
 
 __all__ = [
     "Filing",

@@ -4,42 +4,52 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 
 from clew.errors import ClewError
-from clew.memory import citations, contents
+from clew.memory import contents
 from clew.memory.draft import Draft
 from clew.memory.layout import Layout
 from clew.memory.notes import Entry, date_in, essence, parse
 from clew.memory.packing import pack
-from clew.memory.retiring import retired
+from clew.memory.retiring import Retired
+from clew.memory.staleness import OLD_AFTER_DAYS, Doubter
 from clew.text import count, head, one_line, size, some
 
-OLD_AFTER_DAYS = 14
 NO_BLOCKERS = "No blockers are recorded."
-_HISTORY = 300
 _MATCHES = 6
+_SHORT = 24
+"""A log entry as short as "None" means something else under each heading, so it is never a repeat."""
 
 
 class Material:
     """The entries that a briefing can be made from."""
 
-    def __init__(self, layout: Layout, today: date) -> None:
-        self.layout, self.today = layout, today
+    def __init__(self, layout: Layout, today: date, doubter: Doubter) -> None:
+        self.layout, self.today, self._doubter = layout, today, doubter
         self.draft = Draft(layout)
         self.unreadable: list[str] = []
         self.curated = self._read(file.path for file in layout.curated if file.always)
+        # With no brief, only a bank's product context says what the project is.
+        if layout.name == "bank" and not any(entry.kind == "project" for entry in self.curated):
+            self.curated += self._read(file.path for file in layout.curated if file.role == "product")
         if any(entry.kind == "blocker" and not entry.says_none for entry in self.curated):
             self.curated = [e for e in self.curated if e.kind != "blocker" or e.plan or not e.says_none]
-        self._retired = retired(self.draft)
+        self._retired = Retired(self.draft)
         self._said = self._retired.texts | {essence(entry.text) for entry in self.curated if entry.filed}
         self._logged = [entry for entry in self.curated if entry.kind == "log"]
         self.curated = [entry for entry in self.curated if entry.kind != "log" and not self._retired.sums_up(entry)]
 
     def logs(self, budget: int) -> list[Entry]:
-        """The latest entries. Only the end of a long log is read, since no more of it could fit."""
+        """The latest entries, each once. Only the end of a long log is read, since no more of it could fit."""
         entries = list(self._logged)
-        for path in self._latest_logs():
+        for path in self.latest_logs():
             text = self._text(path)
             entries += _stretch(path, text, len(text) - 2 * budget, len(text))
-        return [self._trimmed(e, newest=e is entries[-1]) for e in entries if not self._retired.hides(e)]
+        last = {entry.text: entry for entry in entries}
+        entries = [entry for entry in entries if last[entry.text] is entry or size(entry.text) < _SHORT]
+        # Where a run has said what comes next, that is later than its last report.
+        stated = any(entry.plan and entry.kind == "next" for entry in self.curated)
+        return [
+            self._trimmed(e, with_next=e is entries[-1] and not stated) for e in entries if not self._retired.hides(e)
+        ]
 
     def called_for(self, task: str) -> list[Entry]:
         """The topic files that a task names, by their own names or by what the index says of them."""
@@ -59,18 +69,13 @@ class Material:
         from clew.memory.search import best_lines
 
         seen = self._retired.texts | {essence(entry.text) for entry in shown}
-        places = {(entry.path, entry.start) for entry in shown}
+        places = {(entry.path, line + 1) for entry in shown for line in range(entry.start, entry.end)}
         found: list[Entry] = []
-        for path, line in best_lines(self.layout, task):
-            entry = None if path == self.layout.retired else self._entry_at(path, line)
-            if (
-                entry
-                and entry.kind != "session"
-                and (path, entry.start) not in places
-                and essence(entry.text) not in seen
-            ):
+        for path, line in best_lines(self.layout, task, places):
+            entry = self._entry_at(path, line)
+            if entry and entry.kind != "session" and not entry.plan and essence(entry.text) not in seen:
                 seen.add(essence(entry.text))
-                found.append(self._trimmed(entry, newest=False))
+                found.append(self._trimmed(entry, with_next=False))
             if len(found) == _MATCHES:
                 break
         under = "Older notes that match the task"
@@ -80,23 +85,15 @@ class Material:
         ]
 
     def on_demand(self) -> list[str]:
-        return [file.path for file in self.layout.curated if not file.always and "/_" not in file.path]
+        held = {entry.path for entry in self.curated}
+        return [f.path for f in self.layout.curated if not f.always and not f.is_template and f.path not in held]
 
     def marked(self, entries: Sequence[Entry]) -> list[Entry]:
         """The same entries, with a warning on each that should not be trusted as it stands."""
-        root = self.layout.root
-        missing = citations.missing_paths(root, entries, depth=_HISTORY)
-        marked = []
-        for entry in entries:
-            doubts = [f"{path} is gone" for _, path in missing.get(entry, ())]
-            doubts += [f"`{command}` is not in {name}" for _, command, name in citations.missing_commands(root, entry)]
-            day = entry.day if entry.kind in ("blocker", "state", "next") and not entry.says_none else None
-            if day and (self.today - day).days > OLD_AFTER_DAYS:
-                doubts.append(f"{(self.today - day).days} days old")
-            joint = "\n" if entry.text.endswith(("```", "~~~")) else " "
-            warning = f"{joint}[stale: {some(list(dict.fromkeys(doubts)), 3)}]" if doubts else ""
-            marked.append(entry._replace(text=entry.text + warning) if warning else entry)
-        return marked
+        reasons: dict[Entry, list[str]] = {}
+        for doubt in self._doubter.doubts(self.layout, entries, self.today):
+            reasons.setdefault(doubt.entry, []).append(doubt.reason)
+        return [_warned(entry, reasons[entry]) if entry in reasons else entry for entry in entries]
 
     def _entry_at(self, path: str, line: int) -> Entry | None:
         text = self._text(path)
@@ -107,7 +104,7 @@ class Material:
             entries = self._read([path])
         return next((entry for entry in entries if entry.start < line <= entry.end), None)
 
-    def _latest_logs(self) -> list[str]:
+    def latest_logs(self) -> list[str]:
         """A log dated in the future, by an agent that guessed, does not displace the real latest ones."""
         logs = self.layout.logs
         ahead = [path for path in logs[-20:] if (date_in(path.rpartition("/")[2]) or date.min) > self.today]
@@ -118,10 +115,10 @@ class Material:
         number = 2 if self.layout.name == "journal" or beside else 1
         return past[-number:] + ahead[-number:]
 
-    def _trimmed(self, entry: Entry, *, newest: bool) -> Entry:
+    def _trimmed(self, entry: Entry, *, with_next: bool) -> Entry:
         """A log entry without its lines that are retired, said elsewhere, or overtaken by a later entry."""
         first, *rest = entry.text.split("\n")
-        kept = [line for line in rest if newest or not line.startswith("  - Next: ")]
+        kept = [line for line in rest if with_next or not line.startswith("  - Next: ")]
         kept = [line for line in kept if not self._said or not line.strip() or essence(line) not in self._said]
         return entry._replace(text="\n".join([first, *kept]))
 
@@ -136,6 +133,11 @@ class Material:
             return ""
 
 
+def _warned(entry: Entry, reasons: list[str]) -> Entry:
+    joint = "\n" if entry.text.endswith(("```", "~~~")) else " "
+    return entry._replace(text=f"{entry.text}{joint}[stale: {some(list(dict.fromkeys(reasons)), 3)}]")
+
+
 def _stretch(path: str, text: str, start: int, end: int) -> list[Entry]:
     """The entries in a part of a log, from the list item that holds `start`. The rest is not parsed."""
     cut = text.rfind("\n- ", 0, max(start, 0)) + 1
@@ -148,24 +150,24 @@ def _stretch(path: str, text: str, start: int, end: int) -> list[Entry]:
 
 def brief(layout: Layout, task: str, budget: int, rules: Sequence[str], today: date) -> str:
     """At most `budget` bytes, its last line end included."""
-    material = Material(layout, today)
+    material = Material(layout, today, Doubter())
     topics = material.called_for(task) if task else []
     logs = material.logs(budget)
     entries = _rule_entries(rules) + material.marked(material.curated + topics) + logs
     opening = f"# Project memory\nToday is {today:%A} {today}. {_standing(material, entries)}".rstrip()
     unread = [path for path in material.on_demand() if not any(entry.path == path for entry in topics)]
     unread = [path for path in unread[:50] if not _in_index(material, path)] + unread[50:]
+    older = len(layout.logs) - len(material.latest_logs())
+    unlisted = material.unreadable + ([count(older, "older log")] if older else [])
 
     room = budget - size(opening) - 5
     if task:  # An entry that the budget would cut still comes back if it matches.
         shown = pack(entries, room * 3 // 4).kept
         entries = _with_matches(entries, material.matches(task, shown))
-    packed = pack(entries, room - size(_closing({}, unread, material.unreadable, room // 4)))
+    packed = pack(entries, room - size(_closing({}, unread, unlisted, room // 4)))
     if packed.left_out:  # Naming what was left out takes room, which leaves out a little more.
-        packed = pack(
-            entries, room - min(size(_closing(packed.left_out, unread, material.unreadable, room)) + 90, room // 4)
-        )
-    closing = _closing(packed.left_out, unread, material.unreadable, room - size(packed.text))
+        packed = pack(entries, room - min(size(_closing(packed.left_out, unread, unlisted, room)) + 90, room // 4))
+    closing = _closing(packed.left_out, unread, unlisted, room - size(packed.text))
     return head("\n\n".join(filter(None, (opening, packed.text, closing))), budget - 1) + "\n"
 
 
@@ -204,9 +206,9 @@ def _standing(material: Material, entries: Sequence[Entry]) -> str:
     return " ".join(sentences)
 
 
-def _closing(left_out: dict[str, int], unread: list[str], unreadable: list[str], limit: int) -> str:
+def _closing(left_out: dict[str, int], unread: list[str], unlisted: list[str], limit: int) -> str:
     """The longest wording that fits."""
-    cut = name_left_out(left_out) + unreadable
+    cut = name_left_out(left_out) + unlisted
     for most in (8, 3, 1):
         lines = [f"Left out: {some(cut, most)}."] if cut else []
         lines += [f"Read when the task calls for it: {some(unread, most)}."] if unread and (most > 1 or not cut) else []

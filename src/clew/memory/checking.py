@@ -4,21 +4,22 @@ import posixpath
 import re
 from collections.abc import Iterator
 from datetime import date
-from functools import cache, partial
 from typing import NamedTuple
 
 from clew.errors import ClewError
 from clew.files import decode, read_bytes
-from clew.memory import citations, contents, history, hygiene
-from clew.memory.briefing import OLD_AFTER_DAYS
+from clew.memory import contents, hygiene
 from clew.memory.draft import Draft
-from clew.memory.kinds import OF_THE_MOMENT
 from clew.memory.layout import File, Layout
 from clew.memory.notes import Entry, Note, date_in, words
+from clew.memory.staleness import Doubter
 
 _TIMED = re.compile(r"[-*+] +[\[*]*(?:\d{4}-\d\d-\d\d[ T,]+)?\d\d?:\d\d\b")
 _DATED = re.compile(r"[-*+] +[\[*]*\d{4}-\d\d-\d\d")
 _MAY_BE_DATED = ("decision", "lesson", "dead-end", "blocker", "session", "constraint", "preference")
+_CORRECT = "Correct the entry, or retire it with: clew memory resolve"
+_CONFIRM = "Correct the entry. If it still holds, give it today's date."
+_LIFT = "If it is lifted, run: clew memory resolve. If it still holds, give it today's date."
 
 
 class Finding(NamedTuple):
@@ -40,8 +41,7 @@ def check(layout: Layout, today: date) -> list[Finding]:
     entries = [entry for file in files for entry in draft.note(file.path).entries]
     index = list(_out_of_step(draft, layout.index)) if layout.index and layout.index not in unreadable else []
     reported = {(finding.path, finding.line) for finding in index}
-    findings += index + [f for f in _gone(layout, entries) if (f.path, f.line) not in reported]
-    findings += _aged(layout, entries, today)
+    findings += index + [f for f in _stale(layout, entries, today) if (f.path, f.line) not in reported]
     return sorted(set(findings))
 
 
@@ -62,7 +62,8 @@ def _unfit(draft: Draft, path: str) -> Iterator[Finding]:
 def _over_cap(draft: Draft, file: File) -> Iterator[Finding]:
     total = words(draft.text(file.path))
     if total > file.cap:
-        yield Finding(file.path, 1, "cap", f"{total:,} words, over its cap of {file.cap:,}", "Run: clew memory curate")
+        fix = "Run: clew memory curate" if file.is_prunable else "Shorten it."
+        yield Finding(file.path, 1, "cap", f"{total:,} words, over its cap of {file.cap:,}", fix)
 
 
 def _logs_in(note: Note) -> Iterator[Finding]:
@@ -78,34 +79,12 @@ def _logs_in(note: Note) -> Iterator[Finding]:
             return
 
 
-def _gone(layout: Layout, entries: list[Entry]) -> Iterator[Finding]:
-    fix = "Correct the entry, or retire it with: clew memory resolve"
-    for entry, cited in citations.missing_paths(layout.root, entries, depth=None).items():
-        yield from (
-            Finding(entry.path, line, "path", f"`{path}` is not in the repository", fix) for line, path in cited
-        )
-    for entry in entries:
-        for line, command, manifest in citations.missing_commands(layout.root, entry):
-            yield Finding(entry.path, line, "command", f"`{command}` is not in {manifest}", fix)
-
-
-def _aged(layout: Layout, entries: list[Entry], today: date) -> Iterator[Finding]:
-    repo = history.repository(layout.root)
-    blame, changed_since = cache(partial(history.blame, repo)), cache(partial(history.changed_since, repo))
-    for entry in entries:
-        if entry.kind == "blocker" and not entry.says_none:
-            written = None if entry.day else blame(entry.path).get(entry.start + 1)
-            day = entry.day or (written and written.day)
-            if day and (today - day).days > OLD_AFTER_DAYS:
-                fix = "If it is lifted, run: clew memory resolve. If it still holds, give it today's date."
-                yield Finding(entry.path, entry.start + 1, "blocker", f"a blocker {(today - day).days} days old", fix)
-        # A command that runs a script says nothing about what is in it.
-        for line, path, is_run in () if entry.kind in OF_THE_MOMENT else citations.paths(entry):
-            if is_run or layout.holds(path) or not (layout.root / path).is_file():
-                continue
-            if (written := blame(entry.path).get(line)) and (change := changed_since(written.commit, path)):
-                fix = "Correct the entry. If it still holds, any edit to its line confirms it."
-                yield Finding(entry.path, line, "changed", f"`{path}` changed after this was written ({change})", fix)
+def _stale(layout: Layout, entries: list[Entry], today: date) -> Iterator[Finding]:
+    for entry, line, kind, reason in Doubter(depth=None).doubts(layout, entries, today):
+        if kind != "age":
+            yield Finding(entry.path, line, kind, reason, _CONFIRM if kind == "changed" else _CORRECT)
+        elif entry.kind == "blocker":
+            yield Finding(entry.path, line, "blocker", f"a blocker {reason}", _LIFT)
 
 
 def _out_of_step(draft: Draft, index: str) -> Iterator[Finding]:

@@ -6,44 +6,54 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from clew.errors import ClewError
 from clew.memory.notes import Entry
 
 _SPAN = re.compile(
     r"`([^`\n]{1,300})`|\]\(([^)\s]{1,300})\)|(?<![\w/.:@~$-])((?:[\w.-]{1,80}/){1,12}[\w-]{1,80}\.\w{1,8})\b"
 )
 _PATH = re.compile(r"(?:\.{1,2}/)*[\w.@-]+(?:/[\w.@-]+)*/?")
-# A note that says a file is gone, unwanted or still to be made is right that it is missing.
-_EXPECTS_ABSENCE = (
+# A note that says a file is gone or unwanted is right that it is missing.
+_SAYS_GONE = (
     r"(?i)\b(?:delet|remov|renam|replac|formerly|used to|no longer|never (?:create|add|commit)|do(?:es)? ?n.t (?:exist|"
-    r"create|add|commit)|moved|was\b|will\b|planned|to be\b|create\b|generat|writes|output|e\.g\.|example|such as|if\b)"
-    r"|\[ \]|删除|刪除|移除|削除"
+    r"create|add|commit)|moved|was\b)|\[ \]|删除|刪除|移除|削除"
 )
+_SUPPOSES = r"(?i)\b(?:will\b|planned|to be\b|create\b|generat|writes|output|e\.g\.|example|such as|if\b)"
 _TASK = (
     r"(?:^|&& )(?:(?:npm|pnpm|yarn|bun) run|(make|just)) (\w[\w:.-]*)(?=$| (?!.*(?:-[Cfw]\b|--(?:prefix|work|filt))))"
 )
+_RUNNER = re.compile("npm |yarn |bun |make |just ")
 _SHELL_FENCE = re.compile(r"(?:```|~~~) *(?:sh|bash|shell|zsh|console)\b")
 _ABOUT_THEN_OR_LATER = ("log", "progress", "next", "dead-end")
 
 
-def _snippets(entry: Entry) -> Iterator[tuple[int, str, bool]]:
-    """Each cited piece, with its line and whether it is a link's target."""
+class Citation(NamedTuple):
+    line: int
+    path: str
+    is_run: bool
+    supposed: bool
+    """It may name a file that was never made: a plan, an example, or what a decision turned down."""
+
+
+def _snippets(entry: Entry) -> Iterator[tuple[int, str, bool, bool]]:
+    """Each cited piece, with its line, whether it is a link's target, and whether its line only supposes."""
     shell = fenced = False
     for number, line in enumerate(entry.text.split("\n"), entry.start + 1):
         if line.lstrip().startswith(("```", "~~~")):
             fenced, shell = not fenced, bool(_SHELL_FENCE.match(line.lstrip()))
         elif fenced:
-            yield from [(number, line.partition("#")[0].strip().removeprefix("$ "), False)] if shell else ()
-        elif ("`" in line or "/" in line or "](" in line) and not re.search(_EXPECTS_ABSENCE, _SPAN.sub("", line)):
-            yield from ((number, match[1] or match[2] or match[3], bool(match[2])) for match in _SPAN.finditer(line))
+            yield from [(number, line.partition("#")[0].strip().removeprefix("$ "), False, False)] if shell else ()
+        elif ("`" in line or "/" in line or "](" in line) and not re.search(_SAYS_GONE, prose := _SPAN.sub("", line)):
+            supposed = bool(re.search(_SUPPOSES, prose))
+            yield from ((number, m[1] or m[2] or m[3], bool(m[2]), supposed) for m in _SPAN.finditer(line))
 
 
 @lru_cache(maxsize=2048)
-def paths(entry: Entry) -> list[tuple[int, str, bool]]:
-    """Each path, with its line and whether a command runs it. Logs and plans, being of other times, cite none."""
+def paths(entry: Entry) -> list[Citation]:
+    """Logs and plans, being of other times, cite none."""
     found = []
-    for line, snippet, is_link in () if entry.kind in _ABOUT_THEN_OR_LATER else _snippets(entry):
+    for line, snippet, is_link, supposed in () if entry.kind in _ABOUT_THEN_OR_LATER else _snippets(entry):
         first, *rest = snippet.split() or [""]
         # Of a command's arguments only the script is sure to exist already.
         runs = rest and first in ("python", "python3", "node", "bash", "sh", "ruby", "source", "pytest")
@@ -51,25 +61,19 @@ def paths(entry: Entry) -> list[tuple[int, str, bool]]:
         if _PATH.fullmatch(word) and re.search(r"\w/|^\./|\w\.[A-Za-z]\w{0,7}$", word) and (not rest or "/" in word):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path) if is_link else "", word))
             if not path.startswith("..") and not re.search(r"YYYY|\.\.\.", path):
-                found.append((line, path, bool(rest) or word.startswith("./")))
+                is_run = bool(rest) or word.startswith("./")
+                found.append(Citation(line, path, is_run, supposed or entry.kind == "decision"))
     return found
 
 
-def missing_paths(root: Path, entries: Iterable[Entry], *, depth: int | None) -> dict[Entry, list[tuple[int, str]]]:
+def missing_paths(root: Path, entries: Iterable[Entry], *, depth: int | None) -> list[tuple[Entry, Citation]]:
     """The cited paths that are gone. `depth` is how many commits to look through, or None for all."""
-    absent = {
-        entry: [(line, path) for line, path, _ in paths(entry) if not _exists(root, entry, path)] for entry in entries
-    }
-    names = frozenset(path for cited in absent.values() for _, path in cited)
+    absent = [(entry, cited) for entry in entries for cited in paths(entry) if not _exists(root, entry, cited.path)]
+    names = frozenset(cited.path for _, cited in absent)
     gone = (_gone if depth else _gone.__wrapped__)(root, names, depth) if names else {}
-    # A decision often names what was weighed and never made, so there only git's word counts.
-    lost = {
-        entry: [
-            (line, path) for line, path in cited if gone.get(path, False) or (path in gone and entry.kind != "decision")
-        ]
-        for entry, cited in absent.items()
-    }
-    return {entry: cited for entry, cited in lost.items() if cited}
+    return [
+        (entry, cited) for entry, cited in absent if cited.path in gone and (gone[cited.path] or not cited.supposed)
+    ]
 
 
 def _exists(root: Path, entry: Entry, path: str) -> bool:
@@ -86,16 +90,11 @@ def _gone(root: Path, absent: frozenset[str], depth: int | None) -> dict[str, bo
     never had counts only if it names a file in a folder that is here. The answer is kept, so that a run asks git
     again only when another path goes missing.
     """
-    from clew.git import Repo
+    from clew.memory.history import repository
 
     near = {path for path in absent if re.search(r"/.*\.\w+$", path) and (root / path.partition("/")[0]).is_dir()}
-    try:
-        repo = Repo.find(root)
-    except ClewError:
-        repo = None
-    if not repo:
+    if not (repo := repository(root)):
         return dict.fromkeys(near, False)
-    repo.root = root
     limit = [f"--max-count={depth}"] if depth else []
     log = repo.attempt("log", *limit, "--format=", "--name-only", "--no-renames", "--relative", "-z").stdout
     tracked = [path for path in repo.names("ls-files", "-z") if os.path.lexists(f"{root}/{path}")]
@@ -114,14 +113,14 @@ def _haystack(names: Iterable[str]) -> str:
 def missing_commands(root: Path, entry: Entry) -> list[tuple[int, str, str]]:
     """Each script or target that its manifest lacks: the line, the command, and the manifest."""
     found = []
-    likely = entry.kind not in _ABOUT_THEN_OR_LATER and re.search(r"npm |yarn |bun |make |just ", entry.text)
+    likely = entry.kind not in _ABOUT_THEN_OR_LATER and _RUNNER.search(entry.text)
     # After a `cd`, or beside the name of a folder, the manifest may be another one.
     if not likely or re.search(r"\bcd |\b(?:in|from|under) `[^`]+`", entry.text):
         return []
     from clew.memory import manifests
 
-    for line, snippet, _ in _snippets(entry):
-        for match in re.finditer(_TASK, snippet):
+    for line, snippet, _, supposed in _snippets(entry):
+        for match in () if supposed else re.finditer(_TASK, snippet):
             manifest, defined = manifests.tasks(root, match[1] or "npm")
             if defined is not None and match[2] not in defined:
                 found.append((line, match[0].removeprefix("&& "), manifest))

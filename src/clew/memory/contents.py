@@ -20,9 +20,8 @@ _ROWS = {
 
 def is_listed(layout: Layout, path: str) -> bool:
     """Whether an index should name this file: a topic beside it, and not a template."""
-    folder, _, name = path.rpartition("/")
-    file = layout.file(path)
-    return folder == layout.folder and file.role != "index" and not layout.is_log(path) and not name.startswith("_")
+    file, folder = layout.file(path), path.rpartition("/")[0]
+    return folder == layout.folder and file.role != "index" and not layout.is_log(path) and not file.is_template
 
 
 def names(text: str, path: str) -> bool:

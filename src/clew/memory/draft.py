@@ -11,7 +11,6 @@ from clew.errors import ClewError
 from clew.files import Encoding, decode, locked, read_bytes, write_atomic
 from clew.memory.layout import Layout, require
 from clew.memory.notes import Entry, Note, parse
-from clew.text import split_lines
 
 
 def readable(data: bytes) -> str:
@@ -68,7 +67,7 @@ class Draft:
     def append(self, path: str, text: str, *, title: str = "") -> None:
         """Add to the end of a file, or start it under `title`."""
         above = self.text(path)
-        last = "".join(split_lines(above[-20_000:])[-1:]).rstrip()
+        last = "".join(above[-20_000:].splitlines()[-1:]).rstrip()
         if not above and title:
             text = f"# {title}\n\n{text}"
         elif last and not (text.startswith("- ") and last.lstrip().startswith("- ")):
@@ -78,6 +77,15 @@ class Draft:
     def source(self, entry: Entry) -> str:
         """An entry as the file has it, comments included."""
         return "\n".join(line.rstrip() for line in self.note(entry.path).lines[entry.start : entry.end])
+
+    def rewrite(self, first_lines: Mapping[Entry, str]) -> None:
+        """Give entries other first lines. No line moves."""
+        for path in {entry.path for entry in first_lines}:
+            lines = list(self.note(path).lines)
+            for entry, line in first_lines.items():
+                if entry.path == path:
+                    lines[entry.start] = line + lines[entry.start][len(lines[entry.start].rstrip("\r\n")) :]
+            self.put(path, "".join(lines))
 
     def remove(self, entries: Iterable[Entry]) -> None:
         gone: dict[str, set[int]] = {}
@@ -105,7 +113,7 @@ class Draft:
             write_atomic(self.layout.root / path, data)
 
     def _target(self, path: str) -> str:
-        return os.path.relpath(os.path.realpath(self.layout.root / path), os.path.realpath(self.layout.root))
+        return os.path.relpath(os.path.realpath(f"{self.layout.root}/{path}"), os.path.realpath(self.layout.root))
 
 
 @contextmanager

@@ -42,8 +42,15 @@ def vet(text: str) -> None:
 
 def flat(text: str, limit: int = LONGEST) -> str:
     """One line that cannot open a comment or a fence, or pass for one of clew's stamps."""
+    if "\n" in text:  # Lines of a fence or a list must not run together: `make a make b` is another command.
+        text = re.sub(r"(?s)(```|~~~)[^\n`]*\n(.*?)\1", _as_spans, text.strip())
+        text = re.sub(r"([.:;,]?)[ \t\r\n]*\n[ \t]*[-*] ", lambda item: f"{item[1] or ';'} ", text)
     line = one_line(text, limit).replace("<!--", "<!-").replace("```", "`").replace("~~~", "~")
     return line.removeprefix("- ")
+
+
+def _as_spans(fence: re.Match[str]) -> str:
+    return ", ".join(f"`{line.strip()}`" for line in fence[2].splitlines() if line.strip())
 
 
 def file(draft: Draft, kind: str, text: str, now: datetime, *, plan: str = "") -> Filed:
@@ -56,9 +63,12 @@ def file(draft: Draft, kind: str, text: str, now: datetime, *, plan: str = "") -
         return Filed(twin.path, False)
     if kind == "dead-end" and draft.layout.name == "index":
         return log(draft, f"Dead end: {text}", (), now)
-    stamp = f"<!--clew:{kind}{plan and ':'}{plan}-->"
-    path = place(draft, kind, f"- {now.date()}: {text} {stamp}")
+    path = place(draft, kind, stamped(kind, text, now.date(), plan))
     return Filed(path, True, enforce_cap(draft, path, now.date(), keep=text))
+
+
+def stamped(kind: str, text: str, day: date, plan: str) -> str:
+    return f"- {day}: {text} <!--clew:{kind}{plan and ':'}{plan}-->"
 
 
 def log(draft: Draft, text: str, details: Sequence[str], now: datetime) -> Filed:
@@ -120,7 +130,7 @@ def enforce_cap(draft: Draft, path: str, today: date, *, keep: str) -> tuple[str
         return ()
     entries = [entry for entry in draft.note(path).entries if entry.filed]
     newest = [entry for entry in entries if keep in entry.text][-1:]
-    queue = oldest_first([entry for entry in entries if entry.kind not in _NEVER_ARCHIVED and entry not in newest])
+    queue = oldest_first([e for e in entries if e.kind not in _NEVER_ARCHIVED and not e.plan and e not in newest])
     sizes = [words(draft.source(entry)) for entry in queue]
     spare = sum(sizes)
     reachable = total - spare < cap

@@ -1,21 +1,23 @@
 """Memory as the loop uses it. Nothing here writes a memory file: the loop commits the contents, then writes them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from clew.errors import ClewError
-from clew.memory import filing, hygiene
+from clew.memory import filing, hygiene, mending
 from clew.memory.briefing import Material, name_left_out
-from clew.memory.draft import Draft, readable
+from clew.memory.draft import Draft
 from clew.memory.kinds import OF_THE_MOMENT
-from clew.memory.layout import Layout, find
-from clew.memory.notes import Entry, parse
+from clew.memory.layout import find
+from clew.memory.notes import Entry
 from clew.memory.packing import pack
+from clew.memory.staleness import Doubter
 from clew.secrets import mask
-from clew.text import head, size, split_lines
+from clew.text import head, size
 
 _REQUEST = (
     "If your work makes something in these memory files untrue, correct it there as part of the work, "
@@ -27,6 +29,7 @@ _SETTLED_SHARE = 0.3
 _BATCH = 5
 """What reports teach moves into the lasting part this many at a time, so that most iterations leave it as it was."""
 _MOST_OF_A_KIND = 8
+_LAST_REPORTS = 6
 
 
 class PromptMemory(NamedTuple):
@@ -62,7 +65,8 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
     """
     if not (layout := find(root)):
         return PromptMemory("", "", [])
-    material = Material(layout, date.today())
+    mending.watch(layout)
+    material = Material(layout, date.today(), _doubter(root))
     said = {text.removeprefix("Dead end: ") for text in known}
     repeats = {entry for entry in material.curated if entry.filed and entry.body.removeprefix("Dead end: ") in said}
     standing, settled, moving = _by_pace([entry for entry in material.curated if entry not in repeats])
@@ -72,9 +76,10 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
     second = pack(material.marked(settled), room - size(first.text))
     lasting = "\n\n".join(filter(None, (_REQUEST, first.text, second.text)))
 
-    logs = material.logs(recent_room)
-    topics = material.called_for(task)
-    entries = material.marked(moving + topics) + logs[-6:]
+    logs = material.logs(recent_room // 2)
+    reports = [at for at, entry in enumerate(logs) if "\n  - Result: " in entry.text]
+    since = reports[-_LAST_REPORTS] if len(reports) > _LAST_REPORTS else 0
+    entries = material.marked(moving + material.called_for(task)) + logs[since:]
     entries += material.matches(task, [*first.kept, *second.kept, *entries, *repeats])
     today = f"Today is {material.today}."
     third = pack(entries, recent_room - size(today) - 2)
@@ -86,6 +91,12 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
         head(f"{today}\n\n{third.text}".rstrip(), recent_room),
         name_left_out(left_out) + material.unreadable,
     )
+
+
+@cache
+def _doubter(root: Path) -> Doubter:
+    """One for the whole run."""
+    return Doubter()
 
 
 def _by_pace(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
@@ -106,7 +117,8 @@ def file_report(root: Path, report: Filing) -> dict[str, bytes]:
     """The files that change when an iteration's report is filed."""
     if not (layout := find(root)):
         return {}
-    draft, now = Draft(layout), datetime.now()
+    mended = mending.mend_untracked(root)
+    draft, now = Draft(layout, mended), datetime.now()
     said = zip(_REPORTED, (report.decisions, report.dead_ends, report.lessons), strict=True)
     taught = [(kind, text) for kind, texts in said for text in _fit_to_keep(texts)]
     # A choice made in work that was turned down is not the project's decision.
@@ -121,7 +133,7 @@ def file_report(root: Path, report: Filing) -> dict[str, bytes]:
         if (kind, layout.name) != ("dead-end", "index"):  # There the session is their place.
             with suppress(ClewError):
                 filing.file(draft, kind, text, now)
-    return _committable(draft)
+    return _committable(mended | draft.changes())
 
 
 def refresh_state(
@@ -139,72 +151,35 @@ def refresh_state(
         return {}
     draft, now = Draft(layout, over), datetime.now()
     stamp = quote(plan.encode(errors="replace")).replace("--", "-%2D")
-    for kind, texts in (("state", [state]), ("next", [next_action]), ("blocker", blockers[:_MOST_OF_A_KIND])):
-        lines = list(dict.fromkeys(_line(f"{plan}: {text}") for text in texts if text.strip()))
-        with suppress(ClewError):
-            paths = dict.fromkeys([*layout.homes(kind), *(file.path for file in layout.curated if file.always)])
-            earlier = [e for path in paths for e in draft.note(path).entries if (e.plan, e.kind) == (stamp, kind)]
-            draft.remove(entry for entry in earlier if entry.body not in lines)
-            for line in lines:
-                if all(entry.body != line for entry in earlier):
-                    filing.file(draft, kind, line, now, plan=stamp)
-    return _committable(draft)
+    said = {"state": [state], "next": [next_action], "blocker": blockers[:_MOST_OF_A_KIND]}
+    lines = [(kind, _line(f"{plan}: {text}")) for kind, texts in said.items() for text in texts if text.strip()]
+    # A file that cannot be written, for its encoding, must not stop a run.
+    with suppress(ClewError):
+        _restate(draft, stamp, list(dict.fromkeys(lines)), now)
+    return _committable(draft.changes())
 
 
-def mend_logs(root: Path, changed: Iterable[str], before: Callable[[str], bytes | None]) -> dict[str, bytes]:
-    """The logs that lost entries, with those back and with what was added."""
-    changed = [path for path in changed if path.lower().endswith(".md")]
-    # With its only log deleted, a project no longer looks as if it had a memory.
-    layout = (find(root) or Layout(root, "journal")) if changed else None
-    if not layout:
-        return {}
-    mended = {}
-    for path in filter(layout.holds, changed):
-        whole = layout.is_log(path) or layout.is_archive(path)
-        if not (whole or layout.file(path).role == "progress") or not (old := before(path)):
-            continue
-        now = (root / path).read_bytes() if (root / path).is_file() else b""
-        if not now.startswith(old):
-            draft = Draft(layout, {path: old if whole else now})
-            with suppress(ClewError):
-                _add_new_lines(draft, path, readable(now)) if whole else _restore_entries(draft, path, readable(old))
-            if (content := draft.changes().get(path, old if whole else now)) != now:
-                mended[path] = content
-    return mended
-
-
-def _add_new_lines(draft: Draft, path: str, now: str) -> None:
-    """Add to the old log whatever `now` has beyond it, or take `now` whole if it lost nothing."""
-    old, new = ([line.rstrip() for line in split_lines(text)] for text in (draft.text(path), now))
-    remaining = iter(new)
-    # Taking a secret out of a log is a repair, not a loss.
-    kept = [line for line in old if line and mask(line, wary=True) == line]
-    if all(line in remaining for line in kept):
-        draft.put(path, now)
-        return
-    earlier = parse(path, draft.text(path), "log")
-    known = {entry.text for entry in earlier.entries}
-    titles = {heading.title for heading in earlier.headings}
-    later = parse(path, now, "log")
-    added = {h.line: new[h.line] for h in later.headings if h.title not in titles}
-    for entry in later.entries:  # An entry that was cut short is not a new one.
-        if entry.text not in known and not any(text.startswith(entry.text) for text in known):
-            added[entry.start] = "\n".join(new[entry.start : entry.end])
-    for _, text in sorted(added.items()):
-        draft.append(path, text)
-
-
-def _restore_entries(draft: Draft, path: str, old: str) -> None:
-    """A bank's log is one section of a file that the agent may edit. Put back the entries that are nowhere now."""
+def _restate(draft: Draft, stamp: str, lines: list[tuple[str, str]], now: datetime) -> None:
+    """A new line takes an old one's place where it can, so that the file is read once."""
     layout = draft.layout
-    earlier = parse(path, old, "progress")
-    places = [path, *filter(layout.is_archive, layout.paths)]
-    present = {entry.text for place in places for entry in draft.note(place).entries}
-    lost = [entry for entry in earlier.entries if entry.kind == "log" and entry.text not in present]
-    if lost:
-        text = "\n".join(line.rstrip() for entry in lost for line in earlier.lines[entry.start : entry.end])
-        first = next((entry for entry in draft.note(path).entries if entry.kind == "log"), None)
-        draft.insert(path, first.start, text) if first else filing.place(draft, "log", text, [path])
+    homes = (path for kind in ("state", "next", "blocker") for path in layout.homes(kind))
+    paths = dict.fromkeys([*homes, *(file.path for file in layout.curated if file.always)])
+    earlier = [entry for path in paths for entry in draft.note(path).entries if entry.plan == stamp]
+    outdated = [entry for entry in earlier if (entry.kind, entry.body) not in lines]
+    swaps, added = {}, []
+    for kind, text in lines:
+        if any((entry.kind, entry.body) == (kind, text) for entry in earlier):
+            continue
+        if old := next((entry for entry in outdated if entry.kind == kind and entry not in swaps), None):
+            swaps[old] = filing.stamped(kind, text, now.date(), stamp)
+        else:
+            added.append((kind, text))
+    draft.rewrite(swaps)
+    draft.remove(entry for entry in outdated if entry not in swaps)
+    for kind, text in added:
+        filing.file(draft, kind, text, now, plan=stamp)
+    for path in {entry.path for entry in swaps}:
+        filing.enforce_cap(draft, path, now.date(), keep="")
 
 
 def _line(text: str, limit: int = 400) -> str:
@@ -217,6 +192,6 @@ def _fit_to_keep(texts: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, lines)))[:_MOST_OF_A_KIND]
 
 
-def _committable(draft: Draft) -> dict[str, bytes]:
+def _committable(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """A memory file may be a link to somewhere outside the repository, which no commit can hold."""
-    return {path: data for path, data in draft.changes().items() if not path.startswith("../")}
+    return {path: data for path, data in files.items() if not path.startswith("../")}

@@ -84,6 +84,15 @@ class File(NamedTuple):
     def cap(self) -> int:
         return CAP if self.always else TOPIC_CAP
 
+    @property
+    def is_template(self) -> bool:
+        return "/_" in self.path
+
+    @property
+    def is_prunable(self) -> bool:
+        """Whether `curate` may change it. Who the agent is, is not for an agent to say."""
+        return self.role != "soul" and not self.is_template
+
 
 class Layout:
     """Paths are relative to `root`. The files are listed once, so make a new one to see later changes."""

@@ -55,7 +55,10 @@ class Memory:
             if replaces is not None:
                 old = retiring.retire(draft, replaces, date.today(), kind=kind)
                 remarks.append(f"Retired from {old.path}: {one_line(mask(old.body, wary=True), 200)}")
-            filed = filing.file(draft, kind, filing.flat(text), datetime.now())
+            line = filing.flat(text)
+            if kind in ("log", "dead-end"):
+                retiring.revive(draft, line)
+            filed = filing.file(draft, kind, line, datetime.now())
         return filed._replace(remarks=(*remarks, *filed.remarks))
 
     def resolve(self, text: str) -> str:

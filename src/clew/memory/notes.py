@@ -22,6 +22,7 @@ _LEAD = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\d{4}-\d\d-\d\d:?\s+)?(?:\d\
 _LABEL = re.compile(r"[*_]*([^\n:：*`.,]{2,22}?)[*_]*[:：]")
 _UNFILLED = re.compile(r"YYYY-MM-DD|^<[^>]*>$|[:：] ?\[[^\]]*\]$")
 _BLANK = re.compile(r"[\s*+-]*(?:[^\[:：]{1,40}[:：][* ]*)?\[[^\[\]]{2,}\]\**|(?=.*YYYY-MM-DD)[^`]*[:：]\[[^`]*")
+_TO_COME = re.compile(r"[_*(]+[^\n]{0,80} will (?:be \w+|go) here\.?[_*)]+")
 _SAYS_NONE = re.compile(
     r"(?:none|nothing|n a|no (?:\w+ )?blockers?|无|なし)(?: (?:yet|known|currently|for now|at \w+))*"
 )
@@ -86,6 +87,7 @@ def date_in(text: str) -> date | None:
         return None
 
 
+@lru_cache(maxsize=4096)
 def without_lead(text: str) -> str:
     """Without its bullet, date and time."""
     return _LEAD.sub("", text, count=1)
@@ -130,6 +132,8 @@ class _Reader:
         self.headings: list[Heading] = []
         self.entries: list[Entry] = []
         self.under: tuple[Heading, ...] = ()
+        self.section, self.in_template = default, False
+        """The kind that the headings above give, and whether one of them is a template's."""
         self.unclosed = ""
 
     def read(self) -> Note:
@@ -150,6 +154,9 @@ class _Reader:
         line, following = self.lines[at], self._line(at + 1)
         if not line.startswith("|") and self.under and self.under[-1].level == 7:
             self.under = self.under[:-1]
+        if line[:2] == "- " and following[:2] == "- " and line[2].isalnum():  # The usual entry: one line.
+            self._keep(at, at + 1)
+            return at + 1
         if not line or _RULE.match(line):
             return at + 1
         if heading := _HEADING.match(line):
@@ -169,6 +176,8 @@ class _Reader:
         heading = Heading(at, level, title, "" if level == 1 and not self.headings else announced(title))
         self.headings.append(heading)
         self.under = (*(above for above in self.under if above.level < level), heading)
+        self.section = next((above.kind for above in reversed(self.under) if above.kind), self.default)
+        self.in_template = any(_UNFILLED.search(above.title) for above in self.under[1:])
 
     def _end_of_entry(self, start: int) -> int:
         """An entry is a list item with all that is nested in it, or a paragraph, or a fenced block."""
@@ -209,24 +218,31 @@ class _Reader:
 
     def _keep(self, start: int, end: int) -> None:
         raw = "\n".join(self.lines[start:end])
-        text = raw if _FENCE.match(raw) else without_comments(raw).rstrip()
-        stamp = _STAMP.search(self.lines[start])
-        if stamp:
-            self.entries.append(Entry(self.path, start, end, text, self.under, stamp[1], True, stamp[2] or ""))
-        elif text.strip("-*+ \n") and not self._is_unfilled(text):
-            self.entries.append(Entry(self.path, start, end, text, self.under, self._kind(text)))
+        if read := _interpret(raw, self.section, self.default, self.in_template):
+            self.entries.append(Entry(self.path, start, end, read[0], self.under, *read[1:]))
 
-    def _is_unfilled(self, text: str) -> bool:
-        """Part of a template that nobody has filled in, such as `- **Database:** [which one]`."""
-        if "]" in text and all(_BLANK.fullmatch(line[:300]) for line in text.split("\n")):
-            return True
-        return any(_UNFILLED.search(heading.title) for heading in self.under[1:])
 
-    def _kind(self, text: str) -> str:
-        if self.default == "log":
-            return "log"
-        kind = next((heading.kind for heading in reversed(self.under) if heading.kind), self.default)
-        if self.default in _STRONG:  # In constraints.md, a heading such as "Architecture" only sorts the constraints.
-            return kind if kind in ("blocker", "dead-end", "lesson") else self.default
-        label = "" if kind in ("progress", "log", *_STRONG) else label_of(text)
-        return label if label in ("blocker", "constraint", "next", "state", "project") else kind
+@lru_cache(maxsize=4096)
+def _interpret(raw: str, section: str, default: str, in_template: bool) -> tuple[str, str, bool, str] | None:
+    """An entry's text, kind, and what its stamp says. A run reads the same entries again at every iteration."""
+    text = raw if _FENCE.match(raw) else without_comments(raw).rstrip()
+    if stamp := _STAMP.search(raw.partition("\n")[0]):
+        return text, stamp[1], True, stamp[2] or ""
+    if in_template or not text.strip("-*+ \n") or _is_unfilled(text):
+        return None
+    return text, _kind(text, section, default), False, ""
+
+
+def _is_unfilled(text: str) -> bool:
+    """Part of a template that nobody has filled in, such as `- **Database:** [which one]`."""
+    blanks = "]" in text and all(_BLANK.fullmatch(line[:300]) for line in text.split("\n"))
+    return blanks or bool(_TO_COME.fullmatch(text))
+
+
+def _kind(text: str, section: str, default: str) -> str:
+    if default == "log":
+        return "log"
+    if default in _STRONG:  # In constraints.md, a heading such as "Architecture" only sorts the constraints.
+        return section if section in ("blocker", "dead-end", "lesson") else default
+    label = "" if section in ("progress", "log", *_STRONG) else label_of(text)
+    return label if label in ("blocker", "constraint", "next", "state", "project") else section

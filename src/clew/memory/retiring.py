@@ -21,6 +21,10 @@ def holding(draft: Draft, text: str, paths: Sequence[str]) -> list[Entry]:
     return [entry for entry in entries if wanted in essence(entry.text) or text.casefold() in entry.text.casefold()]
 
 
+def not_found(text: str) -> ClewError:
+    return ClewError(f'No entry holds "{one_line(text, 80)}".', "Find its words with: clew memory search")
+
+
 def _parts(entry: Entry, wanted: str) -> Iterator[Entry]:
     """A nested line that holds the text stands for itself: its parent and its siblings may still be true."""
     lines = entry.text.split("\n")
@@ -41,11 +45,11 @@ def _indent(line: str) -> int:
 def retire(draft: Draft, text: str, today: date, *, kind: str) -> Entry:
     """Retire the one entry that holds `text`. Where several do, the whole text or else the `kind` picks one."""
     layout = draft.layout
-    gone = retired(draft)
+    gone = Retired(draft)
     found = [entry for entry in holding(draft, text, layout.paths) if entry.path != layout.retired]
     found = [entry for entry in found if entry.kind != "session" and (_is_live(draft, entry) or not gone.hides(entry))]
     if not found:
-        raise ClewError(f'No entry holds "{one_line(text, 80)}".', "Find its words with: clew memory search")
+        raise not_found(text)
     candidates = [entry for entry in found if _is_live(draft, entry)] or found
     exact = [entry for entry in candidates if essence(entry.text) == essence(text)]
     chosen = exact or [entry for entry in candidates if kind in (entry.kind, label_of(entry.text))] or candidates
@@ -73,11 +77,16 @@ def record(draft: Draft, entries: Sequence[Entry], today: date) -> None:
         draft.append(draft.layout.retired, body, title="Retired: these no longer hold")
 
 
+def revive(draft: Draft, text: str) -> None:
+    """What is added again holds again. Its record would hide it wherever it is kept in a log."""
+    draft.remove(entry for entry in draft.note(draft.layout.retired).entries if essence(entry.text) == essence(text))
+
+
 class Retired:
     """What was retired, for leaving its copies in logs and archives out of a briefing."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.texts = {essence(entry.text) for entry in entries}
+    def __init__(self, draft: Draft) -> None:
+        self.texts = {essence(entry.text) for entry in draft.note(draft.layout.retired).entries}
 
     def hides(self, entry: Entry) -> bool:
         return bool(self.texts) and essence(entry.text) in self.texts
@@ -88,7 +97,3 @@ class Retired:
             return False
         summary = essence(entry.text.partition("): ")[2].removesuffix("…"))
         return bool(summary) and any(text.startswith(summary) for text in self.texts)
-
-
-def retired(draft: Draft) -> Retired:
-    return Retired(draft.note(draft.layout.retired).entries)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -19,7 +20,7 @@ from clew.memory.draft import Draft, editing, readable
 from clew.memory.layout import File, Layout, require
 from clew.memory.notes import Entry, essence, words
 from clew.secrets import mask
-from clew.text import count, split_lines, tail
+from clew.text import count, one_line, split_lines, tail
 from clew.upkeep import Consultant
 
 _LOGS = 14
@@ -55,15 +56,15 @@ class Proposal(NamedTuple):
     """The curated files as the agent left them."""
 
 
-def propose(root: Path, consultant: Consultant) -> Proposal:
-    """One that was shown but not yet approved is offered again while the memory is unchanged, with no second call."""
+def propose(root: Path, consultant: Consultant, *, approved: bool) -> Proposal:
+    """If the user has `approved` in advance, that is of the diff which was last shown, while it still applies."""
     layout = require(root)
     draft = Draft(layout)
     basis = _basis(draft)
-    if waiting := _waiting(root, basis):
+    if approved and (waiting := _waiting(root, basis)):
         texts, remarks = waiting, ["This is the diff that was proposed earlier: the memory has not changed since."]
     else:
-        texts, remarks = _ask(draft, consultant), []
+        texts, remarks = _ask(draft, consultant)
     remarks += _work_in(draft, texts)
     before = Draft(layout)
     paths = dict.fromkeys([*texts, *(file.path for file in layout.curated)])
@@ -91,13 +92,13 @@ def apply(root: Path, proposal: Proposal) -> None:
 
 
 def _editable(layout: Layout) -> list[File]:
-    """Who the agent is, is not for an agent to say."""
-    files = [file for file in layout.curated if file.role != "soul" and "/_" not in file.path]
+    files = [file for file in layout.curated if file.is_prunable]
     main = layout.file(layout.homes("lesson")[0])
     return files if main in files else [main, *files]
 
 
-def _ask(draft: Draft, consultant: Consultant) -> dict[str, str]:
+def _ask(draft: Draft, consultant: Consultant) -> tuple[dict[str, str], list[str]]:
+    """The files as the agent left them, and what it says that it did."""
     layout = draft.layout
     files = _editable(layout)
     for file in files:
@@ -114,9 +115,11 @@ def _ask(draft: Draft, consultant: Consultant) -> dict[str, str]:
         copies = {file.path: Path(name, file.path) for file in files}
         for path, copy in copies.items():
             write_atomic(copy, mask(draft.text(path), wary=True).encode())
-        consultant.ask(prompt, role="memory", cwd=Path(name), access="workspace")
+        answer = consultant.ask(prompt, role="memory", cwd=Path(name), access="workspace")
         kept = {path: copy for path, copy in copies.items() if copy.is_file() and not copy.is_symlink()}
-        return {path: mask(readable(copy.read_bytes()), wary=True) for path, copy in kept.items()}
+        texts = {path: mask(readable(copy.read_bytes()), wary=True) for path, copy in kept.items()}
+    summaries = re.findall(r"(?m)^\W*Summary\W*:[*_ ]*(\S.*)", mask(answer, wary=True))
+    return texts, [f"The agent says: {one_line(summary)}" for summary in summaries[-1:]]
 
 
 def _work_in(draft: Draft, texts: dict[str, str]) -> list[str]:

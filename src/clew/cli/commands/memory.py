@@ -36,7 +36,13 @@ def _print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-@click.group("memory")
+class _Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """No option has a space in its name, so `"- a note"` and `"--force is needed"` are text."""
+        return super().parse_args(ctx, [f" {a}" if a[:1] == "-" and " " in a.partition("=")[0] else a for a in args])
+
+
+@click.group("memory", cls=_Group)
 def command() -> None:
     """Keep what the project knows, for any agent."""
 
@@ -132,7 +138,7 @@ def curate(yes: bool, agent: str | None, agent_cmd: str | None, model: str | Non
 
     root = _memory().root
     click.echo("Curating a copy of the memory…", err=True)
-    proposal = job.propose(root, Consultant(root, agent, agent_cmd, model))
+    proposal = job.propose(root, Consultant(root, agent, agent_cmd, model), approved=yes)
     _say(proposal.diff or "Nothing to change.", *proposal.remarks)
     if not proposal.diff:
         return

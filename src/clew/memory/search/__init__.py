@@ -1,6 +1,7 @@
 """Searching the memory: SQLite FTS5, and embeddings too where the `semantic` extra is installed."""
 
 import sqlite3
+from collections.abc import Container
 from datetime import date
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from clew.memory.search.ranking import Scored
 from clew.text import printable
 
 _RETIRED_PENALTY = 1.5
+_PARTS = 12
+"""How many parts are read line by line for a briefing."""
 
 
 class Hit(NamedTuple):
@@ -46,15 +49,21 @@ def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> lis
     return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
 
 
-def best_lines(layout: Layout, task: str) -> list[tuple[str, int]]:
-    """The files and lines that bear most on a task. Text only: a briefing cannot wait for a model."""
+def best_lines(layout: Layout, task: str, shown: Container[tuple[str, int]]) -> list[tuple[str, int]]:
+    """The files and lines that bear most on a task. Text only: a briefing cannot wait for a model.
+
+    Lines that are `shown` already, or that only announce the task, must not set the standard for the others.
+    """
     words, period = terms.topical(printable(task)), dates.named(task, date.today())
-    found = index.consult(layout, lambda database: ranking.rank(database, words, period, 8)) if words else []
+    found = (
+        index.consult(layout, lambda database: ranking.rank(database, words, period, 8, most=_PARTS)) if words else []
+    )
     lines = [
         (score, item.score, item.part.path, number)
-        for item in found[:12]
+        for item in found
+        if item.part.path != layout.retired
         for (number, text), score, own in zip(item.lines, item.line_scores, item.has_word, strict=True)
-        if own and not text.startswith("#")
+        if own and not text.startswith(("#", "  - Next: ")) and (item.part.path, number) not in shown
     ]
     lines.sort(reverse=True)
     return [(path, number) for score, _, path, number in lines[:40] if score >= lines[0][0] * 0.3]

@@ -1,11 +1,13 @@
 """The disposable index: each memory file in parts of a few kilobytes, brought up to date at every query."""
 
 import os
+import re
 import sqlite3
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -44,7 +46,12 @@ class Part(NamedTuple):
     def lines(self) -> list[tuple[int, str]]:
         """Those with text, by number. A very long one comes in several pieces."""
         numbered = enumerate(self.text.split("\n"), self.line)
-        return [(number, piece) for number, line in numbered if line.strip() for piece in _pieces(line, _LONGEST_LINE)]
+        return [
+            (number, piece)
+            for number, line in numbered
+            if line.strip()
+            for piece in (_pieces(line, _LONGEST_LINE) if len(line) > _LONGEST_LINE else (line,))
+        ]
 
 
 def consult(layout: Layout, ask: Callable[[sqlite3.Connection], _Result]) -> _Result:
@@ -143,13 +150,20 @@ def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, st
 
 
 def _read(file: str) -> str:
-    """Without secrets, stamps and hints, and with every line where it was."""
     try:
         with open(file, "rb") as stream:
             text = readable(stream.read())
     except OSError:
         return ""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    # Only a key block spans lines. Any other text is cleaned in stretches, so a log that grows is not cleaned again.
+    stretches = [text] if "PRIVATE KEY" in text or len(text) < _PART else re.findall(r"(?:.*\n?){1,40}", text)
+    return "".join(map(_cleaned, stretches))
+
+
+@lru_cache(maxsize=256)
+def _cleaned(text: str) -> str:
+    """Without secrets, stamps and hints, and with every line where it was."""
     if found := secrets.find(text, wary=True):
         pieces, at = [], 0
         for secret in found:

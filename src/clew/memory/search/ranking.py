@@ -34,14 +34,23 @@ class Scored(NamedTuple):
 
 
 def rank(
-    database: sqlite3.Connection, words: Sequence[str], period: Period | None, limit: int, also: Sequence[int] = ()
+    database: sqlite3.Connection,
+    words: Sequence[str],
+    period: Period | None,
+    limit: int,
+    *,
+    also: Sequence[int] = (),
+    most: int = CANDIDATES,
 ) -> list[Scored]:
-    """The parts that match the words or the period, and those in `also`, best first."""
+    """The parts that match the words or the period, and those in `also`, best first.
+
+    It reads the `most` likely ones, and more where those come from fewer than `limit` files.
+    """
     query = " OR ".join(map(terms.expression, _telling(database, words)))
     rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
     whole: dict[int, float] = dict(rows)
     dated = _dated(database, period) if period else {}
-    ids = _best_of(database, whole, limit) + sorted(dated, key=lambda n: (-whole.get(n, 0), -dated[n]))[:CANDIDATES]
+    ids = _best_of(database, whole, limit, most) + sorted(dated, key=lambda n: (-whole.get(n, 0), -dated[n]))[:most]
     parts = index.parts(database, list({*ids, *also}))
     read = _score_lines(parts, words)
     by_whole = standard([whole.get(part.id, 0) for part in parts])
@@ -77,7 +86,7 @@ def _telling(database: sqlite3.Connection, words: Sequence[str]) -> Sequence[str
     return rare if any(counts[word] for word in rare) else words
 
 
-def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int) -> list[int]:
+def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int, most: int) -> list[int]:
     """Enough parts to fill the answer, with no long file taking every place."""
     chosen: list[int] = []
     taken: dict[str, int] = {}
@@ -85,7 +94,7 @@ def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: i
         (path,) = database.execute("SELECT path FROM parts WHERE id = ?", (number,)).fetchone()
         taken[path] = taken.get(path, 0) + 1
         chosen += [number] if taken[path] <= 4 else []
-        if len(chosen) >= CANDIDATES and len(taken) >= min(limit, 5_000):
+        if len(chosen) >= most and len(taken) >= min(limit, 5_000):
             break
     return chosen
 

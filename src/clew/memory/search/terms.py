@@ -12,7 +12,7 @@ from had has have having he her hers him his how i if in into is it its ll m me 
 so some t than that the their them then there these they this those to us ve was we were what when where which who
 whom whose why will with would you your"""
 STOP_WORDS = frozenset(_STOP.split())
-_GENERAL = "add always change code create file fix make md memory new not update use work write"
+_GENERAL = "add always change code create file fix make md memory new not off out over up update use work write"
 _ANY_TASK = frozenset(_GENERAL.split())
 
 # Forms that the Porter stemmer cannot join. Questions say "did we choose", and notes say "chose".
