@@ -116,10 +116,8 @@ def red_gates(bench: Bench, gates: list[str], timeout: float | None) -> set[str]
             fix = "Mend it first. If the job is to mend it, use --allow-red: the gate then binds once it has passed."
             if bench.options.worktree:
                 fix = f"A new worktree has no ignored files, so the plan may need `Setup` or `Copy`.\nOtherwise: {fix}"
-            raise ClewError(
-                f"The gate `{gate}` fails on the last commit, before this run has done anything.\n\n{tail(result.describe(), 3_000)}\n",
-                fix,
-            )
+            cause = f"The gate `{gate}` fails on the last commit, before this run has done anything."
+            raise ClewError(f"{cause}\n\n{tail(result.describe(), 3_000)}\n", fix)
         bench.emit("notice", f"The gate `{gate}` is red. It binds from the first time that it passes.")
     return {result.command for result in results if not result.passed}
 

@@ -134,11 +134,11 @@ def _try_part(session: Session, part: Box | Phase) -> Iterator[Problem]:
     checks = list(part.checks if isinstance(part, Box) else part.fields.checks)
     if isinstance(part, Box) and (files := globs.select(session.bench.repo.files(), part.fields.for_each)):
         checks += Box("", 0, 0, 0, False, part.phase, parent=part, item=files[0]).checks  # One item stands for all.
-    elif patterns := part.fields.for_each or part.fields.sources:
-        if not globs.select(session.bench.repo.files(), patterns):
-            cause = f"{', '.join(map(span, patterns))} matches no file in git yet."
-            line = part.fields.lines["for_each" if part.fields.for_each else "sources"]
-            yield Problem(line, cause, "Correct it, unless an earlier action makes those files.")
+    patterns = part.fields.for_each or part.fields.sources
+    if patterns and not globs.select(session.bench.repo.files(), patterns):
+        cause = f"{', '.join(map(span, patterns))} matches no file in git yet."
+        line = part.fields.lines["for_each" if part.fields.for_each else "sources"]
+        yield Problem(line, cause, "Correct it, unless an earlier action makes those files.")
     line, timeout = part.fields.lines.get("checks", part.line), session.bench.timeout(part.fields.timeout)
     results = [session.bench.checks.run(check.text, timeout, "before") for check in checks if check.kind == "command"]
     for result in results:
