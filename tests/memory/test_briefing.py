@@ -116,3 +116,10 @@ def test_the_product_context_stands_in_for_an_unwritten_brief(inside):
     assert "HATS" in Memory().brief() and "goals" not in Memory().brief() and "Read when" not in Memory().brief()
     inside.write("memory-bank/projectbrief.md", "# Brief\nA shop\n")
     assert "HATS" not in Memory().brief()
+
+
+def test_a_list_of_values_is_not_a_blank_template(inside):
+    values = "- Ports: [8080]\n- Systems: [linux, macos]\n"
+    blanks = "- Store: [e.g., Redis, none]\n- Feature: [name]\n  - Story:\n    - As a [role], I want [thing] soon\n"
+    inside.write("MEMORY.md", f"# M\n{values}{blanks}")
+    assert Memory().brief().endswith(f"MEMORY.md\n{values}")

@@ -29,7 +29,7 @@ class Material:
         self.curated = self._read(file.path for file in layout.curated if file.always)
         # With no brief, only a bank's product context says what the project is.
         if layout.name == "bank" and not any(entry.kind == "project" for entry in self.curated):
-            self.curated += self._read(file.path for file in layout.curated if file.role == "product")
+            self.curated[:0] = self._read(file.path for file in layout.curated if file.role == "product")
         if any(entry.kind == "blocker" and not entry.says_none for entry in self.curated):
             self.curated = [e for e in self.curated if e.kind != "blocker" or e.plan or not e.says_none]
         self._retired = Retired(self.draft)

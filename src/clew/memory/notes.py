@@ -22,6 +22,8 @@ _LEAD = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\d{4}-\d\d-\d\d:?\s+)?(?:\d\
 _LABEL = re.compile(r"[*_]*([^\n:：*`.,]{2,22}?)[*_]*[:：]")
 _UNFILLED = re.compile(r"YYYY-MM-DD|^<[^>]*>$|[:：] ?\[[^\]]*\]$")
 _BLANK = re.compile(r"[\s*+-]*(?:[^\[:：]{1,40}[:：][* ]*)?\[[^\[\]]{2,}\]\**|(?=.*YYYY-MM-DD)[^`]*[:：]\[[^`]*")
+_FORM = re.compile(r"[:：][* ]*$|\[[^\[\]]{2,40}\][^(\[\]]{1,40}\[[^\[\]]{2,40}\](?!\()")
+_VALUES = re.compile(r"""\[(?!e\.g)(?:[\d"'`]|[\w./-]+(?:, ?[\w./-]+)+\])""")
 _TO_COME = re.compile(r"[_*(]+[^\n]{0,80} will (?:be \w+|go) here\.?[_*)]+")
 _SAYS_NONE = re.compile(
     r"(?:none|nothing|n a|no (?:\w+ )?blockers?|无|なし)(?: (?:yet|known|currently|for now|at \w+))*"
@@ -235,8 +237,10 @@ def _interpret(raw: str, section: str, default: str, in_template: bool) -> tuple
 
 def _is_unfilled(text: str) -> bool:
     """Part of a template that nobody has filled in, such as `- **Database:** [which one]`."""
-    blanks = "]" in text and all(_BLANK.fullmatch(line[:300]) for line in text.split("\n"))
-    return blanks or bool(_TO_COME.fullmatch(text))
+    if "]" not in text or _VALUES.search(text):
+        return bool(_TO_COME.fullmatch(text))
+    first, *rest = text.split("\n")
+    return bool(_BLANK.fullmatch(first[:300])) and all(_BLANK.fullmatch(x[:300]) or _FORM.search(x) for x in rest)
 
 
 def _kind(text: str, section: str, default: str) -> str:
