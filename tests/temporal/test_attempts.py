@@ -38,7 +38,7 @@ def test_an_overtaken_action_goes_out_again_when_the_coordinator_has_no_agent(fa
 def test_a_result_whose_commit_loses_a_race_with_a_persons_is_judged_again_and_billed_once(farm, w):
     w.setup(plan(boxes(1)))
     w.agent('work; cat "$STREAMS/success.jsonl"', "claude")
-    theirs = "git update-ref HEAD $(git commit-tree -p HEAD -m Mine HEAD^{tree})"
+    theirs = "git update-ref HEAD $(GIT_COMMITTER_EMAIL=t@example.com git commit-tree -p HEAD -m Mine HEAD^{tree})"
     w.write(".git/hooks/commit-msg", f'#!/bin/sh\ngrep -q out/t1 "$1" && mkdir "$SIDE/raced" && {theirs}\nexit 0\n')
     w.sh("chmod +x .git/hooks/commit-msg")
     farm.worker("a", "--agent", "claude")
@@ -48,14 +48,14 @@ def test_a_result_whose_commit_loses_a_race_with_a_persons_is_judged_again_and_b
     assert not farm.remote_refs() and not farm.tickets()
 
 
-def test_setup_copy_and_commands_are_the_workers_and_reviews_and_approved_actions_are_not(farm, w):
+def test_setup_and_copy_are_the_workers_and_commands_reviews_and_approved_actions_are_not(farm, w):
     body = (
         "- [ ] Note where\n  - Run: `cat local.cfg > where`\n"
         "- [ ] Create out/t1\n  - Verify: it is tidy\n"
         "- [ ] Create out/t2\n  - Approval: required\n  - Verify: `test -e out/t2`\n"
     )
     fields = '- Setup: `touch built; echo $WORKER >> "$SIDE/set-up"`\n- Copy: `local.cfg`\n- Gate: `test -e built`'
-    script = f'echo "$CLEW_ROLE ${{WORKER:-here}}" >> "$SIDE/who"; {HONEST}; echo "Verdict: pass"'
+    script = f'echo "$CLEW_ROLE ${{WORKER:-here}} $(cat local.cfg)" >> "$SIDE/who"; {HONEST}; echo "Verdict: pass"'
     w.setup(plan(body, fields), script, {".gitignore": "built\nlocal.cfg\n", "built": "", "local.cfg": "coordinator's"})
     w.sh(f"git push -q {farm.remote} main && git clone -qb main {farm.remote} {w.side}/checkout")
     (w.side / "checkout/local.cfg").write_text("worker's")
@@ -64,8 +64,12 @@ def test_setup_copy_and_commands_are_the_workers_and_reviews_and_approved_action
     farm.run().exits(3)
     w.clew("approve", "1.3").exits(0)
     farm.run().exits(0)
-    assert w.read("where") == "worker's" and (w.side / "set-up").read_text() == "a\n"
-    assert (w.side / "who").read_text().splitlines() == ["work a", "review here", "work here"]
+    assert w.read("where") == "coordinator's" and (w.side / "set-up").read_text() == "a\n"
+    assert (w.side / "who").read_text().splitlines() == [
+        "work a worker's",
+        "review here coordinator's",
+        "work here coordinator's",
+    ]
     assert not w.sh("git ls-files built local.cfg")
 
 

@@ -124,3 +124,12 @@ def test_status_never_shows_an_agents_own_ticks(w):
     assert until(w.pids) and w.states() == ["open", "open"]
     runner.kill()
     assert w.states() == ["open", "open"]
+
+
+def test_a_commit_that_loses_a_race_with_a_persons_is_not_forced(w):
+    w.setup(plan(boxes(1)))
+    theirs = "git update-ref HEAD $(GIT_COMMITTER_EMAIL=t@example.com git commit-tree -p HEAD -m Mine HEAD^{tree})"
+    w.write(".git/hooks/commit-msg", f'#!/bin/sh\ngrep -q out/t1 "$1" && mkdir "$SIDE/raced" && {theirs}\nexit 0\n')
+    w.sh("chmod +x .git/hooks/commit-msg")
+    w.run().exits(0)
+    assert w.sh("git log --format=%s").split("\n") == ["Finish PRD.md", "Create out/t1", "Mine", "start"] and w.clean()
