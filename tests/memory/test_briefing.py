@@ -123,3 +123,9 @@ def test_a_list_of_values_is_not_a_blank_template(inside):
     blanks = "- Store: [e.g., Redis, none]\n- Feature: [name]\n  - Story:\n    - As a [role], I want [thing] soon\n"
     inside.write("MEMORY.md", f"# M\n{values}{blanks}")
     assert Memory().brief().endswith(f"MEMORY.md\n{values}")
+
+
+def test_an_ascii_locale_costs_no_briefing(w):
+    w.setup("", files={"MEMORY.md": "# M\n- MARK `docs/设计.md`, `docs/旧.md`\n", "docs/设计.md": ""})
+    w.env |= {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    assert "MARK" in w.clew("memory", "brief").exits(0).out

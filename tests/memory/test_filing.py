@@ -223,3 +223,8 @@ def test_text_keeps_its_sense_on_one_line(w, text, filed):
     w.clew("memory", "add", "--kind", "fact", text).exits(0)
     assert f": {filed} <!--" in w.read("MEMORY.md")
     w.clew("memory", "resolve", filed).exits(0)
+
+
+def test_a_transcript_on_one_line_is_refused(w):
+    ran = w.clew("memory", "add", "--kind", "log", "User: hi Assistant: hello User: do it Assistant: done").exits(2)
+    assert "transcript" in ran.err

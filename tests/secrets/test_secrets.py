@@ -88,3 +88,9 @@ def test_masking_leaves_nothing_to_find(pieces, wary):
 @pytest.mark.parametrize("unit", ["a", "sk-", "eyJ-", "://a:", "token=", "-----BEGIN PRIVATE KEY-----  ", "Bearer "])
 def test_one_endless_line_is_read_to_its_end(unit):
     assert mask(f"{unit * (200_000 // len(unit))} @ {FAKE_KEY}").endswith(f" @ {MARK}")
+
+
+@pytest.mark.parametrize("command", ["curl -s -u admin:{} https://api.acme.io", "mysql -u root -p{} shop"])
+def test_a_password_in_a_command(command):
+    assert mask(command.format("Xk9fLq" + "2Zr8wB")) == command.format("[masked]")
+    assert not any(find(command.format(value), wary=True) for value in ("$DB_PASSWORD", "<password>", "password", ""))

@@ -60,10 +60,18 @@ def paths(entry: Entry) -> list[Citation]:
         word = re.sub(r"(?::\d+(?:-\d+)?|#.*|::.*)$", "", rest[0] if runs else first)
         if _PATH.fullmatch(word) and re.search(r"\w/|^\./|\w\.[A-Za-z]\w{0,7}$", word) and (not rest or "/" in word):
             path = posixpath.normpath(posixpath.join(posixpath.dirname(entry.path) if is_link else "", word))
-            if not path.startswith("..") and not re.search(r"YYYY|\.\.\.", path):
+            if not path.startswith("..") and not re.search(r"YYYY|\.\.\.", path) and _can_be_named(path):
                 is_run = bool(rest) or word.startswith("./")
                 found.append(Citation(line, path, is_run, supposed or entry.kind == "decision"))
     return found
+
+
+def _can_be_named(path: str) -> bool:
+    """In an ASCII locale, the system cannot be asked about other names."""
+    try:
+        return bool(os.fsencode(path))
+    except UnicodeError:
+        return False
 
 
 def missing_paths(root: Path, entries: Iterable[Entry], *, depth: int | None) -> list[tuple[Entry, Citation]]:

@@ -32,7 +32,8 @@ def faults(text: str, *, one_entry: bool = False) -> Iterator[Fault]:
     for secret in secrets.find(text, wary=True):
         fix = "Say where it is kept, such as its variable's name, and revoke it if it has been shared."
         yield Fault(_line_at(text, secret.start), "secret", f"a secret ({secret.kind})", fix)
-    turns = list(re.finditer(_TURN, text))
+    # A pasted exchange often loses its line ends on the way to a command's argument.
+    turns = list(re.finditer(_TURN, re.sub(" (?=(?:User|Human|Assistant): )", "\n", text) if one_entry else text))
     if len(turns) >= (3 if one_entry else 4) and len({bool(turn[1]) for turn in turns}) == 2:
         what = f"a transcript ({len(turns)} turns)"
         yield Fault(_line_at(text, turns[0].start()), "transcript", what, "Keep what was decided or learned.")

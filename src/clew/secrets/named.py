@@ -25,6 +25,11 @@ _GIVEN = (
 _CREDENTIAL_KEY = r"(?:api|access|secret|private|auth|account|signing|encryption|master|license|app|service)[ _.-]?key"
 _NOT_A_CREDENTIAL = r"public|publishable|page|next|continuation|cursor|csrf|xsrf|idempoten|cancel|sync|client_?token"
 _HEADER = r"(?:Bearer|Basic) ([A-Za-z0-9._~+/-]{16,}+=*)"
+# Programs that take a password with no name beside it.
+_IN_COMMAND = {
+    "curl ": r"""curl [^\n]{0,300}?(?<= )(?:-u ?|--user[ =])["']?[\w.@-]{1,80}:([^\s"'`]{8,200})""",
+    "mysql": r"""mysql(?:dump|admin)? [^\n]{0,300}?(?<= )-p["']?([^\s"'`]{8,200})""",
+}
 _CODE = r"[&*!@$]?[A-Za-z_][\w$]*(?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)*(?:[(\[<].*)?"
 _ELSEWHERE = (
     r"\w+://|arn:|[~.]{0,2}/[a-z.]+/|sha\d+[-:]|0x|\$(?:2[aby]|argon2\w*|\d)\$|pbkdf2|ENC[\[(]|pk_|[\^~]?\d+\.\d"
@@ -43,6 +48,10 @@ def find(text: str, wary: bool) -> Iterator[Match]:
         for match in re.finditer(_HEADER, text):
             if _is_key(match[1][:_LONGEST]) and not match[1].startswith("eyJ"):
                 yield "authorization header", *match.span(1)
+    for program, pattern in _IN_COMMAND.items():
+        for match in re.finditer(pattern, text) if program in text else ():
+            if kind := _judge("password", match[1], True, wary):
+                yield kind, *match.span(1)
 
 
 def _assignments(text: str, matches: Iterator[re.Match[str]], wary: bool) -> Iterator[Match]:
