@@ -1,6 +1,5 @@
 """Budgets and outages, with a stand-in for the claude CLI that replays recorded streams."""
 
-
 import json
 
 import pytest

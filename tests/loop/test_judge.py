@@ -1,6 +1,5 @@
 """What counts as evidence, and when a reviewer is asked."""
 
-
 import pytest
 
 from support.world import HONEST, PASSES_REVIEWS, boxes, plan

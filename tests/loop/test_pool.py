@@ -1,6 +1,5 @@
 """Workers side by side, and runs in a worktree."""
 
-
 import pytest
 
 from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, until

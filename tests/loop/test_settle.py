@@ -1,7 +1,5 @@
 """Parents, phases and criteria are checked as wholes, and what no longer holds is taken up again."""
 
-
-
 from support.world import HONEST, PASSES_REVIEWS, boxes, plan
 
 NESTED = "- [ ] Both\n  - Verify: `test -e both`\n" + "".join(f"  {line}\n" for line in boxes(2).splitlines())

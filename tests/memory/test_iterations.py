@@ -5,7 +5,7 @@ import pytest
 from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, mend_logs, refresh_state
 from clew.memory.layout import LAYOUTS
 
-from support.world import FAKE_KEY, HONEST, boxes, plan
+from support.world import FAKE_KEY, HONEST, WAIT_FOR_GO, boxes, plan, until
 
 LOG = f"memory/{date.today()}.md"
 
@@ -148,3 +148,17 @@ def test_a_prompt_holds_all_of_a_persons_latest_session(inside):
     Memory().init("index")
     inside.write("sessions/2024-01-01.md", "".join(f"- Point {n}.\n" for n in range(20)))
     assert "Point 0." in for_prompt(inside.repo, "x", 8_000).recent
+
+
+@pytest.mark.parametrize(("jobs", "work"), [("1", 'echo "Result: done"'), ("1", HONEST), ("2", HONEST)])
+def test_what_a_person_adds_during_a_run_is_kept(w, jobs, work):
+    notes = {"MEMORY.md": "# M\n## Blockers\n- LIFTED\n"}
+    w.setup(plan("- Parallel: yes\n" + boxes(2)), f"touch $SIDE/up; {WAIT_FOR_GO}; {work}", notes)
+    runner = w.start("--jobs", jobs)
+    assert until((w.side / "up").exists)
+    w.clew("memory", "add", "--kind", "constraint", "MEANWHILE").exits(0)
+    w.clew("memory", "add", "--kind", "fact", FAKE_KEY).exits(2)
+    w.clew("memory", "resolve", "LIFTED").exits(0)
+    (w.side / "go").touch()
+    runner.wait()
+    assert "MEANWHILE" in w.read("MEMORY.md") and "LIFTED" not in w.read("MEMORY.md") and w.clean()

@@ -27,7 +27,7 @@ from clew.workspace import flight, lock
 
 _NOTE_CHARACTERS = 3_000
 _SHOWN_TERMS = 40
-_SENT = "Sent. It applies when the current iteration ends."
+SENT = "Sent. It applies when the current iteration ends."
 
 
 class Target(NamedTuple):
@@ -58,12 +58,16 @@ def find(path: Path | None, folder: Path | None = None, *, loops: bool = False) 
     return Target(repo if lock.holder(repo) else elsewhere.unfinished(repo, plan) or repo, plan)
 
 
-def refuse_own_agent(repo: Repo) -> None:
+def is_own_agent(repo: Repo) -> bool:
     import psutil
 
     runners = {pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))}
     descends = runners and any(parent.pid in runners for parent in psutil.Process().parents())
-    if descends or os.environ.get(RUN_MARK) == str(repo.common_dir):
+    return bool(descends) or os.environ.get(RUN_MARK) == str(repo.common_dir)
+
+
+def refuse_own_agent(repo: Repo) -> None:
+    if is_own_agent(repo):
         raise ClewError("Only a person may steer a run, and this call comes from the run's own agent or checks.")
 
 
@@ -124,8 +128,8 @@ def change_files(repo: Repo, files: Mapping[str, bytes], subject: str, lesson: s
     if not (lock.holder(repo) or (mark and "by_hand" in mark.notes)):
         return None
     texts = {path: data.decode("latin-1") for path, data in files.items()}
-    inbox.post(repo, None, "files", files=texts, subject=subject, lesson=lesson)
-    return _SENT
+    inbox.post(repo, None, "files", files=texts, subject=subject, entry=lesson and {"text": lesson, "kind": "lesson"})
+    return SENT
 
 
 def stop(repo: Repo) -> str:
@@ -144,7 +148,7 @@ def _send(target: Target, kind: str, **content: object) -> str:
     posted = inbox.post(repo, target.plan, kind, **content)
     mark = flight.read(repo)
     if lock.holder(repo) or (mark and "by_hand" in mark.notes):
-        return _SENT
+        return SENT
     if journal.loop_name(repo, target.plan):
         return "Kept for the loop's next round."
 

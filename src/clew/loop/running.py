@@ -3,7 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from clew import errors, live, notify
@@ -34,6 +34,7 @@ _SUBJECTS = {
     AGENT_UNAVAILABLE: "Stop {} until an agent is available",
     CONTINUE: "Pause {}",
 }
+_MANY_COMMITS = 100
 
 Publish = Callable[[str], str]
 """Takes the branch once its last commit is made, and returns what to tell the person."""
@@ -126,6 +127,10 @@ def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish
             stop = Stop(halt.signal, halt.reason)
         reason = "" if stop.signal == CONTINUE else stop.reason
         session.save(_SUBJECTS[stop.signal].format(session.path), signal=stop.signal, reason=reason, event="end")
+        plan = session.plan
+        if session.history.iterations >= _MANY_COMMITS:
+            # `git commit` would have done this along the way. Each version of a long plan is stored whole until then.
+            bench.repo.attempt("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
     except (ClewError, OSError) as error:
         failure = error if isinstance(error, ClewError) else ClewError(errors.describe(error))
         with contextlib.suppress(ClewError, OSError):  # On a full disk this fails too, and the next run does it.
@@ -133,7 +138,7 @@ def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish
         if failure.exit_code == errors.REFUSED and not session.history.begun:
             raise failure from None
         stop = Stop(AGENT_UNAVAILABLE if failure.exit_code == errors.UNAVAILABLE else BLOCKED_NEED_HUMAN, str(failure))
-    plan = session.committed_plan()
+        plan = session.committed_plan()
     if publish and plan.state.iteration and not bench.brake.signal_number:
         try:
             session.emit("notice", publish(bench.workspace.branch.short))
@@ -157,6 +162,6 @@ def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish
         tokens=bench.caller.spent.tokens,
         cost_usd=bench.caller.spent.cost_usd,
         follow_ups=len(plan.ledger.entries("follow-ups")),
-        blockers=outcome.status.to_json()["blockers"],
+        blockers=[asdict(blocker) for blocker in outcome.status.blockers],
     )
     return outcome

@@ -6,7 +6,7 @@ from clew import journal, memory
 from clew.errors import ClewError
 from clew.files import write_atomic
 from clew.git import history, trees
-from clew.loop import inbox, outcomes, settle
+from clew.loop import inbox, outcomes, remembering, settle
 from clew.loop.bench import Bench
 from clew.loop.decide import open_actions
 from clew.loop.session import Session, usable
@@ -165,11 +165,11 @@ def _files(session: Session, message: inbox.Message) -> str:
 def commit_files(bench: Bench, message: inbox.Message) -> str:
     bench.workspace.begin()
     bench.workspace.tidy("Something outside the run")
-    if message.get("lesson"):
+    if entry := message.get("entry"):
         try:
-            memory.Memory(bench.repo.root).add("lesson", message["lesson"])
+            remembering.change(bench.repo.root, entry["text"], entry["kind"], entry.get("replaces"))
         except ClewError as error:
-            bench.emit("warning", f"A lesson could not be added to the memory. {error}")
+            bench.emit("warning", f"The memory could not be changed. {error}")
         bench.workspace.collect()
     files = {path: text.encode("latin-1") for path, text in message["files"].items()}
     bench.commit(files, message["subject"], "", {"Event": "settings"})

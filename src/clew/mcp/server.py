@@ -48,8 +48,10 @@ def build(folder: Path) -> MCPServer[Any]:
         replaces: Annotated[str, Field(description="Words of an entry that this one makes untrue.")] = "",
     ) -> str:
         """Remember one thing for later sessions. It is dated and filed where its kind belongs."""
+        from clew.loop.remembering import remember
+
         with _explained():
-            return str(Memory(find_root(folder)).add(kind, text, replaces=replaces or None))
+            return remember(find_root(folder), text, kind, replaces or None)
 
     @server.tool(annotations=_READS)
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 5) -> list[dict[str, Any]]:
@@ -67,11 +69,11 @@ def _add_plan_tools(server: MCPServer[Any], folder: Path) -> None:
     @server.tool(annotations=_READS)
     def status(plan: _Plan = "PRD.md") -> dict[str, Any]:
         """Where a plan stands: its signal, blockers, actions and criteria. Changes nothing."""
+        from clew.loop.onlooker import read_plan
         from clew.loop.status import status_of
-        from clew.plan import Plan
 
         with _explained():
-            return status_of(Plan.read(folder / plan)).to_json()
+            return status_of(read_plan(folder / plan)).to_json()
 
     @server.tool(name="next", structured_output=False)
     def next_action(plan: _Plan = "PRD.md") -> str:

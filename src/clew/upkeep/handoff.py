@@ -67,7 +67,9 @@ def handoff(root: Path, consultant: Consultant) -> list[Answer]:
     """The five answers. If the files lack any, only those gaps, and no agent is called."""
     briefing = Memory(root).brief()
     entries = _entries(root)
-    unstated = [name for name, topic in _TOPICS.items() if not any(_states(entry, topic) for entry in entries)]
+    unstated = [
+        name for name, topic in _TOPICS.items() if not any(_states(entry, topic, briefing) for entry in entries)
+    ]
     if unstated := [name for name in unstated if name != "blockers" or NO_BLOCKERS not in briefing]:
         fix = "the memory does not state it. Run: clew memory add {}"
         return [Answer(name, "", fix.format(_TOPICS[name].fix)) for name in unstated]
@@ -87,11 +89,13 @@ def _entries(root: Path) -> list[Entry]:
     return [entry for path in paths for entry in draft.note(path).entries]
 
 
-def _states(entry: Entry, topic: _Topic) -> bool:
+def _states(entry: Entry, topic: _Topic, briefing: str) -> bool:
     if re.fullmatch(r"(?i)\W*(?:tbd|todo|n/a|\[.*\]|<.*>|)\W*", entry.body):
         return False
     headed = entry.kind == "log" and any(heading.kind in topic.kinds for heading in entry.under)
-    return headed or entry.kind in topic.kinds or bool(re.search(topic.wording, entry.text, re.I))
+    # A briefing leaves out what an older log entry said would come next, and then that does not count.
+    worded = all(re.search(topic.wording, text, re.I) for text in (entry.text, briefing))
+    return headed or entry.kind in topic.kinds or worded
 
 
 def _said(reply: str, topic: _Topic) -> str:

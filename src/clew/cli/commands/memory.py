@@ -73,16 +73,20 @@ def brief(task: str, budget: int) -> None:
 @click.option("--replaces", metavar="OLD", help="Retire the entry that holds these words.")
 def add(text: str, kind: str, replaces: str | None) -> None:
     """File one entry where its kind belongs. With `-` as TEXT, read it from standard input."""
+    from clew.loop.remembering import remember
+
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
-    _say(str(_memory().add(kind, text, replaces=replaces)))
+    _say(remember(_memory().root, text, kind, replaces))
 
 
 @command.command()
 @click.argument("text")
 def resolve(text: str) -> None:
     """Retire the blocker, or any entry, that holds TEXT."""
-    _say(f"Retired: {_memory().resolve(text)}")
+    from clew.loop.remembering import remember
+
+    _say(remember(_memory().root, text))
 
 
 @command.command()
