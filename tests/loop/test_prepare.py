@@ -143,3 +143,10 @@ def test_a_file_can_be_left_out_before_or_after_it_is_listed(w):
 def test_lint_names_a_glob_that_matches_nothing(w):
     w.setup(plan(EACH))
     assert "`docs/*` matches no file" in w.clew("lint", "--checks").exits(0).out
+
+
+def test_in_a_large_batch_one_items_check_does_not_help_anothers(w):
+    each = "- [ ] Do {item}\n  - For each: `docs/*`\n  - Batch: 20\n  - Verify: `test -e done && { ! mkdir left && exit; touch left/{stem}; test {stem} = 10; }`\n"
+    w.setup(plan(each), 'touch done; echo "Result: done"', {f"docs/{n}": "" for n in range(10, 22)})
+    w.run("--once").exits(4)
+    assert "done" not in w.states()

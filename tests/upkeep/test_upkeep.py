@@ -122,5 +122,5 @@ def test_a_next_action_that_the_briefing_leaves_out_is_a_gap(w):
     w.write("MEMORY.md", "# Memory\n")
     w.write("memory/2026-03-03.md", "# 2026-03-03\n\n- 09:00 Started\n  - Next: read it all\n- 10:00 Did more\n")
     w.agent("true")
-    hidden = "read it all" not in w.clew("memory", "brief").out
-    assert hidden == ("Next: …" in w.clew("memory", "handoff", *w.agent_flags).exits(3).out)
+    assert "read it all" not in w.clew("memory", "brief").out
+    assert "Next: …" in w.clew("memory", "handoff", *w.agent_flags).exits(3).out

@@ -14,6 +14,7 @@ from clew.text import one_line, printable
 _NOT_FOUND = re.compile(
     r"^(?:\S*sh|env): (?:line )?(?:\d+: )?'?([\w.+-]+)'?: (?:command not found|not found|No such)", re.M
 )
+_MANY = 10
 
 
 class Result(NamedTuple):
@@ -54,7 +55,9 @@ class Checks:
         return self._known[command]
 
     def run_many(self, commands: Mapping[str, float], stage: str) -> None:
-        """Thousands of checks are quicker with one look at the files. If that finds a mess, no result is kept."""
+        """Many checks are quicker with one look at the files after them all. If it finds a mess, no result is kept."""
+        if len(commands) < _MANY:
+            return
         unknown = (command for command in commands if command not in self._known and not self._should_stop())
         results = {command: self.run_once(command, commands[command], stage) for command in unknown}
         if results and not self.tidy() and not self._should_stop():

@@ -83,7 +83,10 @@ def _check_first(session: Session, task: Task) -> Result | None:
     retried = plan.state.peek(task.key).attempts and has_failed(plan, task.key, task.checks[task.key])
     parents = (parent for box in task.boxes for parent in box.ancestors if not plan.state.peek(parent.key).probed)
     checks = task.checks | {parent.key: checks_of(parent) for parent in parents if parent.checks}
-    for key, its_checks in checks.items() if not (task.run or task.is_criterion or retried) else ():
+    if task.run or task.is_criterion or retried:
+        checks = {}
+    bench.checks.run_many(dict.fromkeys(task.all_checks("command") if checks else (), timeout), "before")
+    for key, its_checks in checks.items():
         results = (bench.checks.run(check.text, timeout, "before") for check in its_checks if check.kind == "command")
         failure = next((result for result in results if not result.passed), None)
         bench.brake.check()

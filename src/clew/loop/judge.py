@@ -119,6 +119,7 @@ class Judge:
         )
 
     def _all(self, commands: Sequence[str], stage: str) -> Verdict | None:
+        self.bench.checks.run_many(dict.fromkeys(commands, self._timeout()), stage)
         for command in commands:
             result = self.bench.checks.run(command, self._timeout(), stage)
             if stage == "gate" and command in self.red_gates and not result.passed:

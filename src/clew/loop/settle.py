@@ -12,8 +12,6 @@ from clew.plan import Box, Phase
 from clew.plan.state import BLOCKED_NEED_HUMAN, Evidence
 from clew.text import one_line, some, tail
 
-_MANY_CHECKS = 20
-
 
 def close(session: Session, part: Box | Phase) -> None:
     session.begin()
@@ -146,9 +144,8 @@ def _recheck(session: Session, boxes: Iterable[Box]) -> bool:
     """Reopen the done boxes whose commands no longer pass, and say whether there were any."""
     done = [box for box in boxes if box.done and not box.skip and any(c.kind == "command" for c in box.checks)]
     tasks = [task_for(session.plan, box, [box]) for box in done]
-    if len(tasks) > _MANY_CHECKS:
-        timeouts = {c: session.bench.timeout(task.setting("timeout")) for task in tasks for c in _commands(task)}
-        session.bench.checks.run_many(timeouts, "recheck")
+    timeouts = {c: session.bench.timeout(task.setting("timeout")) for task in tasks for c in _commands(task)}
+    session.bench.checks.run_many(timeouts, "recheck")
     return bool([task for task in tasks if not _commands_pass(session, task)])
 
 
