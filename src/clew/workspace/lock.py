@@ -27,7 +27,7 @@ def hold(repo: Repo) -> Iterator[float]:
     """Take the lock, and yield the time at which its last holder's processes had all ended."""
     path = lock_path(repo)
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT)
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         started = time.monotonic()
         while not _try(descriptor, fcntl.LOCK_EX):
