@@ -5,6 +5,16 @@ import time
 from support.world import HANG, HONEST, PASSES_REVIEWS, WAIT_FOR_GO, alive, boxes, plan, until
 
 
+def crash_and_wait(w):
+    """Until what happens next can only be a person's doing."""
+    run = w.start()
+    assert until(w.pids)
+    run.kill()
+    run.wait()
+    assert until(lambda: not any(map(alive, w.pids())))
+    time.sleep(2.5)
+
+
 def test_a_folder_replaced_by_a_link(w):
     """An agent may move a folder and leave a symbolic link in its place; at the least, the next run recovers."""
     w.setup(plan(boxes(1)), "[ -L d ] || { mv d e; ln -s e d; }\n" + HONEST, {"d/a": "a\n"})
@@ -18,12 +28,7 @@ def test_a_persons_merge_after_a_crash_is_left_alone(w):
     w.sh(
         "git switch -qc side; echo side > f; echo s > g; git add g; git commit -qam side; git switch -q main; echo main > f; git commit -qam main"
     )
-    run = w.start()
-    assert until(w.pids)
-    run.kill()
-    run.wait()
-    assert until(lambda: not any(map(alive, w.pids())))
-    time.sleep(2.5)
+    crash_and_wait(w)
     w.sh("git merge side")
     assert (w.repo / ".git/MERGE_HEAD").exists()
     w.agent(HONEST)
@@ -37,12 +42,7 @@ def test_a_rebase_after_a_crash(w):
     w.sh(
         "git switch -qc side; echo side > f; git commit -qam side; git switch -q main; echo main > f; git commit -qam main"
     )
-    run = w.start()
-    assert until(w.pids)
-    run.kill()
-    run.wait()
-    assert until(lambda: not any(map(alive, w.pids())))
-    time.sleep(2.5)
+    crash_and_wait(w)
     w.sh("git rebase side")
     assert (w.repo / ".git/rebase-merge").exists()
     ran = w.run()
@@ -93,12 +93,7 @@ def test_a_run_action_that_tags_a_release(w):
 def test_a_file_moved_by_a_person_after_a_crash(w):
     """A file that a person renames or deletes long after a crash is left as they have it."""
     w.setup(plan(boxes(1)), HANG, {"old.txt": "x\n"})
-    run = w.start()
-    assert until(w.pids)
-    run.kill()
-    run.wait()
-    assert until(lambda: not any(map(alive, w.pids())))
-    time.sleep(2.5)
+    crash_and_wait(w)
     w.sh("git mv old.txt new.txt")
     w.agent(HONEST)
     ran = w.run()

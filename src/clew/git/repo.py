@@ -119,6 +119,16 @@ class Repo:
         """The tracked files."""
         return self.names("ls-files", "-z")
 
+    def ignored_files(self, *, whole_folders: bool = False) -> list[str]:
+        """With `whole_folders`, an ignored folder stands for its files, and ends in a slash."""
+        folders = ["--directory"] if whole_folders else []
+        return self.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", *folders)
+
+    def committer(self) -> str | None:
+        """The email address that commits would carry. None if git does not know who is committing."""
+        done = self.attempt("var", "GIT_COMMITTER_IDENT")
+        return None if done.returncode else os.fsdecode(done.stdout).partition("<")[2].partition(">")[0]
+
     def relative(self, path: Path) -> str:
         try:
             return path.resolve().relative_to(self.root.resolve()).as_posix()

@@ -67,13 +67,18 @@ class Place(Protocol):
         """Its result is now in the branch or under another ref, so the place's own copy can go."""
 
 
+def bring_back(assignment: Assignment, workspace: Workspace) -> None:
+    """Put the last attempt's saved work in the files, if this one is to start from it."""
+    if assignment.resume:
+        workspace.apply(f"{assignment.resume}^", assignment.resume)
+        workspace.index.publish()
+
+
 def perform(
     assignment: Assignment, workspace: Workspace, guardian: Guardian, checks: Checks, caller: Caller, brake: Brake
 ) -> Attempt:
     attempt = Attempt(assignment)
-    if assignment.resume:
-        workspace.apply(f"{assignment.resume}^", assignment.resume)
-        workspace.index.publish()
+    bring_back(assignment, workspace)
     workspace.ignored.release(assignment.may_edit)
     checks.forget()
     try:

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -105,7 +105,7 @@ def open_bench(
         brake.request = stop_file(repo.store, os.getpid())
         stack.callback(brake.request.unlink, missing_ok=True)
         family, mark = os.urandom(8).hex(), flight.read(repo)
-        by_hand = bool(mark and "by_hand" in mark.notes)
+        by_hand = bool(mark and mark.by_hand)
         if mark and not by_hand:
             recovery.recover(repo, emit, family, mark, ended)
         workspace = recovery.resume(repo, emit, family, mark) if mark and by_hand and resume else None
@@ -155,8 +155,7 @@ def open_sandbox(repo: Repo, stack: ExitStack) -> Confine:
 
 def _require_clean(bench: Bench, own: str, by_hand: bool) -> None:
     workspace, root = bench.workspace, bench.repo.root
-    if operation := workspace.branch.unfinished():
-        raise ClewError(f"A git {operation} is under way in {root}.", "Finish it or abort it first.")
+    workspace.branch.refuse_unfinished()
     if workspace.branch.name == "HEAD":
         raise ClewError("HEAD is detached, so there is no branch to commit to.", "Run: git switch -c NAME")
     workspace.require_identity()
@@ -166,7 +165,7 @@ def _require_clean(bench: Bench, own: str, by_hand: bool) -> None:
             f"git ignores {own}, and clew keeps its progress in git.", f"Run: git add -f {shlex.quote(own)}"
         )
     dirty = sorted({*scan.changed, *scan.staged})
-    if theirs := [path for path in dirty if not _is_for_clew(root, own)(path)]:
+    if theirs := [path for path in dirty if not _is_for_clew(root, own, path)]:
         fix = "To have them judged: clew done" if by_hand else "Commit them first, or run elsewhere with --worktree."
         raise ClewError(f"There are uncommitted changes in {some(theirs, 10)}.", fix)
     workspace.land()
@@ -176,5 +175,5 @@ def _require_clean(bench: Bench, own: str, by_hand: bool) -> None:
         bench.emit("notice", f"Committed your changes to {some(dirty)}.")
 
 
-def _is_for_clew(root: Path, own: str) -> Callable[[str], bool]:
-    return lambda path: path == own or path.startswith(".clew/") or memory.is_memory_file(root, path)
+def _is_for_clew(root: Path, own: str, path: str) -> bool:
+    return path == own or path.startswith(".clew/") or memory.is_memory_file(root, path)

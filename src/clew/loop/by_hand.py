@@ -10,7 +10,7 @@ from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo
 from clew.loop import engine, iteration
-from clew.loop.attempt import Assignment, Attempt
+from clew.loop.attempt import Assignment, Attempt, bring_back
 from clew.loop.calls import Call, Caller
 from clew.loop.control import refuse_own_agent
 from clew.loop.decide import Stop
@@ -45,11 +45,9 @@ class _Person:
 
     def start(self, assignment: Assignment) -> None:
         session, workspace = self._session, self._session.bench.workspace
-        if assignment.resume:
-            workspace.apply(f"{assignment.resume}^", assignment.resume)
-            workspace.index.publish()
+        bring_back(assignment, workspace)
         state = "\n".join(session.plan.state.dump(session.plan.keyed))
-        worker = workspace.repo.git("var", "GIT_COMMITTER_IDENT").partition("<")[2].partition(">")[0]
+        worker = workspace.repo.committer()
         task = task_for(session.plan, session.plan.keyed[assignment.keys[0]])
         reviewed = bool(task.all_checks("prose")) or (task.is_criterion and not any(task.checks.values()))
         if reviewed:
@@ -70,7 +68,7 @@ class _Person:
 
 def pending(repo: Repo) -> flight.Flight | None:
     mark = flight.read(repo)
-    if not mark or "by_hand" not in mark.notes:
+    if not mark or not mark.by_hand:
         return None
     if repo.branch() != mark.branch:
         branch = mark.branch.removeprefix("refs/heads/")

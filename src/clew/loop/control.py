@@ -61,7 +61,7 @@ def find(path: Path | None, folder: Path | None = None, *, loops: bool = False) 
 def is_own_agent(repo: Repo) -> bool:
     import psutil
 
-    runners = {pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))}
+    runners = lock.holders(repo)
     descends = runners and any(parent.pid in runners for parent in psutil.Process().parents())
     return bool(descends) or os.environ.get(RUN_MARK) == str(repo.common_dir)
 
@@ -124,8 +124,7 @@ def change_files(repo: Repo, files: Mapping[str, bytes], subject: str, lesson: s
     A `lesson` is added to the memory as it is then, since the run is writing that too.
     """
     refuse_own_agent(repo)
-    mark = flight.read(repo)
-    if not (lock.holder(repo) or (mark and "by_hand" in mark.notes)):
+    if not _is_busy(repo):
         return None
     texts = {path: data.decode("latin-1") for path, data in files.items()}
     inbox.post(repo, None, "files", files=texts, subject=subject, entry=lesson and {"text": lesson, "kind": "lesson"})
@@ -136,18 +135,23 @@ def stop(repo: Repo) -> str:
     """Ask the runs of this repository to end: the one in this folder, else any in its worktrees."""
     refuse_own_agent(repo)
     here = lock.holder(repo)
-    runners = [here] if here else [pid for path in repo.store.glob("lock-*") if (pid := lock.holder_of(path))]
+    runners = [here] if here else lock.holders(repo)
     for pid in runners:
         stop_file(repo.store, pid).touch()
     return "The run will stop after its current iteration." if runners else "No run is going on here."
+
+
+def _is_busy(repo: Repo) -> bool:
+    """Whether a message must wait for a boundary: a run is live, or `clew next` has an action out."""
+    mark = flight.read(repo)
+    return bool(lock.holder(repo) or (mark and mark.by_hand))
 
 
 def _send(target: Target, kind: str, **content: object) -> str:
     repo, said = target.repo, list[str]()
     refuse_own_agent(repo)
     posted = inbox.post(repo, target.plan, kind, **content)
-    mark = flight.read(repo)
-    if lock.holder(repo) or (mark and "by_hand" in mark.notes):
+    if _is_busy(repo):
         return SENT
     if journal.loop_name(repo, target.plan):
         return "Kept for the loop's next round."

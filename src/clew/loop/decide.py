@@ -6,7 +6,7 @@ from typing import NamedTuple
 from clew import units
 from clew.loop.frontier import Act, Blocker, Close, Frontier, Prepare
 from clew.loop.options import Options
-from clew.loop.task import has_actions, is_step
+from clew.loop.task import is_own_action, is_step
 from clew.plan import Box, Fields, Phase, Plan
 from clew.plan.state import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE, Spent
 from clew.text import count
@@ -140,9 +140,7 @@ def open_actions(plan: Plan) -> int:
     """What may each take iterations. The steps of a split do not count, or failure would raise its own allowance."""
     outline = plan.outline
     boxes = sum(box.open and not is_step(plan, box) for box in outline.actions or outline.criteria)
-    return boxes + sum(
-        not has_actions(phase) and not plan.state.phases.get(phase.key, Spent()).closed for phase in outline.phases
-    )
+    return boxes + sum(is_own_action(plan, phase) for phase in outline.phases)
 
 
 def allowance(plan: Plan) -> int:

@@ -65,13 +65,10 @@ def rescue_ignored(there: Repo, emit: Events) -> None:
     """The worktree is about to go. Ignored files that its actions made, such as a build, are in no commit."""
     listed = there.git_dir / "clew" / "ignored-after-set-up"
     before = set(listed.read_text(errors="surrogateescape").split("\0")) if listed.exists() else set()
-    if made := [path for path in _ignored(there) if path not in before and not _CACHES.search(path)]:
+    ignored = there.ignored_files(whole_folders=True)
+    if made := [path for path in ignored if path not in before and not _CACHES.search(path)]:
         folder = screen.move_out(there, [path.rstrip("/") for path in made])
         emit("notice", f"The run made ignored files, which are not on the branch: {some(made)}. They are in {folder}")
-
-
-def _ignored(there: Repo) -> list[str]:
-    return there.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 
 
 def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: float) -> None:
@@ -86,5 +83,6 @@ def set_up(origin: Repo, there: Repo, fields: Fields, checks: Checks, timeout: f
         raise ClewError(
             f"`Setup: {one_line(fields.setup, 80)}` fails in a new worktree.\n\n{tail(result.describe(), 3_000)}"
         )
-    write_atomic(ready.with_name("ignored-after-set-up"), os.fsencode("\0".join(_ignored(there))))
+    ignored = there.ignored_files(whole_folders=True)
+    write_atomic(ready.with_name("ignored-after-set-up"), os.fsencode("\0".join(ignored)))
     write_atomic(ready, terms)

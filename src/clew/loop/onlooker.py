@@ -30,7 +30,7 @@ def remarks(path: Path) -> list[str]:
 
         repo = Repo.open(root)
         if (mark := flight.read(repo)) and mark.notes.get("plan") == repo.relative(path):
-            idle = "An action is out: clew done" if "by_hand" in mark.notes else "A run was cut off. Run it again."
+            idle = "An action is out: clew done" if mark.by_hand else "A run was cut off. Run it again."
             found.append("A run is working on this plan now." if lock.holder(repo) else idle)
     if copy := _worktree_copy(path):
         found.append(f"A --worktree run has its own copy of this plan: clew status {shlex.quote(str(copy))}")

@@ -10,7 +10,7 @@ from clew.loop.attempt import Attempt
 from clew.loop.bench import Bench
 from clew.loop.judge import Judge, Verdict
 from clew.loop.session import Session
-from clew.loop.task import PATIENCE, Task, checks_of
+from clew.loop.task import Task, checks_of
 from clew.plan import Box, Plan
 from clew.plan.inline import inert
 from clew.plan.state import STRONGEST_FIRST, Evidence, Record
@@ -109,15 +109,13 @@ def _stall(session: Session, task: Task, reason: str) -> None:
     record = plan.state.record(task.key)
     root = plan.state.record(box.parent.key) if box and box.parent and task.is_step else record
     root.stalled += 1
-    if len(task.boxes) > 1 and (
-        record.attempts >= task.max_attempts or root.stalled >= (task.setting("patience") or PATIENCE)
-    ):
+    if len(task.boxes) > 1 and (record.attempts >= task.max_attempts or root.stalled >= task.patience):
         for each in task.boxes:
             plan.state.records[each.key] = Record(alone=True, notes=plan.state.peek(each.key).notes)
         session.emit("notice", f"{task.id} failed together, so each will be tried alone.")
     elif task.run:
         _park(session, task, f"{reason} Nothing will have changed for a second try.")
-    elif root.stalled >= (task.setting("patience") or PATIENCE):
+    elif root.stalled >= task.patience:
         _park(session, task, f"No progress in {count(root.stalled, 'iteration')}. {reason} {_diagnosis(task)}")
     elif record.attempts >= task.max_attempts and not can_split(plan, task):
         _park(session, task, f"Not done in {count(record.attempts, 'attempt')}. {reason} {_diagnosis(task)}")

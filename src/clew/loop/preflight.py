@@ -11,7 +11,7 @@ from clew.loop.decide import blockers_of, phase_of
 from clew.loop.frontier import Act
 from clew.loop.outcomes import ATTEMPTS
 from clew.loop.session import Session
-from clew.loop.task import has_actions, task_for
+from clew.loop.task import has_actions, is_own_action, task_for
 from clew.plan import Box, Phase
 from clew.plan.lint import lint
 from clew.text import count, one_line, slug, tail
@@ -53,8 +53,7 @@ def _refuse_template(session: Session) -> None:
 
 
 def _has_work(session: Session, phase: Phase) -> bool:
-    spent = session.plan.state.phases.get(phase.key)
-    own_action = not has_actions(phase) and not (spent and spent.closed)
+    own_action = is_own_action(session.plan, phase)
     return not phase.fields.skip and (own_action or any(box.open for box in phase.walk()))
 
 

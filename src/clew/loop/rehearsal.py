@@ -16,7 +16,7 @@ from clew.loop.options import Options
 from clew.loop.running import locate
 from clew.loop.session import Session, open_session, usable
 from clew.loop.status import status_of
-from clew.loop.task import Task, has_actions, task_for
+from clew.loop.task import Task, is_own_action, task_for
 from clew.plan import Box, Phase, Plan, Problem
 from clew.plan.inline import span
 from clew.text import one_line
@@ -103,7 +103,7 @@ def _tasks(plan: Plan) -> Iterator[Task]:
             taken.update(task.boxes)
             yield task
     for phase in plan.outline.phases:
-        if not has_actions(phase) and not phase.fields.skip and not plan.state.spent(phase.key).closed:
+        if is_own_action(plan, phase) and not phase.fields.skip:
             yield task_for(plan, phase)
 
 

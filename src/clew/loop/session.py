@@ -85,8 +85,8 @@ class Session:
                 self.changed_files.pop(path, None)
                 self.changed_files[path] = phase
 
-    def catch_up(self) -> bool:
-        """Take in the commits that people have made during the run, and say whether there were any."""
+    def catch_up(self) -> None:
+        """Take in the commits that people have made during the run."""
         branch = self.bench.workspace.branch
         others, branch.others = branch.others, []
         if others:
@@ -100,7 +100,6 @@ class Session:
                 edited.state, self._written = self.plan.state, data
                 self.replace(edited)
             self._take_note_of(others)
-        return bool(others)
 
     def replace(self, plan: Plan) -> None:
         """Go on with a plan that has gained or lost boxes."""

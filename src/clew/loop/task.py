@@ -61,6 +61,10 @@ class Task:
         return int(self.setting("attempts") or ATTEMPTS)
 
     @property
+    def patience(self) -> int:
+        return int(self.setting("patience") or PATIENCE)
+
+    @property
     def label(self) -> str:
         return f"{self.id} {without_id(self.id, self.text)}"
 
@@ -112,6 +116,12 @@ def has_failed(plan: Plan, key: str, checks: Sequence[Check]) -> bool:
 def has_actions(phase: Phase) -> bool:
     """If not, its outcome is its action. Taking notes is no action of its own."""
     return not all(map(notes.is_preparation, phase.boxes))
+
+
+def is_own_action(plan: Plan, phase: Phase) -> bool:
+    """Whether the phase's outcome is still to be done as an action."""
+    spent = plan.state.phases.get(phase.key)
+    return not has_actions(phase) and not (spent and spent.closed)
 
 
 def is_step(plan: Plan, box: Box) -> bool:

@@ -56,7 +56,7 @@ def _repository(repo: Repo | None) -> Iterator[Finding]:
     if not repo:
         yield Finding("problem", "This folder is not in a git repository.", ("Run: git init",))
         return
-    if repo.attempt("var", "GIT_COMMITTER_IDENT").returncode:
+    if repo.committer() is None:
         yield Finding("problem", "git does not know who you are.", ("Set user.name and user.email with `git config`.",))
     dirty = [
         entry[3:]

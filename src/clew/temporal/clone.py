@@ -68,7 +68,7 @@ class Clone:
     def _forget_set_up(self, order: Order) -> None:
         (self.repo.git_dir / "clew" / "set-up").unlink(missing_ok=True)
         if order.copy:  # The last run's copies may be out of date.
-            ignored = self.repo.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard")
+            ignored = self.repo.ignored_files()
             for path in globs.select(ignored, order.copy):
                 if not path.endswith("/"):
                     (self.repo.root / path).unlink()
@@ -97,7 +97,7 @@ def open_clone(remote: Remote, emit: Events) -> Iterator[Clone]:
             except lock.Locked:
                 continue
         repo.git("init", "--quiet", "--template=")
-        if repo.attempt("var", "GIT_COMMITTER_IDENT").returncode:  # No commit made here reaches a branch.
+        if repo.committer() is None:  # No commit made here reaches a branch.
             repo.git("config", "user.name", "clew worker")
             repo.git("config", "user.email", "worker@clew.invalid")
         clone = Clone(repo, remote, emit)

@@ -93,6 +93,10 @@ class Branch:
         paths = {self._repo.git_dir / file: name for file, name in _UNFINISHED.items()}
         return next((name for path, name in paths.items() if path.exists() and path.stat().st_mtime > since), None)
 
+    def refuse_unfinished(self, since: float = 0) -> None:
+        if operation := self.unfinished(since):
+            raise ClewError(f"A git {operation} is under way in {self._repo.root}.", "Finish it or abort it first.")
+
     def forget_unfinished(self) -> list[str]:
         """Drop a half-done merge or rebase, and name it. Its files stay."""
         if operation := self.unfinished():

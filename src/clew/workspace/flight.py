@@ -26,6 +26,11 @@ class Flight:
     notes: dict[str, Any] = field(default_factory=dict)
     """The loop's own."""
 
+    @property
+    def by_hand(self) -> bool:
+        """Whether `clew next` left it on purpose, so that it is no sign of a crash."""
+        return "by_hand" in self.notes
+
 
 def _path(repo: Repo) -> Path:
     return repo.git_dir / "CLEW_IN_FLIGHT"

@@ -53,6 +53,11 @@ def holder(repo: Repo) -> int | None:
     return holder_of(lock_path(repo))
 
 
+def holders(repo: Repo) -> list[int]:
+    """The same, for all of the repository's work trees."""
+    return [pid for path in repo.store.glob("lock-*") if (pid := holder_of(path))]
+
+
 def holder_of(path: Path) -> int | None:
     try:
         descriptor = os.open(path, os.O_RDONLY)

@@ -2,14 +2,13 @@
 
 import os
 
-from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo, history
 from clew.process import end_strays
 from clew.text import some
 from clew.workspace import flight
 from clew.workspace.branch import Branch, BranchLeft
-from clew.workspace.tree import Workspace, way_back
+from clew.workspace.tree import KEPT, Workspace, way_back
 
 _SETTLING_SECONDS = 2
 
@@ -32,8 +31,7 @@ def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: f
     """
     if not ended:
         end_strays(mark.family)
-    if operation := Branch(repo, mark.branch, mark.head).unfinished(since=ended):
-        raise ClewError(f"A git {operation} is under way in {repo.root}.", "Finish it or abort it first.")
+    Branch(repo, mark.branch, mark.head).refuse_unfinished(since=ended)
     workspace = resume(repo, emit, family, mark)
 
     def is_a_persons(path: str) -> bool:
@@ -66,7 +64,7 @@ def _clear_abandoned_branch(workspace: Workspace, emit: Events) -> None:
     branch, repo = workspace.branch, workspace.repo
     tip = repo.resolve(branch.name)
     if tip and tip != branch.head:
-        repo.git("update-ref", ref := f"refs/clew/kept/{tip[:12]}", tip)
+        repo.git("update-ref", ref := f"{KEPT}/{tip[:12]}", tip)
         branch.follow(tip)
         if branch.head != tip:
             emit("notice", f"An agent's unjudged commits were taken off {branch.short}. {way_back(ref)}")

@@ -29,7 +29,7 @@ def scratch_copy(repo: Repo) -> Iterator[Repo]:
                 shutil.copy2(repo.root / path, root / path, follow_symlinks=False)
         copy.git("add", "--all", "--force")
         copy.attempt("commit", "--quiet", "--message", "Uncommitted changes")
-        ignored = repo.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        ignored = repo.ignored_files(whole_folders=True)
         links = [path for path in (name.rstrip("/") for name in ignored) if (root / path).parent.is_dir()]
         for path in links:
             if not os.path.lexists(root / path):

@@ -250,7 +250,7 @@ class Workspace:
         return commit
 
     def require_identity(self) -> None:
-        if self.repo.attempt("var", "GIT_COMMITTER_IDENT").returncode:
+        if self.repo.committer() is None:
             fix = 'Run: git config --global user.name "Your Name"; git config --global user.email you@example.com'
             raise ClewError("git does not know who you are, so clew could not commit.", fix)
 

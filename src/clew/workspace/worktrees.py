@@ -42,7 +42,7 @@ def remove(repo: Repo, name: str) -> None:
 
 def copy_ignored(source: Repo, target: Repo, patterns: Sequence[str]) -> list[str]:
     """Bring the ignored files that a plan's `Copy` names. Returns the patterns that matched none."""
-    ignored = source.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard") if patterns else []
+    ignored = source.ignored_files() if patterns else []
     for path in globs.select(ignored, patterns):
         if not os.path.lexists(target.root / path) and not path.endswith("/"):
             (target.root / path).parent.mkdir(parents=True, exist_ok=True)
