@@ -219,3 +219,10 @@ def test_a_note_that_starts_with_an_id_is_for_that_action(w):
     assert "for 1.2" in w.clew("tell", "1.2", "NOTE-MARK").exits(0).out
     w.run().exits(0)
     assert ["NOTE-MARK" in call.prompt for call in w.calls()] == [False, True]
+
+
+def test_an_edit_that_removes_for_each_while_a_run_lists_its_files(w):
+    w.setup(plan("- [ ] Port {item}\n  - For each: `src/*`\n"), files={"src/a": ""})
+    editor(w, "clew run --max-iterations 0 --agent-cmd true; sed -i '/For each/d' \"$F\"")
+    w.clew("edit").exits(0)
+    assert w.read().count("- [ ] `src/a`") == 1 and "For each" not in w.read()

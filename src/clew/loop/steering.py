@@ -111,6 +111,7 @@ def _added_since(before: Plan, current: Plan, edited: Plan) -> dict[Box, list[st
         if (
             isinstance(parent, Box)
             and box.key not in before.keyed
+            and box.key not in edited.keyed
             and box.text not in (c.text for c in parent.children)
         ):
             additions.setdefault(parent, []).append(f"[ ] {box.text if box.item is None else path_span(box.item)}")
