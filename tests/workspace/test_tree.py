@@ -22,6 +22,8 @@ from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, require
         "rm .git/index",
         "touch $'odd \\n\\377 name*'",
         "rm old; mkdir old; touch old/file",
+        "rm old; git init -q old; git -C old commit -q --allow-empty -m inner",
+        "rm old; git init -q old; touch old/file",
     ],
 )
 def test_an_agent_that_plays_with_git(w, mischief):
@@ -31,6 +33,7 @@ def test_an_agent_that_plays_with_git(w, mischief):
     w.run().exits(0)
     assert w.sh("git branch --show-current") == "main" and w.sh("git rev-parse HEAD~3") == start
     assert w.made() == 2 and w.clean() and len(w.calls(None)) == 2
+    assert "160000" not in w.sh("git ls-files --stage").split()  # A link to a repository that no clone can fetch.
 
 
 @pytest.mark.parametrize("before", ["true", "echo x > unjudged; git add -A; git commit -qm agent"])

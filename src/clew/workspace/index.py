@@ -94,10 +94,13 @@ class Index:
     def stage(self, paths: Collection[str], folder: Path | None = None) -> None:
         """Take these files as they are on disk: in the work tree, or in `folder` if that holds newer versions."""
         # Git will not look through a link that has taken a folder's place, even to see that a file is gone.
-        folders = {parent for path in paths for parent in Path(path).parents[:-1]}
-        if links := tuple(f"{name}/" for name in folders if ((folder or self._repo.root) / name).is_symlink()):
-            self.drop([path for path in paths if path.startswith(links)])
-            paths = [path for path in paths if not path.startswith(links)]
+        # Nor will it accept that a pipe or a socket has replaced one.
+        root, parents = folder or self._repo.root, {parent for path in paths for parent in _folders_of(path)}
+        links = {name for name in parents if (root / name).is_symlink()}
+        gone = {path for path in paths if not links.isdisjoint(_folders_of(path)) or _is_special(root / path)}
+        self.drop(gone)
+        # In order, because a file must have left the index before anything in a folder of its name comes in.
+        paths = sorted(set(paths) - gone)
         if paths:
             env = {"GIT_WORK_TREE": str(folder), "GIT_DIR": str(self._repo.git_dir)} if folder else {}
             self.git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_listed(paths), env=env)
@@ -119,7 +122,9 @@ class Index:
 
     def revert(self, paths: Collection[str], tree: str) -> None:
         """Make these files, on disk and here, what they are in `tree`."""
-        if paths:
+        # A path stands for all that is under it, and git refuses to be told twice where a file replaces a folder.
+        named = set(paths)
+        if paths := [path for path in paths if named.isdisjoint(_folders_of(path))]:
             listed = ("--pathspec-from-file=-", "--pathspec-file-nul")
             self.git("restore", f"--source={tree}", "--staged", "--worktree", *listed, stdin=_listed(paths))
 
@@ -140,6 +145,14 @@ def wait_for_lock(lock: Path) -> None:
     while lock.exists() and time.monotonic() < give_up:
         time.sleep(0.02)
     lock.unlink(missing_ok=True)
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[:end] for end, character in enumerate(path) if character == "/"]
+
+
+def _is_special(path: Path) -> bool:
+    return path.exists() and not (path.is_file() or path.is_dir() or path.is_symlink())
 
 
 def _listed(paths: Iterable[str]) -> bytes:

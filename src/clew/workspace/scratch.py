@@ -23,7 +23,9 @@ def scratch_copy(repo: Repo) -> Iterator[Repo]:
         copy.git("symbolic-ref", "HEAD", "refs/heads/scratch")
         if head := repo.resolve("HEAD"):
             copy.git("update-ref", "HEAD", head)
-        for path in repo.names("ls-files", "-z", "--cached", "--others", "--exclude-standard"):
+        # Git still lists what a folder held after a link has replaced it. Copying that would write through the link.
+        absent = set(repo.names("diff-files", "-z", "--name-only", "--diff-filter=D"))
+        for path in sorted({*repo.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")} - absent):
             if (repo.root / path).is_file() or (repo.root / path).is_symlink():
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(repo.root / path, root / path, follow_symlinks=False)
