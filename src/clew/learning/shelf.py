@@ -41,7 +41,7 @@ def save(root: Path, files: Mapping[str, bytes], subject: str) -> str | None:
     # A run that ended before its next boundary left older versions waiting, which must not come back later.
     waiting = inbox.waiting(repo, "") if repo else []
     if repo and (overtaken := {path for _, message in waiting for path in message.get("files", {})} & files.keys()):
-        newer = {path: files[path].decode("latin-1") for path in overtaken}
+        newer = {path: files[path].decode("latin-1") for path in sorted(overtaken)}
         inbox.post(repo, None, "files", files=newer, subject=subject)
     return None
 

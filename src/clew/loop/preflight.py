@@ -70,7 +70,7 @@ def _agents(session: Session) -> str:
         task_for(plan, phase) for phase in plan.outline.phases if not has_actions(phase) and _has_work(session, phase)
     ]
     tasks += [task_for(plan, box, [box]) for box in boxes[:1]]
-    wanted = {
+    wanted = dict.fromkeys(
         (
             task.setting("agent"),
             task.setting("model"),
@@ -79,7 +79,7 @@ def _agents(session: Session) -> str:
         )
         for task in tasks
         if not (task.boxes and task.boxes[0].fields.for_each and task.boxes[0].fields.run)
-    }
+    )
     for name, model, cost, tokens in wanted if not options.temporal else ():
         for agent in (caller.agent_for(name), caller.agent_for(name, "review"), *filter(None, [caller.fallback()])):
             caller.require_fit(agent, model, cost=cost, tokens=tokens)

@@ -152,7 +152,7 @@ class Session:
         if self._relied_on[0] is not self.plan:
             scopes = [self.plan.outline.fields, *(part.fields for part in self.plan.keyed.values())]
             commands = {check.text for fields in scopes for check in fields.checks if check.kind == "command"}
-            self._relied_on = self.plan, list(commands.union(*(fields.gates for fields in scopes)))
+            self._relied_on = self.plan, sorted(commands.union(*(fields.gates for fields in scopes)))
         return self._relied_on[1]
 
     def remark(self, what: str) -> None:

@@ -140,7 +140,7 @@ def _undo(session: Session, message: inbox.Message) -> str:
     ticked = {box.key for box in new.outline.boxes if box.done} - {box.key for box in old.outline.boxes if box.done}
     waiting = {key for key, record in new.state.records.items() if record.awaiting and not old.state.peek(key).awaiting}
     by_id = {box.id: box for box in plan.outline.boxes if box.key not in new.keyed}  # For a box that has been reworded.
-    found = (plan.keyed.get(key) or by_id.get(new.keyed[key].id) for key in ticked | waiting)
+    found = (plan.keyed.get(key) or by_id.get(new.keyed[key].id) for key in sorted(ticked | waiting))
     settled = [box for box in plan.outline.criteria if box.done and box.key in plan.state.evidence]
     if not (parts := list(filter(None, found))) and ticked:
         session.emit("warning", f"Its box is no longer in {session.path}, so nothing is reopened.")

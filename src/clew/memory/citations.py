@@ -102,7 +102,7 @@ def _gone(root: Path, absent: frozenset[str], depth: int | None) -> dict[str, bo
 
     near = {path for path in absent if re.search(r"/.*\.\w+$", path) and (root / path.partition("/")[0]).is_dir()}
     if not (repo := repository(root)):
-        return dict.fromkeys(near, False)
+        return dict.fromkeys(sorted(near), False)
     limit = [f"--max-count={depth}"] if depth else []
     log = repo.attempt("log", *limit, "--format=", "--name-only", "--no-renames", "--relative", "-z").stdout
     tracked = [path for path in repo.names("ls-files", "-z") if os.path.lexists(f"{root}/{path}")]
@@ -111,7 +111,7 @@ def _gone(root: Path, absent: frozenset[str], depth: int | None) -> dict[str, bo
     lost = {path for path in near | known if f"/{path}/" not in now and f"/{path}\n" not in now}
     asked = os.fsencode("\0".join(lost))
     ignored = repo.attempt("check-ignore", "-z", "--stdin", stdin=asked, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
-    return {path: path in known for path in lost - set(os.fsdecode(ignored).split("\0"))}
+    return {path: path in known for path in sorted(lost - set(os.fsdecode(ignored).split("\0")))}
 
 
 def _haystack(names: Iterable[str]) -> str:

@@ -80,7 +80,7 @@ class Draft:
 
     def rewrite(self, first_lines: Mapping[Entry, str]) -> None:
         """Give entries other first lines. No line moves."""
-        for path in {entry.path for entry in first_lines}:
+        for path in sorted({entry.path for entry in first_lines}):
             lines = list(self.note(path).lines)
             for entry, line in first_lines.items():
                 if entry.path == path:

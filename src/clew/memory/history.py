@@ -111,7 +111,7 @@ def _written(repo: Repo, lines: Sequence[tuple[Entry, int]], depth: int | None) 
     horizon = repo.resolve(f"HEAD~{depth}") if depth else None
     written: dict[tuple[str, int], _Written] = {}
     untracked = []
-    for path in {entry.path for entry, _ in lines}:
+    for path in sorted({entry.path for entry, _ in lines}):
         own = [(entry, line) for entry, line in lines if entry.path == path]
         ranges = [f"-L{line},{line}" for line in {line for _, line in own}] + ([f"^{horizon}"] if horizon else [])
         blame = repo.attempt("blame", "--line-porcelain", "-w", "-M", *ranges, "--", os.path.realpath(repo.root / path))

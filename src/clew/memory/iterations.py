@@ -178,7 +178,7 @@ def _restate(draft: Draft, stamp: str, lines: list[tuple[str, str]], now: dateti
     draft.remove(entry for entry in outdated if entry not in swaps)
     for kind, text in added:
         filing.file(draft, kind, text, now, plan=stamp)
-    for path in {entry.path for entry in swaps}:
+    for path in sorted({entry.path for entry in swaps}):
         filing.enforce_cap(draft, path, now.date(), keep="")
 
 

@@ -34,7 +34,7 @@ def lint(plan: Plan) -> list[Problem]:
 
 
 def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
-    for _, group in groupby(sorted(set(problems), key=lambda p: (p.cause, p.line)), key=lambda p: p.cause):
+    for _, group in groupby(sorted(dict.fromkeys(problems), key=lambda p: (p.cause, p.line)), key=lambda p: p.cause):
         alike = list(group)
         if len(alike) > _MAX_ALIKE:
             yield alike[0]._replace(fix=f"{alike[0].fix} The same goes for {len(alike) - 1:,} later lines.")

@@ -63,7 +63,7 @@ class Tickets:
         parts = [plan.keyed[key] for key in assignment.keys]
         boxes = [part for part in parts if isinstance(part, Box)]
         task = task_for(plan, parts[0], boxes)
-        keys = {*assignment.keys, *(parent.key for box in boxes for parent in box.ancestors)}
+        keys = sorted({*assignment.keys, *(parent.key for box in boxes for parent in box.ancestors)})
         return Ticket(
             *(os.urandom(12).hex(), assignment, task.id, one_line(task.text, 200)),
             head=self._session.bench.workspace.branch.head or "",
