@@ -143,3 +143,11 @@ def test_jobs_does_not_run_a_command_twice(w):
     )
     ran = w.run("--jobs", "2").exits(0)
     assert sorted((w.side / "sent").read_text().split()) == ["a", "b"], ran.text
+
+
+def test_a_refused_worktree_run_keeps_a_plan_that_only_its_branch_has(w):
+    w.setup(plan(boxes(1), '- Gate: `test ! -e "$SIDE/red"`'))
+    (w.side / "red").touch()
+    w.sh("git switch -qc clew/prd; echo MY-WORDS >> PRD.md; git commit -qam mine; git switch -q main")
+    w.run("--worktree").exits(2)
+    assert w.has_anywhere("MY-WORDS")

@@ -54,11 +54,18 @@ def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:
         return
     branch = branch_for(plan)
     ahead = list(history.commits(repo, f"HEAD..refs/heads/{branch}", files=True))
-    unused = all(not commit.by_clew and commit.files == [plan] for commit in ahead) and len(ahead) <= 1
+    only_the_plan = len(ahead) == 1 and not ahead[0].by_clew and ahead[0].files == [plan]
+    unused = not ahead or (only_the_plan and _is_a_copy(repo, there, plan))
     if (finished or unused) and not there.git("status", "--porcelain"):
         worktrees.remove(repo, f"run-{_name(plan)}")
         if unused:
             repo.git("update-ref", "-d", f"refs/heads/{branch}")
+
+
+def _is_a_copy(repo: Repo, there: Repo, plan: str) -> bool:
+    """Whether the worktree's plan says nothing that the person's own does not."""
+    own, other = repo.root / plan, there.root / plan
+    return own.is_file() and other.is_file() and own.read_bytes() == other.read_bytes()
 
 
 def rescue_ignored(there: Repo, emit: Events) -> None:
