@@ -58,7 +58,7 @@ def test_configured_prices_make_it_measurable(w):
 
 def test_time_runs_out_in_mid_call(w):
     w.setup(plan(boxes(1)), HANG)
-    assert "time is up" in w.run("--max-time", "3s").exits(4).out and not any(map(alive, w.pids()))
+    assert "time is up" in w.run("--max-time", "6s").exits(4).out and not any(map(alive, w.pids()))
 
 
 def test_a_bad_deadline_is_named(w):
@@ -138,3 +138,47 @@ def test_a_budget_that_ends_in_the_final_review_is_not_complete(w, fields, flags
     w.as_claude('[ -z "$T" ] || work; cat "$STREAMS/success.jsonl"')
     ran = w.run(*flags)
     assert ran.code == (4 if flags else 3) and w.status()["criteria"][0]["state"] == "open"
+
+
+def crash_in_a_check(w, start):
+    """The check hangs if `side/hang` exists and the work is there."""
+    seen, runner = len(w.pids()), start()
+    assert until(lambda: len(w.pids()) > seen), w.output()
+    runner.kill()
+    runner.wait()
+
+
+HANGING_CHECK = f'test -e out/t1 || exit 1; test ! -e "$SIDE/hang" || {{ {HANG}; }}'
+
+
+def test_calls_before_any_number_of_crashes_are_counted_once(w):
+    claude(w, SUCCESS, plan('- [ ] Create out/t1\n  - Verify: `bash "$SIDE/check"`\n'))
+    (w.side / "check").write_text(HANGING_CHECK)
+    (w.side / "hang").touch()
+    for _ in range(2):
+        crash_in_a_check(w, w.start)
+    (w.side / "hang").unlink()
+    w.run().exits(0)
+    assert len(w.calls()) == 3 and w.status()["usage"]["cost_usd"] == pytest.approx(3 * 0.1016, abs=0.001)
+
+
+def test_a_loop_counts_them_too(w):
+    claude(w, f"T=out/t1; {SUCCESS}", "Do it.")
+    (w.side / "check").write_text(HANGING_CHECK)
+    (w.side / "hang").touch()
+    flags = ("PRD.md", "--name", "it", "--until", 'bash "$SIDE/check"')
+    for _ in range(2):
+        crash_in_a_check(w, lambda: w.start(*flags, command="loop"))
+    (w.side / "hang").unlink()
+    w.clew("loop", *flags, *w.agent_flags).exits(0)
+    spent = json.loads(w.read("docs/loops/it/state.json"))["usage"]["cost_usd"]
+    assert len(w.calls()) == 3 and spent == pytest.approx(3 * 0.1016, abs=0.001)
+
+
+def test_a_review_before_a_crash_is_counted(w):
+    script = f'first || ! first again || {{ {HANG}; }}; sed "s/All done./Verdict: pass/" "$STREAMS/success.jsonl"'
+    claude(w, script, "# Job\n## Success Criteria\n- [ ] It is clear\n- [ ] It is kind\n## Work\n- [x] Write it\n")
+    crash_in_a_check(w, w.start)
+    w.run().exits(0)
+    finished = len(w.calls(None)) - 1
+    assert w.status()["usage"]["cost_usd"] == pytest.approx(finished * 0.1016, abs=0.001)

@@ -103,7 +103,7 @@ class World:
 
     def __init__(self, top, programs):
         self.repo, self.side, self.home = top / "repo", top / "side", top / "home"
-        for folder in (self.repo, self.side / "calls", self.side / "bin", self.home):
+        for folder in (self.repo, self.side / "calls", self.side / "bin", self.home, top / "tmp"):
             folder.mkdir(parents=True)
         (self.side / "bin/clew").symlink_to(CLEW)
         (self.home / ".gitconfig").write_text("[user]\nname=T\nemail=t@example.com\n")
@@ -116,6 +116,8 @@ class World:
             "KEY_FILE": str(self.side / "key"),
             "GIT_CONFIG_NOSYSTEM": "1",
             "LANG": "C.UTF-8",
+            "TZ": os.environ.get("TZ", "UTC"),
+            "TMPDIR": str(top / "tmp"),
             "COLUMNS": "400",
         }
         self.agent_flags = ["--agent-cmd", f"bash {self.side}/bin/agent"]
@@ -157,11 +159,11 @@ class World:
     def run(self, *args, seconds=240):
         return self.clew("run", *self.agent_flags, *args, seconds=seconds)
 
-    def start(self, *args):
+    def start(self, *args, command="run"):
         """Start a run in the background. What it prints goes to `side/output`."""
         with open(self.side / "output", "ab") as output:
             runner = subprocess.Popen(
-                [CLEW, "run", *self.agent_flags, *args],
+                [CLEW, command, *self.agent_flags, *args],
                 cwd=self.repo,
                 env=self.env,
                 stdin=subprocess.DEVNULL,

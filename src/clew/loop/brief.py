@@ -4,59 +4,49 @@ import math
 from collections.abc import Sequence
 from textwrap import indent
 
-from clew import memory, rules, skills, sources
+from clew import skills, sources
 from clew.loop import notes
 from clew.loop.calls import Call
+from clew.loop.layout import Material, lay_out
 from clew.loop.session import Session
 from clew.loop.task import Task
 from clew.plan import Box, Phase
 from clew.plan.inline import span
 from clew.plan.model import fill
 from clew.prompt import Part, assemble, protocols
-from clew.text import head, one_line, size
-
-MEMORY_BYTES = 14_000
+from clew.text import head, one_line
 
 
 def work_call(session: Session, task: Task, failure: str, resumed: bool) -> tuple[Call, list[str]]:
     """The call for an attempt, and the names of the rules that its prompt carries."""
-    plan, root = session.plan, session.bench.repo.root
-    learnings = plan.ledger.entries("learnings")
-    remembered = memory.for_prompt(root, task.text, MEMORY_BYTES, known=learnings)
-    listed = _source_files(session, task.phase)
-    carried, unfit = _rules(session, task, listed)
-    changed = list(session.changed_files)
-    parts = [
-        Part("", protocols.WORK),
-        *job(session, task.phase),
-        _skill(session, task.phase),
-        Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
-        Part("What the project remembers", remembered.lasting, MEMORY_BYTES, rank=4),
-        _sources(task, listed),
-        Part("Handoffs from earlier work", plan.ledger.entries("handoffs"), 3_000, session.path, rank=7, steady=True),
-        Part("Learnings", learnings, 4_096, session.path, rank=6, steady=True),
-        Part("Recent memory", remembered.recent, MEMORY_BYTES, rank=2),
-        Part("The last iterations", [_row(row) for row in plan.ledger.rows(last=3)], 600, rank=0),
-        Part("Files that this plan has changed", changed, 700, "git log", rank=1),
-        Part("Notes from a person", plan.state.notes, 4_000, session.path, rank=9),
-        Part("Rules for this action", "\n\n".join(rule.text for rule in carried if not rule.always)),
-        Part("Source text", _source_text(session, task), aside=True),
-        Part("Your action", f"{action(session, task)}\n\n{_terms(task)}{_following(session, task)}".strip()),
-        Part(
-            "Why the last attempt was not accepted" if resumed else "What went wrong",
-            failure,
-            4_500,
-            rank=10,
-            from_end=True,
-        ),
-        Part("", "Its work is still in the files. Build on it." if resumed else ""),
-    ]
-    left_out = [*remembered.left_out, *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
-    call = call_for(session, task, "extract" if task.note else "work", assemble(parts, left_out))
+    plan, listed = session.plan, _source_files(session, task.phase)
+    handoffs = plan.ledger.entries("handoffs")
+    material = Material(
+        standing=[Part("", protocols.WORK), *job(session, task.phase), _skill(session, task.phase)],
+        inherited=[
+            _sources(task, listed),
+            Part("Handoffs from earlier work", handoffs, 3_000, session.path, rank=7, steady=True),
+        ],
+        learnings=plan.ledger.entries("learnings"),
+        recent=[
+            Part("The last iterations", [_row(row) for row in plan.ledger.rows(last=3)], 600, rank=0),
+            Part("Files that this plan has changed", list(session.changed_files), 700, "git log", rank=1),
+        ],
+        notes=plan.state.notes,
+        now=[
+            Part("Source text", _source_text(session, task), aside=True),
+            Part("Your action", f"{action(session, task)}\n\n{_terms(task)}{_following(session, task)}".strip()),
+        ],
+        failure=failure,
+        resumed=resumed,
+        record=session.path,
+    )
+    prompt, rules = lay_out(session.bench.repo.root, material, task.text, _words_of(task), task.items or listed)
+    call = call_for(session, task, "extract" if task.note else "work", prompt)
     call.tools, call.access = task.setting("tools"), task.setting("access") or "workspace"
     if task.note:
         call.env["CLEW_OUTPUT"], call.access = task.note.output, "workspace"
-    return call, [rule.name for rule in carried]
+    return call, rules
 
 
 def split_call(session: Session, task: Task, failure: str) -> Call:
@@ -224,22 +214,10 @@ def _skill(session: Session, phase: Phase | None) -> Part:
     return Part(f"Skill: {phase.fields.skill}", f"{preface}\n\n{skill.text}", 8_000, f"{skill.folder}/SKILL.md", rank=5)
 
 
-def _rules(session: Session, task: Task, listed: Sequence[str]) -> tuple[list[rules.Rule], list[str]]:
-    """The rules that apply and fit, and the names of those that apply and do not. Scoped ones have their own budget."""
-    known = rules.load(session.bench.repo.root)
-    if not known:
-        return [], []
+def _words_of(task: Task) -> str:
+    """All that the plan says of an action, in which a rule's keywords and paths are looked for."""
     boxes = [each for box in task.boxes for each in (*box.ancestors, box)]
-    words = "\n".join([task.text, *(f"{box.text}\n{box.details}" for box in boxes), *task.all_checks("command")])
-    paths = task.items or listed
-    carried, unfit, room = [], [], {True: rules.PROMPT_BYTES, False: rules.PROMPT_BYTES}
-    for rule in rules.matching(known, words, paths):
-        if size(rule.text) <= room[rule.always]:
-            room[rule.always] -= size(rule.text)
-            carried.append(rule)
-        else:
-            unfit.append(rule.name)
-    return carried, unfit
+    return "\n".join([task.text, *(f"{box.text}\n{box.details}" for box in boxes), *task.all_checks("command")])
 
 
 def _row(row: Sequence[str]) -> str:

@@ -4,6 +4,7 @@ import math
 import os
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -23,6 +24,10 @@ from clew.usage import Price, Usage
 BACK_OFF = (2, 8, 30, 120, 300, 600)
 """Seconds to wait after each overload or network failure in a row."""
 LONGEST_WAIT = 24 * 3600
+
+
+Bill = tuple[str, Usage]
+"""What a call used, and the key of the phase that it was for."""
 
 
 @dataclass
@@ -47,6 +52,10 @@ class Call:
     """It was approved for one try, so it is not repeated after an outage that came part-way through."""
 
 
+def total(bills: Sequence[Bill]) -> Usage:
+    return reduce(Usage.plus, (usage for _, usage in bills), Usage())
+
+
 class OverBudget(Halt):
     pass
 
@@ -58,7 +67,7 @@ class Caller:
         self._options, self._config, self._emit, self._brake = options, config, emit, brake
         self._lock = threading.Lock()
         self._live: dict[int, Usage] = {}
-        self._unbilled: list[tuple[str, Usage]] = []
+        self._unbilled: list[Bill] = []
         self._down: dict[str, tuple[float, str]] = {}
         """By agent: until when, and why."""
         self.spent = Usage()
@@ -115,7 +124,7 @@ class Caller:
         tokens = min(call.token_ceiling, math.inf if options.max_tokens is None else options.max_tokens)
         return cost - (total.cost_usd or 0), tokens - total.tokens
 
-    def unbilled(self, *, take: bool) -> list[tuple[str, Usage]]:
+    def unbilled(self, *, take: bool) -> list[Bill]:
         """What has been spent and is not in the plan yet, by phase."""
         with self._lock:
             bills = self._unbilled

@@ -22,9 +22,11 @@ _SHOWN_WARNINGS = 5
 
 def preflight(session: Session, *, needs_agent: bool = True) -> None:
     plan, bench = session.plan, session.bench
+    if bench.options.retry:
+        session.unpark()
     for key, record in list(plan.state.records.items()):
-        if bench.options.retry or (record.missing and shutil.which(record.missing)):
-            session.unpark(plan.keyed.get(key))
+        if key in plan.keyed and record.missing and shutil.which(record.missing):
+            session.unpark(plan.keyed[key])
     unfinished = [phase for phase in plan.outline.phases if _has_work(session, phase)]
     for phase in unfinished:
         if phase.fields.skill:

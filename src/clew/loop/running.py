@@ -1,16 +1,15 @@
 """A run from start to end: open the session, drive it, and say how it ended."""
 
 import contextlib
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from clew import errors, live, notify
+from clew import live, notify
 from clew.errors import ClewError
 from clew.events import Events
 from clew.git import Repo
-from clew.loop import elsewhere, engine, pool
+from clew.loop import elsewhere, ending, engine, pool
 from clew.loop.attempt import Place
 from clew.loop.bench import Bench
 from clew.loop.decide import Stop
@@ -22,12 +21,6 @@ from clew.loop.status import Status, evidence_counts, status_of
 from clew.plan import Plan
 from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 
-EXIT_CODES = {
-    TASK_COMPLETE: errors.DONE,
-    BLOCKED_NEED_HUMAN: errors.BLOCKED,
-    CONTINUE: errors.CONTINUE,
-    AGENT_UNAVAILABLE: errors.UNAVAILABLE,
-}
 _SUBJECTS = {
     TASK_COMPLETE: "Finish {}",
     BLOCKED_NEED_HUMAN: "Stop {} for a person",
@@ -132,36 +125,22 @@ def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish
             # `git commit` would have done this along the way. Each version of a long plan is stored whole until then.
             bench.repo.attempt("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
     except (ClewError, OSError) as error:
-        failure = error if isinstance(error, ClewError) else ClewError(errors.describe(error))
         with contextlib.suppress(ClewError, OSError):  # On a full disk this fails too, and the next run does it.
             session.start_over()
-        if failure.exit_code == errors.REFUSED and not session.history.begun:
-            raise failure from None
-        stop = Stop(AGENT_UNAVAILABLE if failure.exit_code == errors.UNAVAILABLE else BLOCKED_NEED_HUMAN, str(failure))
-        plan = session.committed_plan()
+        stop, plan = ending.stop_for(error, begun=session.history.begun), session.committed_plan()
     if publish and plan.state.iteration and not bench.brake.signal_number:
         try:
             session.emit("notice", publish(bench.workspace.branch.short))
         except ClewError as error:  # The work is committed all the same, and the signal is about the work.
             session.emit("warning", str(error))
-    exit_code = bench.brake.exit_code(stop.signal == TASK_COMPLETE) or EXIT_CODES[stop.signal]
-    outcome = Outcome(stop.signal, stop.reason, exit_code, session.history.iterations, status_of(plan))
-    boxes = [box for box in (*outcome.status.actions, *outcome.status.criteria) if box.state != "skipped"]
-    session.emit(
-        "finished",
-        stop.reason,
-        signal=stop.signal,
-        exit_code=exit_code,
-        plan=session.path,
-        branch=bench.workspace.branch.short,
-        iterations=outcome.iterations,
-        seconds=round(time.monotonic() - session.began, 2),
+    status, iterations = status_of(plan), session.history.iterations
+    boxes = [box for box in (*status.actions, *status.criteria) if box.state != "skipped"]
+    exit_code = ending.finish(
+        *(bench, session.path, stop, iterations),
         done=sum(box.state == "done" for box in boxes),
         total=len(boxes),
         evidence=evidence_counts(plan),
-        tokens=bench.caller.spent.tokens,
-        cost_usd=bench.caller.spent.cost_usd,
         follow_ups=len(plan.ledger.entries("follow-ups")),
-        blockers=[asdict(blocker) for blocker in outcome.status.blockers],
+        blockers=[asdict(blocker) for blocker in status.blockers],
     )
-    return outcome
+    return Outcome(stop.signal, stop.reason, exit_code, iterations, status)

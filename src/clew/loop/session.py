@@ -1,6 +1,5 @@
 """A plan on a bench: loading it, keeping up with what people do to it, and committing it."""
 
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -10,6 +9,7 @@ from clew.events import Events
 from clew.git import Repo, history, trees
 from clew.loop import notes, status
 from clew.loop.bench import Bench, open_bench
+from clew.loop.calls import Bill, total
 from clew.loop.decide import History, allowance, open_actions
 from clew.loop.halting import Brake
 from clew.loop.options import Options
@@ -36,7 +36,6 @@ class Session:
         self.seen_gates: set[str] = set()
         self.carried: dict[str, object] = {}
         """Notes that stay in the mark of work in flight until the next commit."""
-        self.began = time.monotonic()
         self.sources: dict[str, list[str]] = {}
         """The files that each phase reads, by its key, once it has been reached."""
         self._relied_on: tuple[Plan | None, list[str]] = None, []
@@ -50,13 +49,11 @@ class Session:
         self.changed_files: dict[str, str] = {}
         """What this plan has changed, oldest first, and in which phase."""
         self._unsaved: list[str] = []
-        self._uncommitted = Usage()
+        self._uncommitted: list[Bill] = []
         self._grow()
         self._read_history()
-        for phase, *usage in bench.unfinished.get("bills", ()) if bench.unfinished.get("plan") == path else ():
-            # The call that a crash cut off was paid for all the same, unless its commit was made.
-            if bench.unfinished.get("iteration") == self.plan.state.iteration:
-                self._charge(phase, Usage(*usage))
+        for bill in bench.bills_left(path, self.plan.state.iteration):
+            self._charge(*bill)
 
     def committed_plan(self) -> Plan:
         return Plan.decode(self._written, self.path)
@@ -161,10 +158,7 @@ class Session:
 
     def begin(self, **more: object) -> None:
         """Mark work as in flight, along with what it has cost so far."""
-        bills = [[phase, *usage] for phase, usage in self.bench.caller.unbilled(take=False)]
-        self.bench.workspace.begin(
-            plan=self.path, iteration=self.plan.state.iteration, bills=bills, **self.carried | more
-        )
+        self.bench.begin(self.path, self.plan.state.iteration, self._uncommitted, **self.carried | more)
 
     def bill(self) -> None:
         for phase, usage in self.bench.caller.unbilled(take=True):
@@ -173,7 +167,8 @@ class Session:
 
     def _charge(self, phase: str, usage: Usage) -> None:
         state = self.plan.state
-        state.usage, self._uncommitted = state.usage.plus(usage), self._uncommitted.plus(usage)
+        state.usage = state.usage.plus(usage)
+        self._uncommitted.append((phase, usage))
         if phase and usage != Usage():
             spent = state.spent(phase)
             spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
@@ -181,7 +176,7 @@ class Session:
     def take_usage(self) -> Usage:
         """What has been spent since the last commit, for that commit's trailers."""
         self.bill()
-        usage, self._uncommitted = self._uncommitted, Usage()
+        usage, self._uncommitted = total(self._uncommitted), []
         return usage
 
     def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
@@ -189,7 +184,7 @@ class Session:
         self.bill()
         state = self.plan.state
         ended = event == "end" and (signal, reason) != (state.signal, state.reason)
-        if not (self._unsaved or ended or self._uncommitted != Usage() or (subject and event != "end")):
+        if not (self._unsaved or ended or total(self._uncommitted) != Usage() or (subject and event != "end")):
             self.bench.workspace.settle()
             return
         remarks = self._unsaved if not subject else [subject, *self._unsaved]
@@ -221,8 +216,8 @@ class Session:
         plan.ledger.write_state(summary, state.dump(plan.keyed))
         if memory.has_memory(root):
             blockers = [text for name, text in summary if name == "Blocker"] if signal == BLOCKED_NEED_HUMAN else []
-            done, total = status.progress(plan)
-            where = f"{plan.outline.title or self.path}: {done} of {total} boxes done ({signal})"
+            done, boxes = status.progress(plan)
+            where = f"{plan.outline.title or self.path}: {done} of {boxes} boxes done ({signal})"
             files |= memory.refresh_state(root, self.path, where, following, blockers, over=files)
         files[self.path] = plan.encode()
         commit = self.bench.commit(files, subject, body, {**trailers, "Parent": self.bench.workspace.branch.head})

@@ -3,22 +3,23 @@
 import time
 from dataclasses import dataclass, field
 
-from clew import memory, rules, transcripts
+from clew import memory, transcripts
 from clew.agents import Report
 from clew.checks import Result
 from clew.files import read_text
 from clew.git import history
 from clew.journal import Iteration
-from clew.loop import brief, filing, outcomes, review
+from clew.loop import filing, outcomes, review
 from clew.loop.attempt import Assignment, Attempt, perform
 from clew.loop.bench import Bench
-from clew.loop.calls import Call
+from clew.loop.calls import Bill, Call, total
 from clew.loop.halting import Halt
 from clew.loop.judge import Judge, Verdict
+from clew.loop.layout import Material, lay_out
 from clew.loop.task import Task
 from clew.plan import Fields
 from clew.plan.state import BLOCKED_NEED_HUMAN
-from clew.prompt import Part, assemble, protocols
+from clew.prompt import Part, protocols
 from clew.rounds.record import Record
 from clew.rounds.spec import Spec
 from clew.text import one_line, size, tail
@@ -38,11 +39,25 @@ class Loop:
     spec: Spec
     file: str
     gates: tuple[str, ...]
-    record: Record
+    record: Record = field(init=False)
+    owed: list[Bill] = field(init=False)
+    """For calls that a crash left out of the record."""
+    begun: bool = False
     red_gates: set[str] = field(default_factory=set)
     verified: bool = False
     verifier_said: str = ""
     entries: list[Iteration] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.load()
+
+    def load(self) -> None:
+        """Start from what is committed."""
+        self.record, self.verified = Record(self.bench.workspace, self.spec.folder, self.spec.name, self.file), False
+        self.owed = self.bench.bills_left(self.file, self.record.state.rounds)
+
+    def begin(self) -> None:
+        self.bench.begin(self.file, self.record.state.rounds, self.owed)
 
     def verify(self, claimed: bool) -> Result | None:
         """Run the verifier. A reviewer costs money, so it is asked only when the agent says that it is done."""
@@ -59,7 +74,9 @@ class Loop:
 
     def ask(self, questions: list[str], diff: str | None, output: str) -> review.Review:
         prompt = review.prompt([], self.text(), questions, diff, output)
-        return review.review(self.bench, self.call("review", prompt, "read"))
+        opinion = review.review(self.bench, self.call("review", prompt, "read"))
+        self.begin()
+        return opinion
 
     def text(self) -> str:
         return read_text(self.bench.repo.root / self.file).replace("\r\n", "\n").strip()
@@ -71,9 +88,7 @@ class Loop:
 
     def spent(self) -> Usage:
         """Since it was last asked."""
-        usage = Usage()
-        for _, bill in self.bench.caller.unbilled(take=True):
-            usage = usage.plus(bill)
+        usage, self.owed = total([*self.owed, *self.bench.caller.unbilled(take=True)]), []
         self.record.spend(usage)
         return usage
 
@@ -84,9 +99,11 @@ def play(loop: Loop) -> Iteration:
     bench.emit(
         "iteration", loop.spec.name, iteration=number, action=str(number), phase="Rounds", attempt=1, role="work"
     )
-    bench.workspace.begin(plan=loop.file)
+    loop.begun = True
+    loop.begin()
     assignment = _assign(loop)
     attempt = perform(assignment, bench.workspace, bench.guardian, bench.checks, bench.caller, bench.brake)
+    loop.begin()  # Now with the call's bill.
     scope = Fields(gates=loop.gates, protect=(f"/{loop.file}",) if loop.spec.is_table else ())
     judge = Judge(bench, Task(str(number), loop.spec.name, [scope]), bench.workspace.collect(), loop.red_gates)
     if own := [path for path in loop.record.paths if judge.work.changes.pop(path, None)]:
@@ -107,26 +124,23 @@ def play(loop: Loop) -> Iteration:
 def _assign(loop: Loop) -> Assignment:
     root, state, text = loop.bench.repo.root, loop.record.state, loop.text()
     resume = (state.saved and loop.bench.repo.resolve(state.saved)) or ""
-    remembered = memory.for_prompt(root, text[:2_000], brief.MEMORY_BYTES, known=state.learnings)
-    carried = rules.matching(rules.load(root), text)
     checks = [*(f"Must pass after every round: `{gate}`" for gate in loop.gates)]
     checks += [f"The loop ends when this passes: `{loop.spec.command}`"] if loop.spec.command else []
-    parts = [
-        Part("", protocols.ROUND),
-        Part("The goal", text + (f"\n\n{_SPEC_TERMS}" if loop.spec.is_table else ""), aside=True),
-        Part("Checks", checks),
-        Part("Rules", "\n\n".join(rule.text for rule in carried), 6_000, rules.FOLDER, rank=5),
-        Part("What the project remembers", remembered.lasting, brief.MEMORY_BYTES, rank=4),
-        Part("Learnings", state.learnings, 4_096, loop.record.paths[0], rank=6),
-        Part("Recent memory", remembered.recent, brief.MEMORY_BYTES, rank=2),
-        Part("The last rounds", state.recent, 1_500, loop.record.paths[0], rank=3),
-        Part("Notes from a person", state.notes, 4_000, loop.record.paths[1], rank=9),
-        Part("What the verifier last said", loop.verifier_said, 3_000, rank=8, from_end=True),
-        Part("Why the last round was not accepted", state.failure, 4_500, rank=10, from_end=True),
-        Part("", "Its work is still in the files. Build on it." if resume else ""),
-    ]
-    call = loop.call("work", assemble(parts, remembered.left_out), "workspace")
-    return Assignment([], loop.bench.workspace.branch.tree, call, resume=resume, rules=[rule.name for rule in carried])
+    goal = Part("The goal", text + (f"\n\n{_SPEC_TERMS}" if loop.spec.is_table else ""), aside=True)
+    material = Material(
+        standing=[Part("", protocols.ROUND), goal, Part("Checks", checks)],
+        inherited=[],
+        learnings=state.learnings,
+        recent=[Part("The last rounds", state.recent, 1_500, loop.record.paths[0], rank=3)],
+        notes=state.notes,
+        now=[Part("What the verifier last said", loop.verifier_said, 3_000, rank=8, from_end=True)],
+        failure=state.failure,
+        resumed=bool(resume),
+        record=loop.spec.folder,
+    )
+    prompt, rules = lay_out(root, material, text[:2_000], text)
+    call = loop.call("work", prompt, "workspace")
+    return Assignment([], loop.bench.workspace.branch.tree, call, resume=resume, rules=rules)
 
 
 def _judge(loop: Loop, judge: Judge, report: Report, attempt: Attempt) -> Verdict:

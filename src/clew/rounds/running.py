@@ -8,18 +8,17 @@ from itertools import takewhile
 from pathlib import Path
 
 from clew import journal
-from clew.errors import UNAVAILABLE, ClewError, describe
+from clew.errors import ClewError
 from clew.events import Events
 from clew.files import read_text
-from clew.loop import inbox, steering
+from clew.loop import ending, inbox, steering
 from clew.loop.bench import open_bench
 from clew.loop.decide import History, Stop, run_limit
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
 from clew.loop.preflight import red_gates
-from clew.loop.running import EXIT_CODES, locate, observed
-from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
-from clew.rounds.record import Record
+from clew.loop.running import locate, observed
+from clew.plan.state import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.rounds.round import Loop, play
 from clew.rounds.spec import ROUNDS, Spec, read_spec
 from clew.text import count, some
@@ -37,9 +36,9 @@ def run_loop(
     repo, file = locate(path)
     spec = read_spec(text, file, name, until)
     options = _within_budget(options, spec)
-    brake, began = Brake(options.deadline), time.monotonic()
+    brake = Brake(options.deadline)
     with brake.listening(), open_bench(repo, options, emit, brake, own=file) as bench, observed(bench, file):
-        loop = Loop(bench, spec, file, tuple(gates), Record(bench.workspace, spec.folder, spec.name, file))
+        loop = Loop(bench, spec, file, tuple(gates))
         try:
             try:
                 _preflight(loop)
@@ -50,24 +49,9 @@ def run_loop(
         except (ClewError, OSError) as error:
             with contextlib.suppress(ClewError, OSError):
                 bench.recover()
-            if not loop.entries and isinstance(error, ClewError):
-                raise
-            stop = Stop(BLOCKED_NEED_HUMAN, describe(error) if isinstance(error, OSError) else str(error))
-        code = brake.exit_code(stop.signal == TASK_COMPLETE) or EXIT_CODES[stop.signal]
-        spent, proof = bench.caller.spent, dict(_proof(loop, stop))
-        ending = {"signal": stop.signal, "exit_code": code, "plan": file, "branch": bench.workspace.branch.short}
-        totals = {"iterations": len(loop.entries), "seconds": round(time.monotonic() - began, 2), "done": 0, "total": 0}
-        emit(
-            "finished",
-            stop.reason,
-            **ending,
-            **totals,
-            tokens=spent.tokens,
-            cost_usd=spent.cost_usd,
-            blockers=[],
-            proof=proof,
-        )
-    return code
+            stop = ending.stop_for(error, begun=loop.begun)
+        proof = dict(_proof(loop, stop))
+        return ending.finish(bench, file, stop, len(loop.entries), done=0, total=0, blockers=[], proof=proof)
 
 
 def _within_budget(options: Options, spec: Spec) -> Options:
@@ -83,17 +67,12 @@ def _within_budget(options: Options, spec: Spec) -> Options:
 
 def _preflight(loop: Loop) -> None:
     bench, options = loop.bench, loop.bench.options
-    try:
-        agent = bench.caller.agent_for()
-    except ClewError as error:
-        if error.exit_code != UNAVAILABLE:
-            raise
-        raise Halt(AGENT_UNAVAILABLE, str(error)) from None
+    agent = bench.caller.agent_for()
     bench.caller.require_fit(agent, None, cost=options.max_cost is not None, tokens=options.max_tokens is not None)
     bench.announce(loop.file, f"Loop {loop.spec.name}", agent.label, (0, 0))
-    bench.workspace.begin(plan=loop.file)
+    loop.begin()
     loop.red_gates = red_gates(bench, list(loop.gates), None)
-    bench.workspace.begin(plan=loop.file)
+    loop.begin()
     if (result := loop.verify(claimed=False)) and result.missing:
         raise ClewError(f"`{result.missing}` is not installed, so the verifier cannot run.", "Install it first.")
     bench.workspace.land()
@@ -106,10 +85,7 @@ def _rounds(loop: Loop) -> Stop:
             loop.entries.append(play(loop))
         except BranchMoved:
             loop.bench.recover()
-            loop.record, loop.verified = (
-                Record(loop.bench.workspace, loop.spec.folder, loop.spec.name, loop.file),
-                False,
-            )
+            loop.load()
     return stop
 
 
@@ -150,7 +126,7 @@ def _record_end(loop: Loop, stop: Stop) -> None:
     """A nightly loop that finds nothing to do leaves no commit."""
     bench = loop.bench
     bench.workspace.settle()
-    if loop.entries or loop.record.state.saved or bench.caller.spent.tokens:
+    if loop.entries or loop.record.state.saved or bench.caller.spent.tokens or loop.owed:
         loop.record.state.signal, loop.record.state.reason = stop
         loop.record.append("Proof", [("Ended", stop.reason), *_proof(loop, stop)])
         trailers = _trailers(loop, "end") | {"Signal": stop.signal} | journal.usage_trailers(loop.spent())
