@@ -147,6 +147,18 @@ def test_only_markdowns_line_ends_count():
     assert [(box.line, box.column) for box in outline.actions] == [(2, 2), (3, 2)]
 
 
+@pytest.mark.parametrize("space", "\xa0\u2009\u3000")
+def test_any_space_makes_a_heading(space):
+    text = f"# Job\n###{space}Phase 1: A\n- [ ] a\n###{space}Phase 2: B\n- [ ] b\n"
+    assert [phase.label for phase in read(text).phases] == ["Phase 1: A", "Phase 2: B"]
+    assert Plan(text).encode() == text.encode()
+
+
+def test_a_missing_or_unusual_space_is_named():
+    assert "Column 2 has the space U+00A0" in lint(Plan("## A\n-\xa0[ ] a\n\n- [ ] b\n"))[0].fix
+    assert "not a heading" in lint(Plan("## A\n- [ ] a\n\n##B\n- [ ] b\n"))[0].cause
+
+
 def test_ids():
     assert ids("- [ ] T007 a\n- [ ] **T002** b\n  - [ ] c\n") == ["T007", "T002", "T002.1"]
     assert ids("- [ ] WD-01: a\n- [ ] WD-01-QA: b\n") == ["WD-01", "WD-01-QA"]

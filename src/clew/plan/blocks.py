@@ -13,7 +13,8 @@ from clew.errors import ClewError
 MAX_LEVELS = 50
 BOX = re.compile(r"\[([ xX~/\-\xa0])\]\*?(?:\s+|$)")
 BOX_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX~/\xa0-]\]\*?(?:\s|$)")
-
+# Where `#` is typed with the Option key, the space after it often comes out as a no-break one.
+_WIDE_SPACE_IN_HEADING = re.compile(r"^(#{1,6})[\xa0\u2000-\u200a\u202f\u3000]", re.M)
 _KINDS = {
     "list_item_open": "item",
     "heading_open": "heading",
@@ -91,6 +92,7 @@ def front_matter_length(lines: Sequence[str]) -> int:
 def read_blocks(lines: Sequence[str], name: str) -> list[Block]:
     skipped = front_matter_length(lines)
     source = "\n" * skipped + "".join(line.rstrip("\r\n") + "\n" for line in lines[skipped:])
+    source = _WIDE_SPACE_IN_HEADING.sub(r"\1 ", source)
     tokens: list[Token] = []
     _parser().block.parse(source, _parser(), {}, tokens)
     root = Block("root", 0, len(lines))

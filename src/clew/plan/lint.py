@@ -55,10 +55,18 @@ def _hidden(plan: Plan) -> Iterator[Problem]:
                 if BOX_LINE.match(text):
                     yield Problem(line, "Markdown reads this line as text, so it is not an action.", fix)
                 elif block.kind != "code" and _ALMOST_A_BOX.match(text):
-                    cause = "This is not quite a box, so it is not an action."
-                    yield Problem(line, cause, "Write it as `- [ ] Do this`.")
+                    yield Problem(line, "This is not quite a box, so it is not an action.", _box_advice(text))
+                elif block.kind == "paragraph" and re.match(r"#{2,6}[^\W\d]", text):
+                    yield Problem(line, "Markdown reads this line as text, so it is not a heading.", "Add a space.")
                 elif block.kind in ("code", "html") and "`" in text and (split_field(text) or "_")[0] in FIELDS:
                     yield Problem(line, "Markdown reads this line as text, so it is not a field.", fix)
+
+
+def _box_advice(line: str) -> str:
+    """A line with an unusual space looks just like a good one."""
+    if space := re.search(r"[^\S \t]", line.partition("[")[0]):
+        return f"Column {space.start() + 1} has the space U+{ord(space[0]):04X}. Type an ordinary one there."
+    return "Write it as `- [ ] Do this`."
 
 
 def _swallowed(fence: Block) -> Iterator[Problem]:
