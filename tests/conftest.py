@@ -1,8 +1,14 @@
 import os
+import time
 
 import pytest
 
 from support.world import World, system_programs
+
+# Daily logs are named by the date, so the tests run in a zone where it is about noon and no midnight can pass.
+# Workers inherit the choice.
+os.environ["TZ"] = os.environ.setdefault("CLEW_TEST_ZONE", f"NOON{time.gmtime().tm_hour - 12:+}")
+time.tzset()
 
 
 @pytest.fixture(scope="session")

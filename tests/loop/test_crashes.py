@@ -148,3 +148,30 @@ def test_any_mix_of_honest_lying_and_crashing_agents(inside):
 
     seeded = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(Night, settings=settings(seeded, max_examples=10, stateful_step_count=7))
+
+
+# The runner dies once its Nth git has started. That git then goes on alone, or dies too and leaves its locks.
+GIT = r"""#!/bin/bash
+if [ -z "${CLEW_RUN:-}" ] && [ -e "$SIDE/countdown" ]; then
+  left=$(($(< "$SIDE/countdown") - 1)); echo $left > "$SIDE/countdown"
+  if [ $left = 0 ]; then rm "$SIDE/countdown"; kill -9 $PPID; %s; fi
+fi
+PATH=${PATH#*:} exec git "$@"
+"""
+LEAVE_LOCKS = '[ -z "${GIT_INDEX_FILE:-}" ] || echo torn > "$GIT_INDEX_FILE.lock"; exit'
+
+
+@pytest.mark.parametrize("fate", ["sleep .1", LEAVE_LOCKS], ids=["git goes on", "git dies"])
+def test_a_crash_inside_every_git_call(inside, fate):
+    w = inside
+    options, replays = start(w, boxes(1), WRONG_THEN_RIGHT), Replays(w)
+    (w.side / "bin/git").write_text(GIT % fate)
+    (w.side / "bin/git").chmod(0o755)
+    for point in itertools.count(1):
+        replays.rewind()
+        (w.side / "countdown").write_text(str(point))
+        if run_until(None, **options) != KILLED:
+            break
+        assert run_until(None, **options) == 0, point
+        assert_finished(w, 1)
+    assert point > 30

@@ -205,7 +205,7 @@ def test_a_missing_program_is_named_and_the_work_waits_for_it(w, check):
 
 
 def test_a_check_that_hangs_is_timed_out(w):
-    w.setup(plan("- [ ] Create out/t1\n  - Verify: `test -e out/t1 && sleep 300`\n  - Timeout: 2s\n"))
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: `test -e out/t1 && sleep 300`\n  - Timeout: 5s\n"))
     assert "timed out" in w.run("--once").exits(4).text
 
 

@@ -27,7 +27,7 @@ def test_nothing_outlives_its_command(run, start):
 
 
 def test_term_comes_first_and_kill_follows(run):
-    ended, output = run("trap 'echo asked' TERM; while :; do sleep .1; done", timeout=1)
+    ended, output = run("trap 'echo asked' TERM; while :; do sleep .1; done", timeout=3)
     assert ended.timed_out and ended.code == -9 and "asked" in output
 
 

@@ -80,7 +80,7 @@ def test_a_note_reaches_the_next_round(w):
 
 
 def test_a_round_that_hangs_is_ended(w):
-    loop(w, "Do it.", f"first && {{ {HANG}; }}; {GROW}", "--timeout", "2s", "--until", "test -e count").exits(0)
+    loop(w, "Do it.", f"first && {{ {HANG}; }}; {GROW}", "--timeout", "5s", "--until", "test -e count").exits(0)
     assert until(lambda: not any(map(alive, w.pids())))
 
 

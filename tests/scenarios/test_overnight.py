@@ -9,7 +9,7 @@ from support.world import FAKE_KEY, HANG, HONEST, WAIT_FOR_GO, alive, boxes, pla
 
 def test_hung_agent(w):
     w.setup(plan(boxes(2)), f"first && {{ {HANG}; }}; {HONEST}")
-    w.run("--timeout", "2s").exits(0)
+    w.run("--timeout", "5s").exits(0)
     assert w.pids() and not any(map(alive, w.pids()))
 
 

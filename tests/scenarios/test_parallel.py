@@ -5,8 +5,8 @@ from support.world import HONEST, boxes, plan
 
 def test_four_at_a_time(w):
     meet = """touch "$SIDE/on-$$"
-      for _ in $(seq 200); do [ "$(ls "$SIDE"/calls/*.call | wc -l)" -ge 4 ] && break; sleep .05; done
-      sleep 1; ls "$SIDE"/on-* | wc -l >> "$SIDE/busy"; rm "$SIDE/on-$$" """
+      for _ in $(seq 1200); do [ -e "$SIDE/met" -o "$(ls "$SIDE"/on-* | wc -l)" -ge 4 ] && break; sleep .05; done
+      sleep .5; ls "$SIDE"/on-* | wc -l >> "$SIDE/busy"; touch "$SIDE/met"; rm "$SIDE/on-$$" """
     w.setup(plan("- Parallel: yes\n" + boxes(8)), f'{meet}; {HONEST}; echo "Learning: lesson of $T."')
     w.run("--jobs", "4").exits(0)
     assert len(w.calls()) == 8 and max(map(int, (w.side / "busy").read_text().split())) == 4

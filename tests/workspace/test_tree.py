@@ -50,13 +50,13 @@ def test_a_persons_commit_during_an_iteration_is_built_on(w, before, after):
 
 
 def test_a_persons_commit_during_the_checks_is_checked_too(w):
-    gate = (
-        '- Gate: `test ! -e out/t1 || ! mkdir "$SIDE/in" || { touch "$SIDE/ready"; sleep 2; }; echo x >> "$SIDE/runs"`'
-    )
+    hold = f'touch "$SIDE/ready"; {WAIT_FOR_GO}'
+    gate = f'- Gate: `test ! -e out/t1 || ! mkdir "$SIDE/in" || {{ {hold}; }}; echo x >> "$SIDE/runs"`'
     w.setup(plan(boxes(1), gate))
     runner = w.start()
     assert until((w.side / "ready").exists)
     w.sh("echo mine > mine; git add mine; git commit -qm mine -- mine")
+    (w.side / "go").touch()
     assert runner.wait(120) == 0 and w.sh("git show HEAD:mine") == "mine" and w.made() == 1 and w.clean()
     assert len((w.side / "runs").read_text().split()) == 3
 
