@@ -84,10 +84,32 @@ def test_a_round_that_hangs_is_ended(w):
     assert until(lambda: not any(map(alive, w.pids())))
 
 
-def test_the_shipped_spec():
+CLOSES_GAPS = r"""
+if [ $CLEW_ROLE = handoff ]; then
+  quote() { echo "$1: as quoted"; echo "Quote: $(grep -m1 -oiE "$2.*" "$CALL.prompt")"; }
+  quote Goal "Sell hats"; quote "Current state" "The shop"; quote Commands "Test with"
+  quote Blockers "(None|No blockers)"; quote "Next action" "Build the"
+  exit
+fi
+case $(grep -m1 -oE 'clew memory add --kind [a-z]+ "[^"]*"' "$CALL.prompt") in
+  *Goal*) clew memory add --kind fact "Goal: Sell hats online";;
+  *Next*) clew memory add --kind state "Next: Build the refund page";;
+  *state*) clew memory add --kind state "The shop takes orders";;
+  *tool*) clew memory add --kind tool 'Test with `make test`';;
+  *blocker*) clew memory add --kind blocker None;;
+esac
+echo "Result: partial"
+"""
+
+
+@pytest.mark.parametrize("layout", ["journal", "bank", "index"])
+def test_the_shipped_spec_fills_an_empty_memory(w, layout):
     text = (Path(__file__).parents[2] / "examples/loops/memory-continuity.md").read_text()
     spec = read_spec(text, "spec.md", None, None)
-    assert (spec.name, spec.command, spec.rounds, spec.seconds) == ("memory-continuity", "clew memory handoff", 5, 1800)
+    assert (spec.name, spec.rounds, spec.seconds) == ("memory-continuity", 5, 1800)
+    w.clew("memory", "init", "--layout", layout).exits(0)
+    loop(w, text, CLOSES_GAPS).exits(0)
+    assert w.calls() and w.calls("handoff") and w.clean() and "Sell hats" in w.clew("memory", "brief").out
 
 
 def test_undo_in_a_loop(w):
