@@ -2,7 +2,7 @@ import codecs
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from clew.errors import ClewError
@@ -89,6 +89,15 @@ def test_yaml_tasks(convert):
         {"phases": [{"name": "P", "tasks": [{"task": "a", "done": 1}]}, {"name": "Q", "tasks": ["b"]}]},
         {"categories": {"ui": {"features": [{"name": "a", "status": "passing"}, {"name": "b"}]}}},
         {"backlog": [{"summary": "a", "status": "done"}, {"summary": "b", "status": "todo"}]},
+        [{"title": "a", "status": True}, {"title": "b", "status": False}],
+        [{"title": "a", "status": "✅ Done"}, {"title": "b", "status": 1}],
+        [{"title": "a", "checked": True, "issues": ["#12"]}, {"title": "b", "is_complete": False}],
+        ["[x] a", "[ ] b"],
+        {"tasks": {"a": "done", "b": None}},
+        {"tasks": {"done": ["a"], "todo": ["b"]}},
+        {"phases": [{"name": "P", "status": "done", "tasks": ["a", {"title": "b", "status": "todo"}]}]},
+        {"tasks": [{"title": "a", "done": True}, "b"], "risks": [{"name": "It may be late", "status": "open"}]},
+        {"prd": {"stories": [{"title": "b", "priority": "P2"}, {"title": "a", "priority": "P1", "passes": True}]}},
     ],
 )
 def test_shapes(convert, data):
@@ -105,6 +114,55 @@ def test_dependencies_become_order_and_needs(convert):
     assert [[box.text[-1] for box in phase.boxes] for phase in outline.phases] == [["2", "1"], ["3"], ["4"], ["5"]]
     assert [[need.number for need in phase.needs] for phase in outline.phases] == [[], [], [1, 2], []]
     assert "moved" in convert.notes and "depends on 9, which is not in the file" in convert.notes
+
+
+@pytest.mark.parametrize(
+    "tasks",
+    [
+        [task(1, "#2"), task(2)],
+        [task(1, "Task 2", "None"), task(2)],
+        [task(1, {"id": 2, "type": "blocks"}), task(2)],
+        [task(1, "t2, and more"), task(2, title="t2, and more")],
+        [task(1, 2), task(2), task(3, title="2")],
+    ],
+)
+def test_ways_to_name_a_dependency(convert, tasks):
+    assert [box.text[5] for box in convert(tasks).boxes][:2] == ["2", "1"] and "not in the file" not in convert.notes
+
+
+def test_each_phase_may_count_from_one(convert):
+    outline = convert({"phases": [{"name": name, "tasks": [task(1), task(2, 1)]} for name in "AB"]})
+    assert [(phase.title, len(phase.boxes)) for phase in outline.phases] == [("A", 2), ("B", 2)] and not convert.notes
+
+
+def test_a_task_with_no_status_is_as_its_parent_or_phase_is(convert):
+    phases = [{"tasks": [task(1, status="done", subtasks=["x"])]}, {"status": "cancelled", "tasks": ["y"]}]
+    outline = convert({"phases": phases, "tasks": [{"title": "z", "skipped": True}]})
+    assert [(box.done, box.skip) for box in outline.boxes] == [
+        *((False, "it was skipped"), (True, None), (True, None), (False, "it was cancelled"))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("data", "note"),
+    [
+        ([task(1, status="done", passes=False)], "“t1” is open, as its flag says, despite the status “done”"),
+        ([task(1, status="blocked", passes=True)], "“t1” is ticked, as its flag says, despite the status “blocked”"),
+        ([task(1, status={"name": "Done"})], "status “name: Done” are open"),
+        ([task(1, subtasks=[task(7)]), task(2, 7)], "depends on 7, which is not in the file"),
+        ([task(1), task(1), task(2, 1)], "More than one task is called 1"),
+        ({"phases": [{"tasks": ["a"]}, {"name": "Later"}]}, "under `phases` that have no tasks"),
+        ({"tasks": ["a"], "bugs": [task(1)]}, "under `bugs` have a status"),
+    ],
+)
+def test_what_is_in_doubt_is_said(convert, data, note):
+    convert(data)
+    assert note in convert.notes
+
+
+def test_details_are_kept_in_their_order(convert):
+    [box] = convert("- {title: a…, metadata: {created: 1, files: !!set {e, d, c, b, a}}}", "t.yaml").boxes
+    assert box.details.replace("-", "").split() == ["Metadata:", "Files:", *"edcba"]
 
 
 def test_tags_subtasks_and_statuses(convert):
@@ -167,7 +225,7 @@ PIECES += [
 hostile = st.lists(st.sampled_from(PIECES), min_size=1, max_size=5).map("".join)
 
 
-@settings(derandomize=True, database=None, deadline=None, max_examples=150)
+@settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck), max_examples=150)
 @given(st.lists(hostile, min_size=8, max_size=8))
 def test_imported_text_is_never_a_command_a_field_or_a_box(tmp_path_factory, texts):
     a, b, c, d, e, f, g, h = texts

@@ -1,15 +1,18 @@
 """From tasks and their dependencies to phases in an order that honours them."""
 
 import heapq
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 from clew.errors import ClewError
-from clew.importing.tasks import Job, Task, TaskList
+from clew.importing.model import Job, Task, TaskList
 from clew.text import one_line, some
 
 Graph = dict[Task, list[Task]]
+Names = dict[str, list[Task]]
 
 
 @dataclass(eq=False)
@@ -30,7 +33,7 @@ def arrange(job: Job) -> list[Stage]:
     for lists in filter(None, [[each for each in job.lists if not each.independent], *tags]):
         tasks = [task for each in lists for task in each.tasks]
         home = {task: each for each in lists for task in each.tasks}
-        graph = _graph(tasks, job)
+        graph = _graph(lists, job)
         ordered = _sorted(tasks, graph, job)
         for task in tasks:
             _qualify(task)
@@ -46,28 +49,56 @@ def arrange(job: Job) -> list[Stage]:
     return stages
 
 
-def _graph(tasks: list[Task], job: Job) -> Graph:
+def _graph(lists: list[TaskList], job: Job) -> Graph:
     """What each task waits for among its siblings. Waiting for another task's subtask is waiting for that task."""
-    lineage: dict[Task, tuple[Task, ...]] = {task: (task,) for task in tasks}
-    everything = [inner for task in tasks for inner in task.walk()]
-    names = {name.lower(): task for task in tasks for name in (task.title, task.id)}
-    for task in everything:
-        for child in task.children:
-            lineage[child] = (*lineage[task], child)
-            names[f"{task.id}.{child.id}".lower()] = child
-            names.setdefault(child.id.lower(), child)
-    graph: Graph = {task: [] for task in everything}
-    for task in everything:
-        siblings = lineage[task][-2].children if len(lineage[task]) > 1 else []
-        for name in filter(None, task.needs):
-            other = next((each for each in siblings if each.id == name), None) or names.get(name.lower())
-            if other is None:
-                job.notes.append(f"{_name(task)} depends on {one_line(name, 40)}, which is not in the file.")
-            elif fork := next(((a, b) for a, b in zip(lineage[task], lineage[other], strict=False) if a != b), None):
+    lineage: dict[Task, tuple[Task, ...]] = {}
+    scopes: dict[Task, list[Names]] = {}
+    anywhere = _names([task for each in lists for task in each.tasks])
+    for each in lists:
+        near = _names(each.tasks)  # Each phase or parent may count from 1, so the nearest with a name is meant.
+        for task in each.tasks:
+            lineage[task], scopes[task] = (task,), [near, anywhere]
+        for task in (inner for outer in each.tasks for inner in outer.walk()):
+            siblings = _names(task.children)
+            for child in task.children:
+                lineage[child], scopes[child] = (*lineage[task], child), [siblings, near, anywhere]
+    graph: Graph = {task: [] for task in lineage}
+    for task in graph:
+        for other in _needed(task, scopes[task], job):
+            if fork := next(((a, b) for a, b in zip(lineage[task], lineage[other], strict=False) if a != b), None):
                 graph[fork[0]].append(fork[1])
                 if other.skip and not task.done and not task.skip:
-                    job.notes.append(f"{_name(task)} will be done, although it depends on one that is skipped.")
+                    job.notes.append(f"{task.name} will be done, although it depends on one that is skipped.")
     return graph
+
+
+def _names(tasks: list[Task]) -> Names:
+    """These tasks by id or else by title, and their subtasks by any id that means something outside its parent."""
+    titles: Names = {}
+    ids: Names = {}
+    inner: Names = {}
+    for task in tasks:
+        titles.setdefault(task.title.lower(), []).append(task)
+        ids.setdefault(task.id.lower(), []).append(task)
+        for parent in task.walk():
+            for child in parent.children:
+                for name in (f"{parent.id}.{child.id}", *([] if child.id.isdigit() else [child.id])):
+                    inner.setdefault(name.lower(), []).append(child)
+    return inner | titles | ids
+
+
+def _needed(task: Task, scopes: list[Names], job: Job) -> Iterator[Task]:
+    def find(name: str) -> list[Task]:
+        spellings = (name.lower(), re.sub(r"^(?:task\b)?[ #]*", "", name.lower()))
+        return next((scope[each] for each in spellings if each for scope in scopes if each in scope), [])
+
+    for need in task.needs:
+        for name in [need] if find(need) else filter(None, map(str.strip, need.split(","))):
+            yield from (others := find(name))
+            if len(others) > 1:
+                job.notes.append(f"More than one task is called {one_line(name, 40)}. {task.name} waits for them all.")
+            elif not others:
+                job.notes.append(f"{task.name} depends on {one_line(name, 40)}, which is not in the file.")
 
 
 def _sorted(tasks: list[Task], graph: Graph, job: Job) -> list[Task]:
@@ -86,7 +117,7 @@ def _sorted(tasks: list[Task], graph: Graph, job: Job) -> list[Task]:
             waits[waiter].remove(task)
             if not waits[waiter]:
                 heapq.heappush(ready, position[waiter])
-    if stuck := [_name(task) for task in tasks if waits[task]]:
+    if stuck := [task.name for task in tasks if waits[task]]:
         raise ClewError(f"{job.source}: the dependencies of {some(stuck)} run in a circle.", "Remove one of them.")
     if ordered != tasks:
         job.notes.append("Some tasks were moved after those that they depend on.")
@@ -128,7 +159,3 @@ def _by_chain(tasks: list[Task], graph: Graph, prefix: str) -> list[Stage]:
         more = f", and {len(stage.tasks) - 1} more" if len(stage.tasks) > 1 else ""
         stage.title = f"{prefix}{one_line(stage.tasks[0].title, 60)}{more}"
     return stages
-
-
-def _name(task: Task) -> str:
-    return f"“{one_line(task.title, 40)}”"

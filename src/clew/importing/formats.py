@@ -62,6 +62,10 @@ def _yaml(text: str, path: Path) -> Any:
             super().flatten_mapping(node)
             node.value = list({id(key): (key, value) for key, value in node.value}.values())  # Merges of merges double.
 
+        def construct_yaml_set(self, node: Any) -> Any:
+            return list(self.construct_mapping(node))  # A Python set would be written in another order each time.
+
+    Loader.add_constructor("tag:yaml.org,2002:set", Loader.construct_yaml_set)
     Loader.yaml_implicit_resolvers = {
         first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()

@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.errors import ClewError
 from clew.importing.arrange import Stage
-from clew.importing.tasks import Job, Task
+from clew.importing.model import Job, Task
 from clew.plan import Check, Fields, Plan
 from clew.plan.document import MAX_BYTES
 from clew.plan.fields import FIELDS, canonical
