@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from clew.planning import Planner, revise
 from clew.planning.drafting import plan_in
 
 from support.world import CLEW, boxes, plan
@@ -146,3 +147,22 @@ def test_at_a_terminal_it_asks(w):
     os.close(ours)
     os.close(theirs)
     assert w.read() == GOOD + "- [ ] More\n"
+
+
+def test_a_draft_that_cannot_be_written_is_kept(w):
+    w.env["TMPDIR"] = str(w.side)
+    w.write("plans", "a file")
+    answers(w, GOOD)
+    assert "The draft is in" in ask(w, "goal", "-o", "plans/a.md").exits(2).err
+    assert [path.read_text() for path in w.side.glob("clew-draft-*")] == [GOOD]
+    assert "There is no file gone.md" in ask(w, "--from", "gone.md").exits(2).err
+
+
+@pytest.mark.parametrize(
+    ("said", "left"), [("none, as 1 and 2 are done", [1, 2, 3]), ("1-3", []), ("1 (not 2) and 3. Skipped 2", [2])]
+)
+def test_only_the_follow_ups_that_were_taken_are_dropped(inside, said, left):
+    inside.write("PRD.md", GOOD + "\n## Follow-ups\n- Job 1\n- Job 2\n- Job 3\n")
+    answers(inside, f"<plan>\n{GOOD}- [ ] More\n</plan>\n**Taken:** {said}\n")
+    revision = revise(Planner.here(None, inside.agent_flags[1], None, print), "", None, inside.repo / "PRD.md")
+    assert revision.new.ledger.entries("follow-ups") == [f"Job {n}" for n in left]

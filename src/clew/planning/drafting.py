@@ -21,6 +21,7 @@ from clew.usage import Usage
 
 MAX_CORRECTIONS = 3
 _MAX_FINDINGS = 30
+_OPENS_A_PLAN = re.compile(r"#+ |(?:[-*]|\d+\.) \[.\] ")
 
 
 class Draft(NamedTuple):
@@ -92,10 +93,10 @@ class Planner:
 
 
 def draft(planner: Planner, goal: str, spec: Path | None, output: Path) -> Draft:
-    refuse_to_overwrite(output)
+    _refuse_to_overwrite(output)
 
     def judge(text: str, _: str) -> Draft:
-        plan = authors_part(text, str(output))
+        plan = without_runners_sections(text, str(output))
         if ticked := [box for box in plan.outline.boxes if box.done]:
             for box in ticked:  # Only the runner may say that work is done.
                 plan.reopen(box)
@@ -104,19 +105,24 @@ def draft(planner: Planner, goal: str, spec: Path | None, output: Path) -> Draft
 
     result = planner.converse(request(goal, spec), str(output), judge)
     data = result.plan.encode()
-    refuse_to_overwrite(output, lambda: f" The draft is in {_keep(data.decode())}")
-    write_atomic(output, data)
+    try:
+        _refuse_to_overwrite(output)
+        write_atomic(output, data)
+    except ClewError as error:  # The draft has been paid for.
+        raise ClewError(f"{error.cause}\nThe draft is in {_keep(data.decode())}", error.fix) from None
     return result
 
 
-def refuse_to_overwrite(output: Path, more: Callable[[], str] = str) -> None:
+def _refuse_to_overwrite(output: Path) -> None:
     if os.path.lexists(output):
-        raise ClewError(f"{output} exists already.{more()}", "Name another file with -o, or update it with --revise.")
+        raise ClewError(f"{output} exists already.", "Name another file with -o, or update it with --revise.")
 
 
 def request(goal: str, spec: Path | None) -> str:
     text = ""
     if spec:
+        if not spec.exists():
+            raise ClewError(f"There is no file {spec}.", "Give --from a text file.")
         if (text := sources.read(spec) or "").strip() == "":
             raise ClewError(f"{spec} has no text that can be read.", "Give --from a text file.")
         if (lines := sources.weigh(text)) > sources.EXTRACT_LINES:
@@ -125,31 +131,42 @@ def request(goal: str, spec: Path | None) -> str:
     return prompts.join(prompts.section(f"The specification, {spec}", text), prompts.section("The goal", goal))
 
 
-def authors_part(text: str, name: str) -> Plan:
-    """A draft without any of the runner's sections, in which it could forge evidence or an approval."""
+def without_runners_sections(text: str, name: str) -> Plan:
+    """In those, a draft could forge evidence or an approval."""
     plan = Plan.decode(text.encode(errors="replace"), name)
     theirs = {line for lines in plan.runner_lines for line in lines}
     kept = "".join(line for number, line in enumerate(plan.lines) if number not in theirs)
-    return authors_part(kept.rstrip() + "\n", name) if theirs else plan
+    return without_runners_sections(kept.rstrip() + "\n", name) if theirs else plan
 
 
 def plan_in(reply: str) -> str:
     """The plan in a reply: between its tags, or in a fence, or from its first heading or box."""
     lines = [printable(line.rstrip("\r\n")) for line in split_lines(reply)]
     marks = [line.strip() for line in lines]
-    start = next((n for n, line in enumerate(lines) if re.match(r"#+ |(?:[-*]|\d+\.) \[.\] ", line)), len(lines))
+    start = next((n for n, line in enumerate(lines) if _OPENS_A_PLAN.match(line)), len(lines))
     if "<plan>" in marks:
         start = len(marks) - marks[::-1].index("<plan>")
-    end = marks.index("</plan>", start) if "</plan>" in marks[start:] else len(lines)
+    closed = "</plan>" in marks[start:]
+    end = marks.index("</plan>", start) if closed else len(lines)
     first = next((n for n in range(start, end) if marks[n]), start)
     above = next((n for n in reversed(range(start)) if marks[n]), start)
-    fence = next((n for n in (first, above) if n < end and re.fullmatch(r"`{3,}(?:markdown|md)?", marks[n])), None)
+    fence = next((n for n in (first, above) if n < end and _wraps_a_plan(marks[n:end])), None)
     if fence is not None:
         start = fence + 1
         end = max((n for n in range(start, end) if re.fullmatch("`{3,}", lines[n].rstrip())), default=end)
-    while end > start and re.fullmatch(r"(?:(?:Result|Summary|Taken):.*)?", marks[end - 1]):
+    # Where nothing marks the plan's end, the agent's report may follow it.
+    last_words = "Taken" if closed or fence is not None else "Result|Summary|Taken"
+    while end > start and re.fullmatch(rf"(?:(?:{last_words}):.*)?", marks[end - 1]):
         end -= 1
     return "\n".join(lines[start:end]).lstrip("\n") + "\n" if end > start else ""
+
+
+def _wraps_a_plan(lines: list[str]) -> bool:
+    """Whether these start with a fence around the plan, and not with a code block that is part of it."""
+    if not (fence := re.fullmatch(r"`{3,}(markdown|md)?", lines[0])):
+        return False
+    inside = next(filter(None, lines[1:]), "")
+    return bool(fence[1] or inside.startswith(("---", "- ")) or _OPENS_A_PLAN.match(inside))
 
 
 def _describe(result: Draft) -> str:

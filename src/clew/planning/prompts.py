@@ -70,7 +70,8 @@ AGAIN = "Your last draft is below, and after it what is wrong with it. Mend that
 
 
 def section(title: str, text: str) -> str:
-    return f"=== {title} ===\n{text.strip()}" if text.strip() else ""
+    body = text.rstrip().lstrip("\r\n")  # The first line's indent says what the next is nested under.
+    return f"=== {title} ===\n{body}" if body else ""
 
 
 def join(*parts: str) -> str:

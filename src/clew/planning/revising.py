@@ -1,24 +1,22 @@
-"""Revising a plan that is under way. The agent sees and rewrites only the author's part, and the rest is put back."""
+"""Revising a plan that is under way. The revision is offered as a diff, and only a person applies it."""
 
 import difflib
 import os
 import re
 import tempfile
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 from clew.errors import ClewError
-from clew.files import Encoding, decode, read_bytes, write_atomic
+from clew.files import read_bytes, write_atomic
 from clew.plan import Box, Plan, Problem
-from clew.plan.blocks import margin
 from clew.planning import prompts
-from clew.planning.drafting import Draft, Planner, authors_part, request
+from clew.planning.drafting import Draft, Planner, request
+from clew.planning.merging import AuthorsPart, quoted
 from clew.planning.project import Project
 from clew.planning.review import findings
-from clew.secrets import mask
-from clew.text import one_line, some
+from clew.text import one_line
 from clew.workspace import lock
 
 _MAX_SHOWN = 150_000
@@ -59,27 +57,25 @@ class Revision:
 def revise(planner: Planner, goal: str, spec: Path | None, path: Path) -> Revision:
     old = Plan.read(path)
     _refuse_during_a_run(planner.project)
-    encoding, follow_ups = decode(old.encode(), old.name)[1], old.ledger.entries("follow-ups")
-    hidden = {line for lines in (*old.runner_lines, *map(_lines, _items(old))) for line in lines}
-    shown = "".join(line.rstrip("\r\n") + "\n" for number, line in enumerate(old.lines) if number not in hidden)
-    if len(shown) > _MAX_SHOWN:
+    part, follow_ups = AuthorsPart(old), old.ledger.entries("follow-ups")
+    if len(part.shown) > _MAX_SHOWN:
         raise ClewError(f"{path} is too long for an agent to write out again.", "Revise it by hand: clew edit")
     known = {problem[1:] for problem in findings(old, planner.project) if not problem.fatal}
 
     def judge(text: str, reply: str) -> Draft:
-        said = re.findall(r"^\W*Taken\W*:(.*)", reply, re.M)[-1:]
-        taken = {entry for n, entry in enumerate(follow_ups, 1) if str(n) in re.findall(r"\d+", "".join(said))}
-        new = _merge(old, authors_part(text, old.name), encoding, taken)
+        new = part.replaced_by(text)
+        new.ledger.drop("follow-ups", _taken(reply, follow_ups))
+        new = Plan.decode(new.encode(), old.name)
         return Draft(new, [problem for problem in findings(new, planner.project) if problem[1:] not in known])
 
     parked = ((old.keyed.get(key), one.parked or one.failure) for key, one in old.state.records.items())
     brief = prompts.join(
         prompts.REVISE,
-        prompts.section("The plan", shown),
+        prompts.section("The plan", part.shown),
         prompts.section("Follow-ups", "\n".join(f"{n}. {entry}" for n, entry in enumerate(follow_ups, 1))),
         prompts.section("Learnings", "\n".join(old.ledger.entries("learnings")[-40:])),
         prompts.section(
-            "Stuck", "\n".join(f"{_name(p)}: {one_line(why)}" for p, why in parked if isinstance(p, Box) and why)
+            "Stuck", "\n".join(f"{quoted(p)}: {one_line(why)}" for p, why in parked if isinstance(p, Box) and why)
         ),
         prompts.section("Iterations used", str(old.state.iteration)),
         request(goal, spec),
@@ -92,60 +88,9 @@ def _refuse_during_a_run(project: Project) -> None:
         raise ClewError("A run is working here, and it would set a revision aside.", "End it first: clew stop")
 
 
-def _merge(old: Plan, draft: Plan, encoding: Encoding, taken: set[str]) -> Plan:
-    """The draft with the old plan's items, ticks, runner's sections, line ends and encoding."""
-    inserts: dict[int, list[str]] = defaultdict(list)
-    for item in _items(old):
-        assert item.parent
-        parent = draft.keyed.get(item.parent.key)
-        if isinstance(parent, Box) and parent.fields.for_each and item.key not in draft.keyed:
-            width, indent = len(margin(old.lines[item.line])), margin(old.lines[item.line])
-            indent = indent if parent.column == item.parent.column else " " * parent.column
-            inserts[parent.end] += [
-                indent + old.lines[n][width:] if old.lines[n].strip() else old.lines[n] for n in _lines(item)
-            ]
-    headings = {draft.lines[block.start].strip(): block.start for block in draft.blocks if block.kind == "heading"}
-    end = len(draft.lines)
-    for lines in old.runner_lines:
-        later = (old.lines[b.start].strip() for b in old.blocks if b.kind == "heading" and b.start >= lines.stop)
-        inserts[next((headings[each] for each in later if each in headings), end + 1)] += old.lines[
-            lines.start : lines.stop
-        ]
-    # The blank lines that ended the author's part were trimmed from the draft.
-    last = max(
-        (n for n, line in enumerate(old.lines) if line.strip() and not any(n in r for r in old.runner_lines)), default=0
-    )
-    inserts[end] += takewhile(lambda line: not line.strip(), old.lines[last + 1 :])
-    # Secrets were masked for the agent. Lines that it left alone come back as they were, with their own ends.
-    original = {mask(line.rstrip("\r\n")): line for line in reversed(old.lines)}
-    own = [[original.get(line[:-1], line[:-1])] for line in draft.lines]
-    merged = [line for number, lines in enumerate([*own, [], []]) for line in (*inserts[number], *lines)]
-    text = "".join(line if line.endswith(("\n", "\r")) else line + old.newline for line in merged)
-    plan = Plan(text, old.name, encoding)
-    _restore_ticks(old, plan)
-    plan.ledger.drop("follow-ups", taken)
-    return Plan.decode(plan.encode(), old.name)
-
-
-def _restore_ticks(old: Plan, new: Plan) -> None:
-    done = {box.key: box for box in old.outline.boxes if box.done}
-    if lost := [_name(box) for key, box in done.items() if key not in new.keyed]:
-        raise ClewError(f"These ticked boxes are gone or reworded: {some(lost, 10)}.", "Put them back as they were.")
-    for box in new.outline.boxes:
-        if box.key in done and not box.done:
-            new.tick(box, None)
-    for box in new.outline.boxes:
-        if box.key not in done and (box.done or box.key not in old.keyed):
-            new.reopen(box)
-
-
-def _items(plan: Plan) -> list[Box]:
-    return [box for box in plan.outline.actions if box.item is not None]
-
-
-def _lines(box: Box) -> range:
-    return range(box.line, box.end)
-
-
-def _name(box: Box) -> str:
-    return f"“{one_line(box.text, 80)}”"
+def _taken(reply: str, follow_ups: Sequence[str]) -> set[str]:
+    """Only the list that opens the line counts, since reasons after it may name those that were not taken."""
+    said = re.sub(r"\([^()]*\)", "", "".join(re.findall(r"^\W*Taken\W*:(.*)", reply, re.M)[-1:]))
+    listed = re.match(r"\W*(?:follow-ups? )?((?:#?\d{1,4}(?:[-–]\d{1,4})?(?:[, ]|and\b)*)+)", said, re.I)
+    spans = re.findall(r"(\d+)(?:[-–](\d+))?", listed[1] if listed else "")
+    return {entry for n, entry in enumerate(follow_ups, 1) if any(int(a) <= n <= int(b or a) for a, b in spans)}
