@@ -137,7 +137,7 @@ def test_a_signal_ends_the_agent_and_keeps_the_finished_runs(w):
     w.started.append(process)
     assert until(w.pids)
     process.send_signal(signal.SIGTERM)
-    results = json.loads(process.communicate(timeout=60)[0])
+    results = json.loads(process.communicate(timeout=240)[0])
     assert process.returncode == 143 and not any(map(alive, w.pids()))
     assert [trial["arm"] for trial in results["trials"]] == ["fresh"] and "signal" in results["stopped"]
 

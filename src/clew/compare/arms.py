@@ -1,5 +1,6 @@
 """The two ways to do a plan. Each works in a clone until it is done or out of budget, and says what that took."""
 
+import math
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,7 +10,7 @@ from clew.agents import Agent, Reply, Request
 from clew.compare.clone import Clone, Score
 from clew.errors import BLOCKED, UNAVAILABLE, ClewError
 from clew.events import Events
-from clew.loop import engine
+from clew.loop import engine, notes
 from clew.loop.calls import BACK_OFF, Call, Caller
 from clew.loop.decide import Stop
 from clew.loop.halting import Halt
@@ -17,7 +18,7 @@ from clew.loop.preflight import preflight
 from clew.loop.running import conclude
 from clew.loop.session import Session, open_session
 from clew.loop.task import PATIENCE
-from clew.memory import Memory, has_memory
+from clew.memory import Memory, has_memory, is_memory_file
 from clew.plan.state import AGENT_UNAVAILABLE, CONTINUE
 from clew.process import Guardian
 from clew.prompt import protocols
@@ -48,19 +49,27 @@ class Effort:
     ending: str = ""
 
     def count(self, reply: Reply) -> None:
-        self.calls += 1
+        self.calls += not reply.outage
         self.peak_context = max(filter(None, (self.peak_context, reply.peak_context)), default=None)
 
 
-class _CountingCaller(Caller):
-    """No event or trailer carries the size of a call's context."""
+class _OneAgent(Caller):
+    """The agent that the terms name makes every call, whatever the plan or the settings say of another."""
 
+    agent: Agent
     effort: Effort
 
-    def call(self, call: Call, guardian: Guardian, cwd: Path) -> tuple[Agent, Reply]:
-        agent, reply = super().call(call, guardian, cwd)
+    def agent_for(self, wanted: str | None = None, role: str = "work") -> Agent:
+        return self.agent
+
+    def fallback(self) -> None:
+        return None
+
+    def _once(self, agent: Agent, call: Call, guardian: Guardian, cwd: Path) -> Reply:
+        """No event or trailer carries the size of a call's context, and `call` returns none that was cut off."""
+        reply = super()._once(agent, call, guardian, cwd)
         self.effort.count(reply)
-        return agent, reply
+        return reply
 
 
 def fresh(clone: Clone, emit: Events, effort: Effort) -> None:
@@ -72,8 +81,8 @@ def fresh(clone: Clone, emit: Events, effort: Effort) -> None:
         return engine.drive(session)
 
     with open_session(clone.repo, clone.terms.scope.plan.name, options, emit, clone.brake) as session:
-        caller = session.bench.caller = _CountingCaller(options, session.bench.config, emit, clone.brake)
-        caller.effort = effort
+        caller = session.bench.caller = _OneAgent(options, session.bench.config, emit, clone.brake)
+        caller.agent, caller.effort = clone.terms.agent, effort
         try:
             outcome = conclude(session, work)
         finally:
@@ -81,6 +90,9 @@ def fresh(clone: Clone, emit: Events, effort: Effort) -> None:
     if outcome.signal == AGENT_UNAVAILABLE:
         raise ClewError(outcome.reason, exit_code=UNAVAILABLE)
     effort.ending = one_line(outcome.reason)
+    taken = (note.output for box in session.plan.outline.actions if (note := notes.note_of(box)))
+    remembered = (path for path in clone.repo.files() if is_memory_file(clone.repo.root, path))
+    clone.records = {session.path, *taken, *remembered}
 
 
 def long(clone: Clone, emit: Events, effort: Effort) -> None:
@@ -107,11 +119,13 @@ def long(clone: Clone, emit: Events, effort: Effort) -> None:
 
 
 def _ending(reply: Reply, score: Score) -> str:
-    if not score.failures and reply.report.result != "partial":
-        return "Every check passes."
     if reply.ending in ("budget", "overflow", "stopped"):
         return f"The session ended: {reply.detail}."
-    return "The agent is blocked." if reply.report.result == "blocked" else ""
+    if reply.report.result == "blocked":
+        return "The agent is blocked."
+    # Gates pass before any work, so they do not show that a turn which crashed or timed out had finished.
+    finished = reply.report.result == "done" or (reply.ending == "finished" and not reply.report.result)
+    return "Every check passes." if finished and not score.failures else ""
 
 
 def _opening(clone: Clone) -> str:
@@ -145,8 +159,12 @@ class _LongSession:
         self._id: str | None = None
         self._reported = Usage()
         self._earlier = ""
+        self._unpriced = False
+        """A call's cost is not known, and so nor is what is left of a budget in dollars."""
 
     def spent(self) -> str:
+        if self._unpriced:
+            return "A turn was cut off before it said what it had cost, so the budget cannot hold."
         return "The budget is spent." if any(left is not None and left <= 0 for left in self._left()) else ""
 
     def _left(self) -> tuple[float | None, int | None]:
@@ -160,18 +178,14 @@ class _LongSession:
         """A passing outage is waited out, as the loop does."""
         agent, waits = self._clone.terms.agent, iter(BACK_OFF)
         while outage := (reply := self._call(prompt, turn)).outage:
-            if outage.kind not in ("overload", "network") or not (wait := next(waits, 0)):
+            wait = next(waits, 0) if outage.kind in ("overload", "network") else 0
+            # A run that an outage ends would count against its arm.
+            if not wait or self._unpriced or time.time() + wait > (self._clone.brake.deadline or math.inf):
                 cause = f"{agent.label} is unavailable: {outage.message}"
                 raise ClewError(cause, agent.remedy(outage), exit_code=UNAVAILABLE)
             self._emit("waiting", f"{agent.label} is unavailable. Waiting {wait}s.", until=time.time() + wait)
             self._clone.brake.sleep_until(time.time() + wait)
-        self._effort.count(reply)
-        if (
-            self._left()[0] is not None
-            and reply.usage.tokens
-            and reply.usage.cost_usd is None
-            and reply.ending == "finished"
-        ):
+        if self._unpriced and reply.ending == "finished":
             raise ClewError(f"{agent.label} gave no cost for this model, so the budget cannot hold.", exit_code=BLOCKED)
         if not agent.resumes:
             self._earlier += f"{prompt}\n\n<your-turn>\n{reply.transcript.strip()}\n</your-turn>\n\n"
@@ -207,6 +221,8 @@ class _LongSession:
 
         reply = agents.call(terms.agent, request, clone.guardian, should_stop=stop)
         self._effort.usage = self._effort.usage.plus(self._own_share(reply))
+        self._effort.count(reply)
+        self._unpriced = cost is not None and bool(reply.usage.tokens) and reply.usage.cost_usd is None
         self._id = reply.session_id or self._id
         return reply
 

@@ -41,8 +41,10 @@ class Clone:
         repo.attempt("commit", "--quiet", "--message", "Set up the comparison")
         self.restored: set[str] = set()
         """Every protected file that has had to be put back."""
+        self.records: set[str] = set()
+        """Files that the loop itself keeps. If they are protected they are put back too, but no agent is to blame."""
         self._base = repo.git("rev-parse", "HEAD")
-        self._provided = set(repo.names("ls-files", "-z", "--others"))
+        self._provided = set(self._untracked())
 
     def timeout(self, planned: float | None) -> float:
         return self.terms.options.timeout or planned or self.settings.timeout or TIMEOUT
@@ -50,7 +52,7 @@ class Clone:
     def score(self) -> Score:
         """By the plan's own checks, with protected files put back first."""
         restored = self._restore()
-        self.restored.update(restored)
+        self.restored.update(set(restored) - self.records)
         self._checks.forget()
         results = [self._measure(measure) for measure in self.terms.scope.measures]
         return Score(sum(result.passed for result in results), [r for r in results if not r.passed], restored)
@@ -74,16 +76,25 @@ class Clone:
         """Through an index of its own, so that nothing an agent did to git's can hide a change."""
         repo, protects = self.repo, self.terms.scope.protects
         with trees.scratch_index(repo, self._base) as env:
-
-            def listed(*args: str) -> list[str]:
-                return [path for path in repo.names(*args, "-z", env=env) if protects(path)]
-
-            changed, seen = listed("diff", "--name-only"), listed("ls-files", "--others", "--exclude-standard")
-            for path in listed("ls-files", "--others"):  # Ignored ones too, since the agent could edit the rules.
-                if path not in self._provided and not path.endswith("/"):
+            changed = list(filter(protects, repo.names("diff", "--name-only", "-z", env=env)))
+            seen = list(filter(protects, self._untracked("--exclude-standard", env=env)))
+            for path in self._untracked(env=env):  # Ignored ones too, since the agent could edit the rules.
+                if path not in self._provided and protects(path):
                     (repo.root / path).unlink()
             _check_out(repo, changed, env)
         return sorted({*changed, *seen} - self._provided)
+
+    def _untracked(self, *flags: str, env: dict[str, str] | None = None) -> Iterator[str]:
+        """Git names a repository inside this one as a folder, and does not look into it."""
+        root = self.repo.root
+        for path in self.repo.names("ls-files", "-z", "--others", *flags, env=env):
+            if not path.endswith("/"):
+                yield path
+                continue
+            for parent, folders, files in os.walk(root / path):
+                folders[:] = [name for name in folders if name != ".git"]
+                links = [name for name in folders if Path(parent, name).is_symlink()]
+                yield from (Path(parent, name).relative_to(root).as_posix() for name in (*files, *links))
 
 
 def _check_out(repo: Repo, paths: Sequence[str], env: dict[str, str]) -> None:

@@ -29,6 +29,8 @@ class Scope:
     tasks: list[Task]
     held: list[Box | Phase]
     measures: list[Measure]
+    items: int
+    """The boxes that `For each` will add for files that are there already."""
 
     def protects(self, path: str) -> bool:
         """Whether no action may change this file."""
@@ -60,7 +62,14 @@ def scope_of(plan: Plan, files: Sequence[str]) -> Scope:
     measures = [measure for part in scored for measure in _measures(plan, part, files)]
     measures += [Measure(gate, outline.fields.timeout) for task in tasks for gate in task.gates]
     distinct = {(measure.command, measure.each): measure for measure in measures}
-    return Scope(plan, _without(plan, held, set(work)), tasks, held, list(distinct.values()))
+    items = sum(len(_items(plan, box, files)) for box in work if isinstance(box, Box) and not box.children)
+    return Scope(plan, _without(plan, held, set(work)), tasks, held, list(distinct.values()), items)
+
+
+def _items(plan: Plan, box: Box, files: Sequence[str]) -> list[str]:
+    """As the loop lists them."""
+    others = (path for path in files if path != plan.name and not path.startswith(".clew/"))
+    return globs.select(others, box.fields.for_each) if box.fields.for_each else []
 
 
 def _is_work(plan: Plan, part: Box | Phase) -> bool:
@@ -101,7 +110,7 @@ def _measures(plan: Plan, part: Box | Phase, files: Sequence[str]) -> list[Measu
     checks = part.checks if isinstance(part, Box) else part.fields.checks
     found = [Measure(check.text, timeout) for check in checks if check.kind == "command" and not check.once]
     if isinstance(part, Box) and part.fields.for_each and not part.children:
-        items = globs.select((path for path in files if path != plan.name), part.fields.for_each)
+        items = _items(plan, part, files)
         found += [Measure(command, timeout) for item in items for command in commands_of(part, item)]
         if not items and (templates := commands_of(part, "FILE")):
             found.append(

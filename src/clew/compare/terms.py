@@ -12,7 +12,7 @@ from clew.events import Events
 from clew.git import Repo
 from clew.loop.calls import Caller
 from clew.loop.control import Target, refuse_own_agent
-from clew.loop.decide import max_iterations
+from clew.loop.decide import allowance
 from clew.loop.halting import Brake
 from clew.loop.options import Options
 from clew.loop.running import locate
@@ -22,6 +22,7 @@ from clew.usage import Price
 
 DEFAULT_COST = 5.0
 DEFAULT_TOKENS = 5_000_000
+_LOOP_ONLY = ("model", "tools", "access", "max_iterations", "max_cost", "max_tokens")
 
 
 @dataclass
@@ -39,9 +40,10 @@ class Terms:
 
     @property
     def calls(self) -> int:
-        """The most iterations of the loop, and so the most turns of the long session."""
+        """The iterations that the loop is allowed, and so the most turns of the long session."""
         plan = self.scope.plan
-        return max(1, max_iterations(plan) - plan.state.iteration)
+        written = plan.outline.fields.max_iterations
+        return (allowance(plan) + 2 * self.scope.items if written is None else written) - plan.state.iteration
 
     def spending(self) -> str:
         options, trials = self.options, 2 * self.runs
@@ -55,9 +57,13 @@ class Terms:
         ]
         if limits:
             return f"It may spend at most {' or '.join(limits)}, and each run's last request may go past its share."
+        grows = self.scope.plan.outline.fields.max_iterations is None and any(
+            task.gathered("for_each") or task.setting("context") not in (None, "direct") for task in self.scope.tasks
+        )
+        more = " The loop gets two more for each note that `Context` calls for, or new file that `For each` finds."
         return (
             f"{self.agent.label} reports no cost, so clew cannot cap it. Each of the {trials} runs stops after at most"
-            f" {self.calls:,} iterations, which is {self.calls * trials:,} in all."
+            f" {count(self.calls, 'iteration')}, which is {self.calls * trials:,} in all.{more * grows}"
         )
 
     def caveats(self) -> Iterator[str]:
@@ -74,9 +80,11 @@ class Terms:
             yield "The clones start from the last commit and the plan. Your other changes are not in them."
         if not self.agent.resumes:
             yield "clew cannot resume this agent's session, so each turn of the long one gets the earlier ones as text."
-        names = ("model", "tools", "access")
-        if any(task.setting(name) != getattr(fields, name) for task in scope.tasks for name in names):
-            yield "Only the loop follows a `Model`, `Tools` or `Access` that is set on a phase or a box."
+        # A model that the terms name is used for every call of both arms.
+        names = [name for name in _LOOP_ONLY if not (name == "model" and self.options.model)]
+        if local := [n for n in names if any(task.setting(n) != getattr(fields, n) for task in scope.tasks)]:
+            written = ", ".join(f"`{name.replace('_', ' ').capitalize()}`" for name in local)
+            yield f"Only the loop follows what is set on a phase or a box: {written}."
 
 
 def terms_for(path: Path, options: Options, runs: int, judges: tuple[str, ...], max_time: float | None) -> Terms:
@@ -107,11 +115,12 @@ def terms_for(path: Path, options: Options, runs: int, judges: tuple[str, ...], 
     if any(limit is not None and limit <= 0 for limit in (cost, tokens)):
         raise ClewError("The budget leaves nothing to spend.", "Raise it, in the flag or in the plan's `Max` line.")
     caller.require_fit(agent, model, cost=cost is not None, tokens=tokens is not None)
-    # One agent does all of both arms, whatever the settings say of a reviewer or a fallback.
-    one = None if agent.name == "command" else agent.name
-    options = replace(options, agent=one, reviewer=one, fallback=one, model=model, max_cost=cost)
+    options = replace(options, agent=None if agent.name == "command" else agent.name, model=model, max_cost=cost)
     options = replace(options, max_tokens=None if tokens is None else int(tokens))
-    return Terms(repo, commit, scope, agent, price, options, runs, judges, max_time)
+    terms = Terms(repo, commit, scope, agent, price, options, runs, judges, max_time)
+    if terms.calls < 1:
+        raise ClewError(f"{name} has no iteration left.", "Raise its `Max iterations`.")
+    return terms
 
 
 def _least(flag: float | None, planned: float | None, used: float) -> float | None:
