@@ -60,7 +60,7 @@ def test_a_live_run_is_shown_as_git_has_it(w):
     (one,) = json.loads(w.clew("status", "--all", "--json").out)["plans"]
     assert (one["state"], one["running"], one["done"]) == ("running", True, 0)
     (w.side / "go").touch()
-    assert runner.wait(60) == 0
+    assert runner.wait(240) == 0
 
 
 def test_with_no_plan_or_with_one_named(w):

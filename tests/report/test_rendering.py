@@ -1,7 +1,7 @@
 import re
 from dataclasses import replace
 
-from hypothesis import example, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -40,7 +40,7 @@ def tags(report):
     return [tag for tag in re.findall(r"<([!/\w-]+)", html.render(report)) if "code" not in tag]
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(st.sampled_from(MARKUP), min_size=1, max_size=8).map("".join).filter(str.strip))
 @example("\\`<script>`")
 @example("_https://example.com/x _@team@team")

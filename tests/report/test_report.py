@@ -113,3 +113,31 @@ def test_bad_input_is_refused_and_nothing_is_overwritten(w):
     assert "not an HTML file" in w.clew("report", "--html", "PRD.md").exits(2).err
     w.clew("report", "--html", "r.html", "--json").exits(2)
     assert w.clean()
+
+
+def test_a_phase_with_no_box_is_shown_as_claimed_or_skipped_and_undone_work_is_no_risk(w):
+    phases = "- Outcome: Create out/t1\n### Phase 2: B\n- Outcome: B\n- Skip: later\n### Phase 3: C\n- [x] By hand\n"
+    skill = ".claude/skills/port/SKILL.md"
+    w.setup(plan(phases), f"echo more >> {skill}; {HONEST}", {skill: "Port it.\n"})
+    w.run().exits(0)
+    risks = " ".join(report(w)["risks"])
+    assert "prove the work: Phase 1." in risks and "Skipped: Phase 2." in risks and "carry: port." in risks
+    w.clew("undo", "1").exits(0)
+    risks = " ".join(report(w)["risks"])
+    assert "claimed" not in risks and "skills" not in risks
+
+
+def test_the_command_for_a_missing_program_works(w):
+    w.setup(plan("- [ ] Create out/t1\n  - Verify: `no-such-tool`\n"))
+    w.run("--worktree").exits(3)
+    assert [one["command"] for one in report(w)["decisions"]] == ["clew run PRD.md --worktree --retry"]
+    w.agent("test -f out/t1", "no-such-tool")
+    w.run("PRD.md", "--worktree", "--retry").exits(0)
+
+
+def test_a_loop_that_ran_since_does_not_hide_the_last_plan(w):
+    w.setup(plan(boxes(1, start=2)), f"T=${{T:-out/tidy}}; {HONEST}", {"job.md": plan(boxes(1)), "tidy.md": "Tidy.\n"})
+    w.run("job.md").exits(0)
+    w.clew("loop", "tidy.md", *w.agent_flags, "--max-iterations", "1").exits(4)
+    assert report(w)["plan"] == "job.md"
+    assert "is a loop" in w.clew("report", "tidy.md").exits(2).err

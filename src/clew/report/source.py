@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -94,10 +95,14 @@ def _iteration(data: bytes, name: str) -> int:
 
 
 def _latest(repo: Repo) -> tuple[Repo, str]:
-    """Runs with `--worktree` count too, though they leave no commit on this branch."""
+    """Runs with `--worktree` count too, though they leave no commit on this branch. Loops do not."""
     mark = flight.read(repo)
-    recent = history.commits(repo, "-1", "--grep=^Clew-Plan: ", "--branches=clew/*", "HEAD", "--")
-    names = [mark.notes.get("plan") if mark else None, *(commit.trailers.get("Plan") for commit in recent)]
+    recent = history.commits(repo, "--grep=^Clew-Plan: ", "--branches=clew/*", "HEAD", "--")
+    running = mark.notes.get("plan") if mark else None
+    names = chain(
+        [running] if running and not journal.loop_name(repo, running) else [],
+        (commit.trailers.get("Plan") for commit in recent if "Loop" not in commit.trailers),
+    )
     return repo, next((name for name in names if name and (repo.root / name).is_file()), "PRD.md")
 
 
