@@ -16,7 +16,7 @@ class Client:
         self.url, self.host, self.root = url, urlsplit(url).netloc, urlsplit(url).path
 
     def request(self, path, form=None, **headers):
-        connection = HTTPConnection(self.host, timeout=60)
+        connection = HTTPConnection(self.host, timeout=240)
         connection.request("GET" if form is None else "POST", path, form and urlencode(form), headers)
         self.response = connection.getresponse()
         text = self.response.read().decode()

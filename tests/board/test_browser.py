@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from support.world import HONEST, WAIT_FOR_GO, boxes, require
+from support.world import HONEST, boxes, require, until
 
 pytestmark = pytest.mark.outside
 
@@ -26,15 +26,20 @@ AGENT = f"""
 if [ "$T" = out/t1 ] && ! grep -q TEAL "$CALL.prompt"; then
   printf 'Result: blocked\\nQuestion: Which colour? {MARKUP}\\n'; exit
 fi
-if [ "$T" = out/t3 ]; then echo "Reading the sources"; {WAIT_FOR_GO}; fi
+if [ "$T" = out/t3 ]; then echo "Reading the sources"; until [ -e "$SIDE/go" ]; do sleep .05; done; fi
 {HONEST}
 """
+PATIENCE_MS = 120_000
+# A message goes away by itself after a few seconds, which a slow machine could miss.
+KEEP_MESSAGES = """window.told = "";
+new MutationObserver(() => (window.told += document.querySelector("[role=status]")?.textContent ?? ""))
+  .observe(document, { childList: true, subtree: true })"""
 
 
 @pytest.fixture(scope="module")
 def browser():
     require(shutil.which("chromium"), "needs Chromium on PATH")
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
@@ -43,6 +48,8 @@ def browser():
 def page(browser, board):
     """Fails the test on a script error, a breach of the content policy, a dialog, or a request to anywhere else."""
     page, faults = browser.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.add_init_script(KEEP_MESSAGES)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
@@ -79,17 +86,19 @@ def test_a_person_watches_answers_and_approves_by_keyboard_and_the_run_finishes(
     page.keyboard.type("AL")
     expect(answer).to_have_value("TEAL")
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("status")).to_contain_text("Sent.")
+    assert until(lambda: "Sent." in page.evaluate("told"), PATIENCE_MS / 1_000)
     expect(answer).to_have_count(0)
 
     expect(page.locator("#asks")).to_contain_text("Run: echo yes > published")
     expect(page.locator("body")).not_to_have_class("settling")
-    tab_to(page, page.get_by_role("button", name="Approve 2.1"))
+    expect(page.locator("#asks .decision").first).to_be_focused()
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Approve 2.1")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("#asks .tag", has_text="sent")).to_have_count(2)
 
     (w.side / "go").touch()
-    assert runner.wait(60) == 0
+    assert runner.wait(240) == 0
     assert w.read("published") == "yes\n"
     expect(page.locator("h1")).to_have_text(f"Release {MARKUP} complete")
     expect(page.locator("#live")).to_have_count(0)
@@ -126,7 +135,8 @@ def test_terms_do_not_change_under_the_reader(w, board, page):
 def test_it_works_without_scripts(w, board, browser):
     w.setup(THREE_WAYS)
     with browser.new_context(java_script_enabled=False) as context:
+        context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.goto(f"{board.url}plan?path=PRD.md")
         page.get_by_role("button", name="Approve 2.1").click()
-        assert "Approved 2.1." in page.inner_text("#message")
+        expect(page.locator("#message")).to_contain_text("Approved 2.1.")

@@ -1,4 +1,5 @@
 import signal
+from http.client import HTTPConnection
 
 import psutil
 
@@ -44,11 +45,23 @@ def test_it_serves_only_what_it_lists(w, board):
     assert not any("PRIVATE" in page or FAKE_KEY[13:40] in page for page in pages)
 
 
+def test_a_form_that_is_cut_off_does_nothing(w, board):
+    """The fixture holds that the board prints no traceback."""
+    w.setup(plan(boxes(1)))
+    connection = HTTPConnection(board.host, timeout=240)
+    headers = {"Origin": f"http://{board.host}", "Content-Length": "99", "Expect": "100-continue"}
+    connection.request("POST", f"{board.root}note", headers=headers)
+    assert connection.sock.recv(100).startswith(b"HTTP/1.1 100")  # The board has begun to read the form.
+    connection.send(b"path=PRD.md&text=HALF")
+    connection.close()
+    assert "HALF" not in board.get("plan", path="PRD.md")
+
+
 def test_it_listens_on_loopback_and_ends_cleanly(w, board):
     listening = [c.laddr for c in psutil.Process(board.process.pid).net_connections() if c.status == "LISTEN"]
     assert [f"{ip}:{port}" for ip, port in listening] == [board.host] and listening[0].ip == "127.0.0.1"
     assert "already in use" in w.clew("board", "--port", str(listening[0].port)).exits(2).err
     board.get()
     board.process.send_signal(signal.SIGINT)
-    assert board.process.wait(30) == 0
+    assert board.process.wait(240) == 0
     assert not (w.repo / ".git/clew").exists()

@@ -1,11 +1,14 @@
 """What a person can do from the board. A page may be old, so each first checks that what it showed still holds."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from clew.board.pages import Ask, Board, Fields, Opened, fingerprint
 from clew.errors import ClewError
+from clew.git import Repo
 from clew.learning import insights, rulebook
 from clew.loop import control
+from clew.workspace import lock
 
 _LOOK_AGAIN = "Look at it again."
 
@@ -20,6 +23,8 @@ def approve(board: Board, fields: Fields) -> str:
     ask = _ask(opened, fields, "check" if fields["kind"] == "check" else "approval")
     if ask.digest != fields["digest"]:
         raise ClewError(f"{ask.decision.id} has changed since it was shown to you.", _LOOK_AGAIN)
+    if ask.obscured:
+        raise ClewError(f"The board cannot show all of {ask.decision.id}.", f"Run: {ask.decision.command}")
     return control.approve(_target(opened), str(ask.decision.id), digest=fields["digest"])
 
 
@@ -28,9 +33,14 @@ def note(board: Board, fields: Fields) -> str:
 
 
 def stop(board: Board, fields: Fields) -> str:
-    opened = board.open(fields)
-    # `control.stop` ends whatever runs in a folder, which by now may be another plan.
-    return control.stop(opened.source.repo) if opened.entry.running else "This plan is not running."
+    source = board.open(fields).source
+    if not (run := board.survey.running().get(source.plan)):
+        return "This plan is not running."
+    # `control.stop` ends whatever runs in a folder. That may be another plan, with this one in a person's worktree.
+    for repo in (source.repo, Repo.find(Path(run.folder)) if run.folder else None):
+        if repo and lock.holder(repo) == run.pid:
+            return control.stop(repo)
+    raise ClewError("That run is just starting or ending.", _LOOK_AGAIN)
 
 
 def decide_rule(board: Board, fields: Fields) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlencode
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
@@ -84,9 +84,12 @@ class _Site:
 
         async def endpoint(request: Request) -> Response:
             body = b""
-            async for chunk in request.stream():
-                if len(body := body + chunk) > _FORM_BYTES:
-                    break
+            try:
+                async for chunk in request.stream():
+                    if len(body := body + chunk) > _FORM_BYTES:
+                        break
+            except ClientDisconnect:
+                return Response(status_code=400)
             return await run_in_threadpool(self._answer, lambda: perform(body))
 
         return endpoint

@@ -10,7 +10,7 @@ from clew.learning.insights import Insight
 from clew.memory import Memory, layout
 from clew.rules import STATUSES
 from clew.secrets import mask
-from clew.text import split_lines
+from clew.text import split_lines, visible
 
 _HITS = 20
 _LINK = "This file is a symbolic link, which the board does not follow."
@@ -56,13 +56,18 @@ def _is_inside(root: Path, path: str) -> bool:
     return not file.is_symlink() and file.resolve().is_relative_to(root.resolve())
 
 
+def _whole(text: str) -> str:
+    """For text that a person decides on. An agent would read what a page cannot show, so that is spelt out."""
+    return visible(mask(text).replace("\r\n", "\n"))
+
+
 def rules(board: Board, fields: Fields) -> Page:
     root, found = board.repo.root, rulebook.load(board.repo.root)
     uses, counting = board.rule_uses.get(found)
     groups: dict[str, list[object]] = {status: [] for status in STATUSES}
     for rule in found:
         own = _is_inside(root, rulebook.path_of(rule.name))
-        shown = rule._replace(text=mask(rule.text) if own else _LINK)
+        shown = rule._replace(text=_whole(rule.text) if own else _LINK)
         groups[rule.status].append((shown, uses.get(rule.name), own and fingerprint(rule)))
     return Page("rules.html", {"groups": groups, "counting": counting})
 
@@ -72,6 +77,6 @@ def insights(board: Board, fields: Fields) -> Page:
     groups: dict[str, list[object]] = {status: [] for status in insight_files.STATUSES}
     for one in sorted(insight_files.load(root), key=lambda insight: insight.date, reverse=True):
         own = _is_inside(root, insight_files.path_of(one.name))
-        shown = one._replace(text=mask(one.text), evidence=tuple(map(mask, one.evidence)))
+        shown = one._replace(text=_whole(one.text), evidence=tuple(map(_whole, one.evidence)))
         groups[one.status].append((shown, fingerprint(one)) if own else (Insight(one.name, one.status, _LINK), None))
     return Page("insights.html", {"groups": groups})

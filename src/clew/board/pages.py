@@ -1,5 +1,6 @@
 """What every page and action works with."""
 
+import re
 from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from clew.git import Repo
 from clew.journal import Iteration
 from clew.loop.decide import blockers_of
 from clew.loop.task import approval_digest, approval_terms
-from clew.plan import Plan
+from clew.plan import Box, Phase, Plan
 from clew.report.building import build
 from clew.report.model import Decision, Report, clean
 from clew.report.overview import Entry, Survey
@@ -18,6 +19,7 @@ from clew.report.source import Source
 from clew.text import visible
 
 _REMEMBERED = 8
+_SHELL = re.compile(r"[\s;&|`()<>]")
 
 
 class Missing(ClewError):
@@ -50,6 +52,8 @@ class Ask(NamedTuple):
     key: str
     terms: list[str]
     digest: str
+    obscured: bool
+    """It is an approval, and what was masked in its terms as a secret could be a command."""
 
 
 class Opened(NamedTuple):
@@ -85,17 +89,16 @@ class Board:
 def _open(source: Source, entry: Entry, plan: Plan) -> Opened:
     past = source.past(plan.state.iteration)
     report = build(plan, past, source.branch)
-    asks = [
-        Ask(
-            decision,
-            each.part.key,
-            [clean(visible(term)) for term in approval_terms(each.part)],
-            approval_digest(each.part),
-        )
-        for decision, each in zip(report.decisions, blockers_of(plan), strict=False)
-    ]
+    asks = [_ask(decision, each.part) for decision, each in zip(report.decisions, blockers_of(plan), strict=False)]
     notes = [*map(clean, plan.state.notes)]
     return Opened(source, entry, report, asks, notes, {one.number: one for one in past.iterations})
+
+
+def _ask(decision: Decision, part: Box | Phase) -> Ask:
+    terms = [visible(term) for term in approval_terms(part)]
+    shown = [*map(clean, terms)]
+    lost = any(_SHELL.findall(term) != _SHELL.findall(masked) for term, masked in zip(terms, shown, strict=True))
+    return Ask(decision, part.key, shown, approval_digest(part), lost and decision.kind == "approval")
 
 
 def fingerprint(*shown: object) -> str:

@@ -19,7 +19,7 @@ function morph(node, fresh, sent) {
     node.dataset.stale = "";
     return;
   }
-  const theirs = (name) => name === "open" || name === "style" || name === "aria-busy";
+  const theirs = (name) => ["open", "style", "aria-busy", "tabindex"].includes(name);
   for (const { name } of [...node.attributes]) {
     if (!theirs(name) && !fresh.hasAttribute(name)) node.removeAttribute(name);
   }
@@ -101,6 +101,7 @@ const dismiss = () => toast.replaceChildren();
 
 async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
+  const around = [form.closest("[id]"), form.closest("section"), main];
   form.setAttribute("aria-busy", "true");
   try {
     const response = await fetch(form.action, { method: "POST", body });
@@ -112,7 +113,13 @@ async function send(form, submitter) {
   }
   await refresh(form);
   form.removeAttribute("aria-busy");
-  if (document.activeElement === document.body) main.focus({ preventScroll: true });
+  if (document.activeElement === document.body) focusOn(around.find((node) => node?.isConnected));
+}
+
+// The control that had the focus is gone. Tab goes on from where it was, and not from the top of the page.
+function focusOn(node) {
+  node.tabIndex = -1;
+  node.focus({ preventScroll: true });
 }
 
 document.addEventListener("submit", (event) => {
