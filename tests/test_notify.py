@@ -34,10 +34,10 @@ def listener():
         server.shutdown()
 
 
-def wired(command, **more):
+def wired(command, seconds=240):
     warnings = []
     emit = Events(lambda event: event.event == "warning" and warnings.append(event.text))
-    emit.listeners.insert(0, notifier(Config(notify_cmd=command), "PRD.md", emit, **more))
+    emit.listeners.insert(0, notifier(Config(notify_cmd=command), "PRD.md", emit, seconds=seconds))
     return emit, warnings
 
 
@@ -81,7 +81,7 @@ def test_a_secret_in_a_blocker_is_masked(inside):
 
 
 @pytest.mark.parametrize(
-    ("command", "seconds", "why"), [("echo HUSH; exit 7", 20, "exit 7"), ("sleep 300", 0.2, "it took more than 0.2s")]
+    ("command", "seconds", "why"), [("echo HUSH; exit 7", 240, "exit 7"), ("sleep 300", 0.2, "it took more than 0.2s")]
 )
 def test_a_failing_command_is_a_warning(inside, command, seconds, why):
     emit, warnings = wired(command, seconds=seconds)

@@ -16,7 +16,6 @@ from clew.config import Config
 from clew.errors import ClewError, missing_extra
 from clew.events import Event, Events, Listener
 from clew.process import Exit, Guardian, shell
-from clew.secrets import mask
 from clew.text import count, one_line
 from clew.usage import Usage
 
@@ -92,7 +91,7 @@ def _ending(event: Event) -> Iterator[str]:
     if not any(event.text.startswith(f"{blocker['id']}: ") for blocker in blockers):
         yield one_line(event.text, 500)
     for blocker in blockers[:3]:
-        yield _safe(f"{blocker['id']} {one_line(blocker['text'], 80)}: {blocker['question']}")
+        yield one_line(f"{blocker['id']} {one_line(blocker['text'], 80)}: {blocker['question']}", 500)
     if len(blockers) > 3:
         yield f"{len(blockers) - 3:,} more wait."
     if data.get("total"):
@@ -101,11 +100,6 @@ def _ending(event: Event) -> Iterator[str]:
         spent = Usage(data.get("tokens", 0), cost_usd=data.get("cost_usd")).describe()
         took = f"{count(data['iterations'], 'iteration')} in {units.duration(data.get('seconds', 0))}"
         yield f"This run: {', '.join(filter(None, (took, spent)))}."
-
-
-def _safe(text: str) -> str:
-    """An event's nested values have not been masked, as its own text has."""
-    return one_line(mask(text), 500)
 
 
 def _at_once(send: Callable[[_Destination], str], destinations: Sequence[_Destination]) -> list[str]:
