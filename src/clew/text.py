@@ -1,6 +1,8 @@
 """Small operations on text that came from somewhere else."""
 
+import os
 import re
+import zlib
 from collections.abc import Sequence
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?)")
@@ -62,3 +64,9 @@ def without_id(name: str, text: str) -> str:
 def slug(text: str, limit: int = 60) -> str:
     """A name that is safe as a file name and as part of a git ref."""
     return re.sub(r"[\W_]+", "-", text.lower())[:limit].strip("-") or "untitled"
+
+
+def path_slug(path: str, limit: int = 60) -> str:
+    """The same for a file, without its suffix. Long paths differ at their ends, so one that is cut gains a digest."""
+    whole = slug(os.path.splitext(path)[0], len(path))
+    return whole if len(whole) <= limit else f"{whole[9 - limit :].strip('-')}-{zlib.crc32(os.fsencode(path)):08x}"

@@ -4,14 +4,14 @@ import json
 from pathlib import Path
 
 from clew.git import Repo
-from clew.text import slug
+from clew.text import path_slug
 
 MAX_FILES = 1_000
 MAX_BYTES = 50_000_000
 
 
 def _path(repo: Repo, plan: str, iteration: int) -> Path:
-    return repo.store / "transcripts" / f"{slug(plan)}-{iteration}.json"
+    return repo.store / "transcripts" / f"{path_slug(plan)}-{iteration}.json"
 
 
 def write(repo: Repo, plan: str, iteration: int, parts: dict[str, str]) -> None:

@@ -19,7 +19,7 @@ def test_every_page_of_an_empty_project_then_of_one_that_has_run(w, board):
     first = board.get("iteration", path="PRD.md", number=1)
     for wanted in ('"added">+&lt;b&gt;bad&lt;/b&gt;', "OBJECTIVE-MARK", "$ grep -qx ok out/t1", "not accepted"):
         assert wanted in first
-    w.sh("rm -rf .git/clew; git update-ref -d refs/clew/attempts/prd-md/1")
+    w.sh("rm -rf .git/clew; git update-ref -d refs/clew/attempts/prd/1")
     first = board.get("iteration", path="PRD.md", number=1)
     assert "not on this machine" in first and "does not have" in first and "$ grep -qx ok out/t1" in first
     for number in ("3", "x", "-1", "9" * 5_000):

@@ -94,7 +94,7 @@ def test_old_attempts_are_pruned_only_if_their_work_lives_on(w):
     w.setup(plan(boxes(2)), f"{script}; {NEVER}")
     w.run().exits(0)
     newer = "GIT_COMMITTER_DATE='2099-01-01 00:00' git commit-tree -p HEAD -m x HEAD^{tree}"
-    w.sh(f"c=$({newer}); for n in $(seq 100 160); do git update-ref refs/clew/attempts/prd-md/$n $c; done")
+    w.sh(f"c=$({newer}); for n in $(seq 100 160); do git update-ref refs/clew/attempts/prd/$n $c; done")
     w.run().exits(0)
     left = w.sh("git for-each-ref --format='%(refname:lstrip=4)' refs/clew/attempts").split()
     assert "1" in left and "3" not in left and len(left) == 62

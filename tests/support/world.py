@@ -31,7 +31,7 @@ HONEST = 'work; echo "Result: done"'
 PASSES_REVIEWS = '[ $CLEW_ROLE = review ] && { echo "Verdict: pass"; exit; }\n'
 TAKES_NOTES = '[ $CLEW_ROLE = extract ] && { mkdir -p "${CLEW_OUTPUT%/*}"; echo note > "$CLEW_OUTPUT"; exit; }\n'
 HANG = 'sleep 300 & a=$!; setsid sleep 300 & echo $$ $a $! >> "$SIDE/pids"; wait'
-WAIT_FOR_GO = 'for _ in $(seq 1200); do [ -e "$SIDE/go" ] && break; sleep .05; done'
+WAIT_FOR_GO = 'for _ in $(seq 12000); do [ -e "$SIDE/go" ] && break; sleep .05; done'
 
 
 def boxes(n, start=1):

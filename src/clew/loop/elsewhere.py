@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import PurePosixPath
 
 from clew.checks import Checks
 from clew.errors import ClewError
@@ -10,23 +9,23 @@ from clew.events import Events
 from clew.files import write_atomic
 from clew.git import Repo, history
 from clew.plan import Fields, Plan
-from clew.text import one_line, slug, some, tail
+from clew.text import one_line, path_slug, some, tail
 from clew.workspace import flight, lock, screen, worktrees
 
 _CACHES = re.compile(r"(?:^|/)(?:__pycache__|\.\w+_cache|node_modules|\.venv)/|\.pyc$")
 
 
-def _name(plan: str) -> str:
-    return slug(str(PurePosixPath(plan).with_suffix("")))
+def _worktree(plan: str) -> str:
+    return f"run-{path_slug(plan)}"
 
 
 def branch_for(plan: str) -> str:
-    return f"clew/{_name(plan)}"
+    return f"clew/{path_slug(plan)}"
 
 
 def unfinished(repo: Repo, plan: str) -> Repo | None:
     """The worktree in which a run of this plan is going on, or is waiting to be resumed."""
-    found = worktrees.existing(repo, f"run-{_name(plan)}")
+    found = worktrees.existing(repo, _worktree(plan))
     return found if found and found.root != repo.root else None
 
 
@@ -36,13 +35,13 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
         return there
     if not repo.resolve("HEAD"):
         raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
-    worktrees.remove(repo, f"run-{_name(plan)}")
+    worktrees.remove(repo, _worktree(plan))
     branch = branch_for(plan)
     if repo.resolve(f"refs/heads/{branch}") and repo.attempt("merge-base", "--is-ancestor", branch, "HEAD").returncode:
         emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
-        return worktrees.add(repo, f"run-{_name(plan)}", branch)
+        return worktrees.add(repo, _worktree(plan), branch)
     written = Plan.read(repo.root / plan, plan).encode()
-    there = worktrees.add(repo, f"run-{_name(plan)}", "-B", branch, "HEAD")
+    there = worktrees.add(repo, _worktree(plan), "-B", branch, "HEAD")
     if there.read("HEAD", plan) != written:
         write_atomic(there.root / plan, written)  # Of the uncommitted changes, only the plan's come along.
     return there
@@ -57,7 +56,7 @@ def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:
     only_the_plan = len(ahead) == 1 and not ahead[0].by_clew and ahead[0].files == [plan]
     unused = not ahead or (only_the_plan and _is_a_copy(repo, there, plan))
     if (finished or unused) and not there.git("status", "--porcelain"):
-        worktrees.remove(repo, f"run-{_name(plan)}")
+        worktrees.remove(repo, _worktree(plan))
         if unused:
             repo.git("update-ref", "-d", f"refs/heads/{branch}")
 

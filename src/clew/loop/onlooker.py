@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from clew.plan import Plan
-from clew.text import slug
+from clew.text import path_slug
 
 
 def read_plan(path: Path) -> Plan:
@@ -44,7 +44,7 @@ def _worktree_copy(path: Path) -> Path | None:
     name = path.resolve().relative_to(root)
     for link in root.glob(".git/worktrees/run-*/gitdir"):
         there = Path(link.read_text().strip()).parent
-        if there.name == f"run-{slug(str(name.with_suffix('')))}" and (there / name).exists():
+        if there.name == f"run-{path_slug(name.as_posix())}" and (there / name).exists():
             return there / name
     return None
 

@@ -14,11 +14,15 @@ from clew.loop.task import Task, checks_of
 from clew.plan import Box, Plan
 from clew.plan.inline import inert
 from clew.plan.state import STRONGEST_FIRST, Evidence, Record
-from clew.text import count, one_line, slug, tail
+from clew.text import count, one_line, path_slug, tail
 from clew.workspace.tree import way_back
 
-ATTEMPTS = "refs/clew/attempts"
 _MAX_STEPS = 3
+
+
+def attempts_of(plan: str) -> str:
+    """The folder of refs that holds a plan's unaccepted work."""
+    return f"refs/clew/attempts/{path_slug(plan)}"
 
 
 def accept(session: Session, judge: Judge, attempt: Attempt, verdict: Verdict) -> None:
@@ -175,7 +179,7 @@ def try_again(session: Session, attempt: Attempt, why: str) -> None:
     workspace, key = session.bench.workspace, attempt.assignment.keys[0]
     name = session.plan.keyed[key].id if key in session.plan.keyed else "An action"
     if attempt.ref:
-        saved = f"{ATTEMPTS}/{slug(session.path)}/overtaken-{time.time_ns():x}"
+        saved = f"{attempts_of(session.path)}/overtaken-{time.time_ns():x}"
         session.bench.repo.git("update-ref", saved, attempt.ref)
         workspace.restore()
     else:
@@ -197,7 +201,7 @@ def _put_away(session: Session, what: str, has_work: bool) -> str:
 
 def put_away(bench: Bench, plan: str, iteration: int, what: str, has_work: bool) -> str:
     """Save the staged work and restore the files. Returns the ref, if there was any work."""
-    name, ref = f"{ATTEMPTS}/{slug(plan)}/{iteration}", ""
+    name, ref = f"{attempts_of(plan)}/{iteration}", ""
     if has_work:
         ref = bench.workspace.save(name, history.message(f"Work on {what}, not accepted", "", {}))
     bench.workspace.restore()

@@ -14,11 +14,11 @@ from clew.loop import elsewhere
 from clew.loop.attempt import Assignment, Attempt, perform
 from clew.loop.bench import Bench, new_guardian
 from clew.loop.halting import Halt
-from clew.loop.outcomes import ATTEMPTS
+from clew.loop.outcomes import attempts_of
 from clew.loop.session import Session
 from clew.plan import Box
 from clew.process import end_strays
-from clew.text import one_line, slug, tail
+from clew.text import one_line, tail
 from clew.workspace import flight, recovery, worktrees
 from clew.workspace.lock import lock_path
 from clew.workspace.tree import Workspace, way_back
@@ -170,7 +170,7 @@ def adopt_results(session: Session) -> None:
     repo, plan = session.bench.repo, session.plan
     for ref in repo.git("for-each-ref", "--format=%(refname)", _results(repo)).split():
         name = ref.rpartition("/")[2]
-        part, saved = plan.keyed.get(name.partition("-")[0]), f"{ATTEMPTS}/{slug(session.path)}/unjudged-{name}"
+        part, saved = plan.keyed.get(name.partition("-")[0]), f"{attempts_of(session.path)}/unjudged-{name}"
         if not (isinstance(part, Box) and part.done):
             repo.git("update-ref", saved, ref)
             session.emit("notice", f"A worker of the last run had finished work that was not judged. {way_back(saved)}")

@@ -9,12 +9,12 @@ from clew.loop import prepare, status
 from clew.loop.bench import Bench
 from clew.loop.decide import blockers_of, phase_of
 from clew.loop.frontier import Act
-from clew.loop.outcomes import ATTEMPTS
+from clew.loop.outcomes import attempts_of
 from clew.loop.session import Session
 from clew.loop.task import has_actions, is_own_action, task_for
 from clew.plan import Box, Phase
 from clew.plan.lint import lint
-from clew.text import count, one_line, slug, tail
+from clew.text import count, one_line, tail
 
 _KEPT_ATTEMPTS = 50
 _SHOWN_WARNINGS = 5
@@ -125,7 +125,7 @@ def red_gates(bench: Bench, gates: list[str], timeout: float | None) -> set[str]
 
 def _prune_attempts(session: Session) -> None:
     """Only an attempt that a later one started from can go: any other may hold the only copy of a person's edit."""
-    repo, folder = session.bench.repo, f"{ATTEMPTS}/{slug(session.path)}/"
+    repo, folder = session.bench.repo, f"{attempts_of(session.path)}/"
     refs = repo.git("for-each-ref", "--sort=-committerdate", "--format=%(refname)", folder).split()
     if len(refs) > _KEPT_ATTEMPTS:
         iterations = journal.of_plan(repo, session.path, files=True)

@@ -12,7 +12,7 @@ from clew.loop.session import Session
 from clew.loop.status import progress
 from clew.plan import Box, Phase
 from clew.plan.inline import path_span, span
-from clew.text import count, slug, some
+from clew.text import count, path_slug, slug, some
 
 _MOST_NOTES = 100
 """An agent is not sent to read more files than this, however short."""
@@ -111,7 +111,7 @@ def _add_notes(session: Session, phase: Phase) -> bool:
 
 def _folder(session: Session, phase: Phase) -> str:
     name = slug(f"{phase.written_number or phase.key[:4]} {phase.title}", 40)
-    return f"notes/{slug(PurePosixPath(session.path).stem)}/{name}"
+    return f"notes/{path_slug(session.path)}/{name}"
 
 
 def _prepend(session: Session, phase: Phase, text: str) -> Box:

@@ -38,13 +38,15 @@ class Record:
         self.paths = (f"{folder}/progress.md", f"{folder}/state.json")
         self._progress = workspace.read(self.paths[0]) or f"# Loop: {name}\n".encode()
         try:
-            self.state = LoopState(**json.loads(workspace.read(self.paths[1]) or b"{}") | {"name": name, "file": file})
+            self.state = LoopState(**json.loads(workspace.read(self.paths[1]) or b"{}"))
             self.spend(Usage())
             newer = self.state.format > FORMAT or self.state.rounds < 0
         except (ValueError, TypeError) as error:
             raise ClewError(f"{self.paths[1]} is damaged ({error}).", "Restore it from git, or delete it.") from None
         if newer:
             raise ClewError(f"{self.paths[1]} was written by a newer clew.", "Upgrade clew.")
+        self.earlier_file = str(self.state.file or file)
+        self.state.name, self.state.file = name, file
 
     def spend(self, usage: Usage) -> None:
         self.state.usage = Usage(**self.state.usage).plus(usage)._asdict()  # type: ignore[arg-type]

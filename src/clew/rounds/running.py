@@ -39,6 +39,8 @@ def run_loop(
     brake = Brake(options.deadline)
     with brake.listening(), open_bench(repo, options, emit, brake, own=file) as bench, observed(bench, file):
         loop = Loop(bench, spec, file, tuple(gates))
+        if not name:
+            _require_own_record(loop)
         try:
             try:
                 _preflight(loop)
@@ -52,6 +54,13 @@ def run_loop(
             stop = ending.stop_for(error, begun=loop.begun)
         proof = dict(_proof(loop, stop))
         return ending.finish(bench, file, stop, len(loop.entries), done=0, total=0, blockers=[], proof=proof)
+
+
+def _require_own_record(loop: Loop) -> None:
+    """Two files called PROMPT.md would otherwise get each other's notes and unfinished work."""
+    other = loop.record.earlier_file
+    if other != loop.file and (loop.bench.repo.root / other).is_file():
+        raise ClewError(f"{loop.spec.folder} is the record of the loop in {other}.", "Name this one with --name.")
 
 
 def _within_budget(options: Options, spec: Spec) -> Options:

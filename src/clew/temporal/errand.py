@@ -8,7 +8,7 @@ from clew.errors import ClewError
 from clew.loop.attempt import Attempt
 from clew.loop.calls import OverBudget
 from clew.loop.halting import Halt
-from clew.loop.outcomes import ATTEMPTS
+from clew.loop.outcomes import attempts_of
 from clew.loop.session import Session
 from clew.plan.state import AGENT_UNAVAILABLE, CONTINUE
 from clew.temporal import messages
@@ -17,7 +17,7 @@ from clew.temporal.messages import Beat, Dispatch, Order, Outcome
 from clew.temporal.remote import Remote, order_ref, work_ref, write_message
 from clew.temporal.server import Progress, Server, Unreachable
 from clew.temporal.tickets import Ticket, Tickets
-from clew.text import one_line, slug
+from clew.text import one_line
 from clew.usage import Usage
 from clew.workspace.tree import way_back
 
@@ -175,7 +175,7 @@ class Errand:
 
     def keep(self, commit: str) -> None:
         """Put work that will never be judged under a ref that lasts."""
-        saved = f"{ATTEMPTS}/{slug(self._office.session.path)}/unjudged-{commit[:12]}"
+        saved = f"{attempts_of(self._office.session.path)}/unjudged-{commit[:12]}"
         self._bench.repo.git("update-ref", saved, commit)
         self._bench.emit("notice", f"A worker's work on {self.ticket.action} is not used. {way_back(saved)}")
 
