@@ -90,7 +90,7 @@ def test_yaml_tasks(convert):
         {"categories": {"ui": {"features": [{"name": "a", "status": "passing"}, {"name": "b"}]}}},
         {"backlog": [{"summary": "a", "status": "done"}, {"summary": "b", "status": "todo"}]},
         [{"title": "a", "status": True}, {"title": "b", "status": False}],
-        [{"title": "a", "status": "✅ Done"}, {"title": "b", "status": 1}],
+        [{"title": "a", "status": "✅ Ｄone"}, {"title": "b", "status": 1}],
         [{"title": "a", "checked": True, "issues": ["#12"]}, {"title": "b", "is_complete": False}],
         ["[x] a", "[ ] b"],
         {"tasks": {"a": "done", "b": None}},

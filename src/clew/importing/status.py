@@ -1,6 +1,7 @@
 """Whether a task is done, open or skipped, in the many ways that files say so."""
 
 import re
+import unicodedata
 from typing import Any, NamedTuple
 
 from clew.errors import ClewError
@@ -61,4 +62,4 @@ def read(entry: Entry, task: Task, job: Job, around: Status) -> Status:
 
 
 def _letters(value: Any) -> str:
-    return re.sub(r"[\W_]", "", str(value).lower())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(value)).lower())
