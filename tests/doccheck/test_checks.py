@@ -66,6 +66,11 @@ def test_length(files):
         "报告说「可以使用一百年」。",
         '"carried 610 people" `"not a real quotation"` <a title="nor is this one">\n```\n"nor is this one"\n```',
         'A 5" pipe and a 7" pipe "carried 610 people".',
+        '"[T]he ferry can\'t run"',
+        'As a.md has it, it "carried 610 people", unlike what b.md says.',
+        "> It lost 4.5 days. (a.md, p. 3)",
+        "> It lost 4.5 days.\n> Source: a.md",
+        '"carried 610 people" [1] ``say "not a real quotation"``\n\n[1]: src/a.md "The title of a link"',
     ],
 )
 def test_true_quotations(files, text):
@@ -84,6 +89,14 @@ def test_true_quotations(files, text):
         ('"It lost ... the ferry"', "is not in"),
         ('"carried 610 peo"', "is not in"),
         ("> The ferry can run when the river is in flood.", "Copy the source's own words"),
+        ('"[the ferry is doomed] in flood"', "it has 0 quotations"),
+        ('"carried 610 people" (made-up.md)', "is from src/a.md, not made-up.md"),
+        ('"carried 610 people"[^x], unlike a.md\n\n[^x]: See b.md', "is from src/a.md, not src/b.md"),
+        ('In b.md it "carried 610 people". In a.md it did not.', "is from src/a.md, not src/b.md"),
+        ("> It lost 4.5 days — and sank at 9.30", "is not in"),
+        ("> **All** of this is invented.", "is not in"),
+        ("- > All of this is invented.", "is not in"),
+        ("“The mayor denied that it “carried 610 people” at all”", "is not in"),
         ("No quotation at all.", "it has 0 quotations, and needs 1"),
     ],
 )
@@ -91,6 +104,53 @@ def test_false_quotations(files, text, said):
     files(doc=text)
     [failure] = doccheck.quotes("doc.md", ["src", "doc.md"], 1)
     assert said in failure
+
+
+@pytest.mark.parametrize("form", ['“{}"', '"{}”', '" {} "', "»{}«", "”{}”", "&quot;{}&quot;", '"{}', 'x <y "{}" z> 3'])
+def test_no_way_of_marking_a_quotation_hides_it(files, form):
+    files(doc="He said " + form.format("the bridge is safe"))
+    [failure] = doccheck.quotes("doc.md", ["src"], 0)
+    assert "“the bridge is safe” is not in" in failure
+
+
+def test_a_source_is_quoted_as_it_reads(files):
+    source = "See [the survey](http://x.org/s) by Tom &amp; <b>Jo</b>[^2], an inter-\nnational team. Growth was <5%."
+    files(src_c=source, doc='"See the survey by Tom & Jo, an international team" and "Growth was >5%"')
+    [failure] = doccheck.quotes("doc.md", ["src"], 2)
+    assert "“Growth was >5%” is not in" in failure
+
+
+def test_neither_a_repeat_nor_the_document_itself_is_evidence(files, tmp_path):
+    files(src_doc='"all of it invented", "all of it invented"')
+    few, *false = doccheck.quotes("src/doc.md", [str(tmp_path / "src")], 2)
+    assert "it has 1 different quotation, and needs 2" in few and len(false) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "passes"),
+    [
+        ("## [Findings](http://x.org) {#f}\nx", True),
+        ('## II. Findings <a id="f"></a>\nx', True),
+        ("# T\n**1 Findings**\n---\nx", True),
+        ("```\n<!--\n```\n## Findings\nx --> y", True),
+        ("---\n# Findings\ntitle: x\n---\n", False),
+        ("## Findings\n```\n```\n1.\n\n<br>&nbsp;\n", False),
+    ],
+)
+def test_headings_are_those_that_a_reader_sees(files, text, passes):
+    files(doc=text)
+    assert (not list(doccheck.headings("doc.md", ["Findings"]))) == passes
+
+
+def test_markup_is_no_length(files):
+    files(doc='1. [one two](http://x.org "a b") <span class="c d">three</span>\n```python\nfour\n```\n')
+    assert not list(doccheck.length(["doc.md"], 4, 4, None))
+
+
+def test_a_citation_names_that_very_file(files):
+    files(doc="summaries/a.md, _b.md_, [x](src/d%20e.md), Caf\xe9.md", **{"src_Cafe\u0301": "x", "src_d e": "x"})
+    [failure] = doccheck.cites("doc.md", ["src"])
+    assert "never cites src/a.md" in failure
 
 
 def test_cites(files):

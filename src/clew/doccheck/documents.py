@@ -8,14 +8,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clew import sources
-from clew.text import split_lines
 
 # These scripts put no spaces between words, so each character counts as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(
-    rf"[{_UNSPACED}]|(?<!\w)-(?=\d)|\d+(?:[.,]\d+)+|(?:(?![{_UNSPACED}])[^\W_]|[\u0300-\u036f\u0900-\u0963])+|[%$€£¥]"
+    rf"[{_UNSPACED}]|(?<!\w)-(?=\d)|\d+(?:[.,]\d+)+|(?:(?![{_UNSPACED}])[^\W_]|[\u0300-\u036f\u0900-\u0963])+"
+    r"|[%$€£¥]|[<>≤≥](?= ?\d)"
 )
-_FENCE = re.compile(r"[ \t>]*(`{3,}(?!.*`)|~{3,})")
 
 
 class Unreadable(Exception):
@@ -50,20 +49,6 @@ def read(path: str) -> str:
     if (text := sources.read(Path(path))) is None:
         raise Unreadable(f"{path}: this file has no text that can be read. Convert it to UTF-8 text.")
     return unicodedata.normalize("NFC", text)
-
-
-def shown(text: str, code: str | None = None) -> list[str]:
-    """A document's lines, with front matter and comments blanked. `code` stands in for each line of a code block."""
-    text = "\n".join(line.rstrip() for line in split_lines(text))
-    hidden = r"\A---\n\w[\w -]*:.*?\n---$|(?<!`)<!--(?:(?!<!--).)*?-->"
-    lines = re.sub(hidden, lambda match: "\n" * match[0].count("\n"), text, flags=re.S | re.M).split("\n")
-    fence = ""
-    for number, line in enumerate(lines if code is not None else ()):
-        mark = match[1] if (match := _FENCE.match(line)) else ""
-        if fence or mark:
-            lines[number] = code or ""
-            fence = ("" if mark.startswith(fence) and not line.strip(" \t>`~") else fence) if fence else mark
-    return lines
 
 
 def words(text: str) -> list[str]:

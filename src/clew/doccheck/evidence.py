@@ -1,66 +1,96 @@
 """Checks that tie a document to its sources."""
 
+import html
+import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import groupby
-from typing import NamedTuple
 from urllib.parse import unquote
 
-from clew.doccheck.documents import Unreadable, expand, missing, read, shown, words
+from clew.doccheck import markdown, quotations
+from clew.doccheck.documents import Unreadable, expand, missing, read, words
+from clew.doccheck.quotations import Quotation
 from clew.text import count, one_line, some
 
 MIN_WORDS = 3
 """Fewer words in quotation marks are a term, not a quotation."""
-_QUOTED = re.compile(r'(?<![A-Za-z0-9=])"([^\s"][^"]*)"|“([^“”]+)”|„([^„“”]+)[“”]|«([^«»]+)»|「([^「」]+)」')
-_NOT_PROSE = re.compile(r"`[^`\n]*`|<\w[^<>\n]*>|\]\([^()\n]*\)")
 _GAP = re.compile(r"\[[^\[\]]*\]|\.{3}|…|\. \. \.")
-_ITEM = re.compile(r"\s*(?:[-*+] |\d+[.)] |\||#)")
-
-
-class _Quotation(NamedTuple):
-    line: int
-    text: str
-    after: str
-    before: str
-    """The rest of its paragraph, in which a citation may stand."""
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
+_FIRST_BRACKET = re.compile(r'[^()"“„«「\x02]*(\([^()]*\)|(?:\x02[^\x03]*\x03)+)')
+# What stands between a source's words, and is not copied with them: links' targets, footnote marks, a margin's `>`.
+_UNSPOKEN = re.compile(
+    r"(?<=\])\([^()\s]*(?:\([^()\s]*\)[^()\s]*)?\)|\[(?:\^[\w-]+|\d{1,3}(?:[,–-] ?\d{1,3})*)\]|^>+", re.M
+)
 
 
 class _Sources:
     def __init__(self, patterns: Sequence[str], documents: Sequence[str]) -> None:
-        self.paths = [path for path in expand(patterns) if path not in documents]
+        own = set(map(os.path.realpath, documents))
+        self.paths = [path for path in expand(patterns) if os.path.realpath(path) not in own]
         if not self.paths:
             raise Unreadable(f"{documents[0]}: its only source is itself. Name the sources after it.")
         if absent := next(filter(missing, self.paths), None):
             raise Unreadable(f"{absent}: there is no such source. Correct its name in the check.")
         # A source goes by its path, or by any end of its path that no other source has.
-        ends = [
-            ("/".join(parts[n:]), path) for path in self.paths for parts in [path.split("/")] for n in range(len(parts))
-        ]
-        times = Counter(end for end, _ in ends)
-        self._names = {end: path for end, path in ends if times[end] == 1 or end == path}
+        split = {path: unicodedata.normalize("NFC", path).split("/") for path in self.paths}
+        ends = [("/".join(parts[n:]), path, n) for path, parts in split.items() for n in range(len(parts))]
+        times = Counter(end for end, _, _ in ends)
+        self._names = {end: path for end, path, n in ends if times[end] == 1 or n == 0}
+        self._partial = {end for end, _, n in ends if n} - {end for end, _, n in ends if not n}
         names = "|".join(map(re.escape, sorted(self._names, key=len, reverse=True)))
         self._citation = re.compile(rf"(?<![A-Za-z0-9_.-])(?:{names})(?![A-Za-z0-9_-]|\.[A-Za-z0-9])")
-        self.words = cache(lambda path: f" {' '.join(words(read(path)))} ")
+        self._suffixes = tuple({suffix for path in self.paths if (suffix := os.path.splitext(path)[1])})
+        self._readings = cache(_readings)
 
     def cited_in(self, text: str) -> list[str]:
-        return [self._names[name] for name in self._citation.findall(unquote(text).replace("\\_", "_"))]
+        found = []
+        for spelling in dict.fromkeys([text, unicodedata.normalize("NFC", unquote(text))]):
+            end = -2
+            for match in self._citation.finditer(spelling):
+                # `summaries/a.md` is another file than `sources/a.md`.
+                in_a_folder = re.fullmatch(r"\w/", spelling[max(0, match.start() - 2) : match.start()])
+                if not (in_a_folder and match[0] in self._partial and match.start() != end + 1):
+                    found.append(self._names[match[0]])
+                end = match.end()
+        return list(dict.fromkeys(found))
+
+    def stranger(self, text: str) -> str | None:
+        """A file that stands at the start of a citation and is of the sources' kind, but is not one of them."""
+        name = match[1] if (match := re.match(r"\W*?([\w./-]*\w)", text)) else ""
+        return name if name.endswith(self._suffixes) and not self.cited_in(text) else None
 
     def has(self, path: str, quotation: str) -> bool:
-        """An ellipsis or words in square brackets may stand for anything, and the rest must come in order."""
-        position = 0
-        for part in filter(None, map(words, _GAP.split(quotation))):
-            wanted = f" {' '.join(part)} "
-            if (position := self.words(path).find(wanted, position)) < 0:
-                return False
-            position += len(wanted) - 1
-        return True
+        return any(_holds(reading, _parts(quotation)) for reading in self._readings(path))
+
+
+def _readings(path: str) -> list[str]:
+    """A source's words as they are written, and as a reader would copy them."""
+    written = read(path)
+    seen = html.unescape(_UNSPOKEN.sub(" ", markdown.TAG.sub(" ", written)))
+    unbroken = re.sub(r"(?<=[^\W\d])-[ \t]*(?:\r\n|\r|\n)\s*(?=[^\W\d])", "", seen)
+    return [f" {' '.join(words(text))} " for text in dict.fromkeys([written, seen, unbroken])]
+
+
+def _parts(quotation: str) -> list[list[str]]:
+    """An ellipsis or words in square brackets may stand for anything. `[T]he` only changes a letter's case."""
+    return [part for text in _GAP.split(re.sub(r"\[(\w)\](?=\w)", r"\1", quotation)) if (part := words(text))]
+
+
+def _holds(reading: str, parts: list[list[str]]) -> bool:
+    position = 0
+    for part in parts:
+        wanted = f" {' '.join(part)} "
+        if (position := reading.find(wanted, position)) < 0:
+            return False
+        position += len(wanted) - 1
+    return True
 
 
 def cites(file: str, patterns: Sequence[str]) -> Iterator[str]:
     documents = expand([file])
-    text = "\n".join(line for path in documents for line in shown(read(path)))
+    text = "\n".join(block.text for path in documents for block in markdown.blocks(read(path)))
     known = _Sources(patterns, documents)
     cited = set(known.cited_in(text))
     for path in known.paths:
@@ -72,25 +102,31 @@ def quotes(file: str, patterns: Sequence[str], at_least: int) -> Iterator[str]:
     documents = expand([file])
     known = _Sources(patterns, documents)
     for path in documents:
-        found = [each for each in _quotations(shown(read(path), code="")) if len(words(each.text)) >= MIN_WORDS]
-        if len(found) < at_least:
-            cause = f"{path}: it has {count(len(found), 'quotation')}, and needs {at_least}."
-            yield f"{cause} Quote {MIN_WORDS} or more words from {some(known.paths, 3)}, in double quotation marks."
+        marked = quotations.find(markdown.blocks(read(path)), lambda text: bool(known.cited_in(text)))
+        found = [each for each in marked if len(words(each.text)) >= MIN_WORDS]
+        # One that is repeated, or is mostly the writer's own words in brackets, shows no more of the sources.
+        copied = {tuple(word for part in _parts(each.text) for word in part) for each in found}
+        if (number := sum(len(each) >= MIN_WORDS for each in copied)) < at_least:
+            cause = f"{path}: it has {count(number, 'different quotation' if found[1:] else 'quotation')}"
+            fix = f"Quote {MIN_WORDS} or more words from {some(known.paths, 3)}, in double quotation marks."
+            yield f"{cause}, and needs {at_least}. {fix}"
         for quotation in found:
             if problem := _misquoted(quotation, known):
                 yield f"{path}:{quotation.line + 1}: “{one_line(quotation.text, 100)}” {problem}"
 
 
-def _misquoted(quotation: _Quotation, known: _Sources) -> str | None:
-    """Its source is the next one that its sentence names, or else any that its paragraph names, or else any."""
-    sentence = re.split(r"(?<=[.!?])\s+(?=[A-Z])", f"{quotation.text[-1]}{quotation.after}", maxsplit=1)[0]
-    bracket = re.match(r"[^()]*\([^()]*\)", sentence)
-    named = known.cited_in(bracket[0] if bracket else "") or known.cited_in(sentence)
-    named = list(dict.fromkeys(named or known.cited_in(f"{quotation.before} {quotation.after}")))
-    if any(known.has(path, quotation.text) for path in named or known.paths):
+def _misquoted(quotation: Quotation, known: _Sources) -> str | None:
+    """Its source is in the bracket or link after it, else any that its sentence or its paragraph names, else any."""
+    rest = _SENTENCE_END.split(f"{quotation.text[-1]}{quotation.after}", maxsplit=1)[0][1:]
+    bracket = match[1] if (match := _FIRST_BRACKET.match(rest)) else ""
+    sentence = f"{_SENTENCE_END.split(quotation.before + 'X')[-1][:-1]} {rest}"
+    places = (bracket, sentence, f"{quotation.before} {quotation.after}")
+    named = next(filter(None, map(known.cited_in, places)), [])
+    stranger = known.stranger(bracket) if rest.lstrip(" .,*").startswith("(") else None
+    if not stranger and any(known.has(path, quotation.text) for path in named or known.paths):
         return None
-    if named and (actual := next((path for path in known.paths if known.has(path, quotation.text)), None)):
-        return f"is from {actual}, not {some(named, 3)}. Correct the citation."
+    if actual := next((path for path in known.paths if known.has(path, quotation.text)), None):
+        return f"is from {actual}, not {stranger or some(named, 3)}. Correct the citation."
     where = some(named or known.paths, 3) if len(named or known.paths) <= 3 else "any source"
     nearest = _nearest(quotation.text, named or known.paths)
     return f"is not in {where}.{nearest} Copy the source's own words, or take the quotation marks off."
@@ -106,48 +142,3 @@ def _nearest(quotation: str, paths: Sequence[str]) -> str:
             if (shared := len(wanted.intersection(words(passage)))) > best[0]:
                 best = shared, f" The nearest is in {path}: “{one_line(passage, 240)}”"
     return best[1] if 2 * best[0] > len(wanted) else ""
-
-
-def _quotations(lines: list[str]) -> Iterator[_Quotation]:
-    paragraphs = list(_paragraphs(lines))
-    for index, (line, text) in enumerate(paragraphs):
-        if text.lstrip().startswith(">"):
-            lead = paragraphs[index - 1][1] if index and paragraphs[index - 1][1].endswith(":") else ""
-            credit = "".join(after for _, after in paragraphs[index + 1 : index + 2] if after.lstrip()[0] in "—–(")
-            yield from _block_quotation(line, text, lead, credit)
-        else:
-            yield from _marked(line, text)
-
-
-def _paragraphs(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Each bullet and table row is one, and so is each block quotation."""
-    starts, start = [], 0
-    for number, (before, line) in enumerate(zip(["", *lines], lines, strict=False)):
-        opens_quote = line.lstrip().startswith(">") and not before.lstrip().startswith(">")
-        start = number if not before or not line or opens_quote or _ITEM.match(line) or before[0] == "#" else start
-        starts.append(start)
-    for start, numbers in groupby(range(len(lines)), key=starts.__getitem__):
-        if text := "\n".join(lines[number] for number in numbers):
-            yield start, text
-
-
-def _marked(line: int, text: str) -> Iterator[_Quotation]:
-    masked = _NOT_PROSE.sub(lambda match: match[0].replace('"', "'"), text)
-    for match in _QUOTED.finditer(masked):
-        quoted = match[match.lastindex or 0]
-        before, after = text[max(0, match.start() - 2000) : match.start()], text[match.end() : match.end() + 2000]
-        yield _Quotation(
-            line + text.count("\n", 0, match.start()), re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", quoted), after, before
-        )
-
-
-def _block_quotation(line: int, text: str, lead: str, credit: str) -> Iterator[_Quotation]:
-    body = re.sub(r"^[ \t>]+", "", text, flags=re.M).strip()
-    if re.match(r"\[!\w+\]|\*\*\w+:?\*\*", body) or _QUOTED.match(body):  # A call-out, or marked in its own right.
-        yield from _marked(line, f"{body} {credit}")
-    else:
-        ending = re.search(
-            r"\n(?:[—–]|--).*\Z|(?:[—–] ?|[(\[])[^()\n]{0,200}\.\w{1,5}[`*_\])]*(?:\([^()]*\))?\.?\Z", body
-        )
-        if quoted := body[: ending.start() if ending else None].strip():
-            yield _Quotation(line, quoted, f"{ending[0] if ending else ''} {credit}", lead)

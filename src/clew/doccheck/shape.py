@@ -7,9 +7,11 @@ from itertools import chain
 from pathlib import Path
 
 from clew import sources
-from clew.doccheck.documents import count_words, expand, missing, read, shown, words
+from clew.doccheck.documents import count_words, expand, missing, read, words
+from clew.doccheck.markdown import Block, blocks, prose
 from clew.text import count, one_line, some
 
+_NUMBERING = re.compile(r"^[#*\s]*(?:\d{1,2}(?:\.\d{1,2})+\.?|(?:\d{1,2}|[IVX]{1,4}|[A-Za-z])[.)])\s")
 _SHINGLE = 3
 _MAX_HOLDERS = 20
 """Of a phrase that many files share, only the first few are remembered, which keeps thousands of files quick."""
@@ -25,9 +27,9 @@ def exists(files: Sequence[str]) -> Iterator[str]:
 
 def headings(file: str, wanted: Sequence[str]) -> Iterator[str]:
     for path in expand([file]):
-        found = _headings(shown(read(path), code="code"))
+        found = _headings(blocks(read(path)))
         for heading in wanted:
-            filled = [has_text for title, has_text in found if _bare(title) == _bare(heading)]
+            filled = [has_text for title, has_text in found if _is_called(title, heading)]
             if not filled:
                 present = some([f"“{one_line(title, 40)}”" for title, _ in found], 8) or "none"
                 yield f"{path}: there is no heading “{heading}”. Add `## {heading.lstrip('# ')}`. It has: {present}."
@@ -35,31 +37,31 @@ def headings(file: str, wanted: Sequence[str]) -> Iterator[str]:
                 yield f"{path}: there is nothing under the heading “{heading}”. Write that section."
 
 
-def _headings(lines: list[str]) -> list[tuple[str, bool]]:
+def _headings(document: Sequence[Block]) -> list[tuple[str, bool]]:
     """Each heading, and whether there is text under it or under its sub-headings."""
     titles: list[str] = []
     filled: set[int] = set()
     above: list[tuple[int, int]] = []
-    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
-        hashes = re.match(r" {0,3}(#{1,6})\s+(.*)", line)
-        underlined = re.match(r" {0,3}\w", line) and not before.strip(" =-") and re.fullmatch("=+|-+", after.strip())
-        if hashes or underlined:
-            level = len(hashes[1]) if hashes else 1 if "=" in after else 2
-            above = [*((outer, index) for outer, index in above if outer < level), (level, len(titles))]
-            titles.append(hashes[2] if hashes else line)
-        elif line.strip(" =-*_"):
+    for block in document:
+        if block.level:
+            above = [*((outer, index) for outer, index in above if outer < block.level), (block.level, len(titles))]
+            titles.append(re.sub(r"\{#[^{}]*\}$", "", prose(block.text)).strip())
+        elif any(map(str.isalnum, block.text)):
             filled.update(index for _, index in above)
     return [(title, index in filled) for index, title in enumerate(titles)]
 
 
-def _bare(title: str) -> list[str]:
-    return words(re.sub(r"^[#*\s]*(?:\d{1,2}(?:\.\d{1,2})+\.?|\d{1,2}[.)])\s", "", title))
+def _is_called(title: str, wanted: str) -> bool:
+    """A number with no stop after it may be numbering, as in `1 Findings`, or part of the name, as in `3 options`."""
+    if not (name := words(_NUMBERING.sub("", wanted))):
+        return title == wanted.strip("# ")
+    return name in (words(title), words(_NUMBERING.sub("", title)), words(re.sub(r"^\**\d{1,2}\s", "", title)))
 
 
 def length(files: Sequence[str], min_words: int | None, max_words: int | None, max_lines: int | None) -> Iterator[str]:
     for path in expand(files):
         text = read(path)
-        size, lines = count_words("\n".join(shown(text))), sources.weigh(text)
+        size, lines = sum(count_words(prose(block.text)) for block in blocks(text)), sources.weigh(text)
         has = f"{path}: it has {count(size, 'word')}"
         if min_words is not None and size < min_words:
             yield f"{has}, and needs {min_words:,}. Add at least {min_words - size:,}."
@@ -75,7 +77,7 @@ def distinct(files: Sequence[str], max_overlap: float) -> Iterator[str]:
     paths, phrases = expand(files), []
     holders: dict[int, list[int]] = {}
     for number, path in enumerate(paths):
-        its_words = words("\n".join(line for line in shown(read(path)) if not line.startswith("#")))
+        its_words = words("\n".join(prose(block.text) for block in blocks(read(path)) if not block.level))
         starts = range(max(1, len(its_words) - _SHINGLE + 1))
         phrases.append(own := {hash(tuple(its_words[start : start + _SHINGLE])) for start in starts})
         shared = Counter(chain.from_iterable(holders.get(phrase, ()) for phrase in own))
