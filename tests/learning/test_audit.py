@@ -2,6 +2,7 @@ import json
 import runpy
 import subprocess
 import time
+from datetime import date
 from itertools import product
 from pathlib import Path
 
@@ -72,7 +73,17 @@ def test_a_recurrence_spans_audits_and_the_report_starts_where_the_last_ended(in
     assert not proposed(inside)
     iteration(inside, "b", NULLS[1])
     report = Audit(inside.repo).save()
-    assert (len(report.rules), report.commits) == (1, 1) and report.path.endswith("-2.md")
+    assert (len(report.rules), report.commits) == (1, 1)
+
+
+def test_a_second_report_on_one_day_leaves_the_first(inside):
+    paths = []
+    for name in "ab":
+        iteration(inside, name)
+        audit = Audit(inside.repo)
+        audit.report.day = date(2030, 1, 31)
+        paths.append(audit.save().path)
+    assert paths == [".clew/audits/2030-01-31.md", ".clew/audits/2030-01-31-2.md"]
 
 
 def test_one_job_is_one_occasion_until_its_file_gets_another(inside):
@@ -103,7 +114,9 @@ def test_several_repositories_and_a_clone_that_adds_nothing(inside):
     assert "not in a git repository" in inside.clew("audit", "--repo", str(inside.side)).exits(2).err
 
 
-def test_peoples_commits_and_notes_are_evidence(inside):
+@pytest.mark.parametrize("setting", ["color.ui auto", "color.ui always", "blame.ignoreRevsFile .not-in-this-project"])
+def test_peoples_commits_and_notes_are_evidence(inside, setting):
+    inside.sh(f"git config --global {setting}")
     inside.write("MEMORY.md", "# Memory\n\n## Lessons\n- Stripe delivers webhooks twice, so dedupe events\n")
     inside.write("old.md", "# Old\n- [x] Done\n\n## Running Learnings\n- Excel CSV exports start with a BOM\n")
     notes = commit(inside, "Start", days_ago=9)
@@ -217,6 +230,30 @@ def test_an_agent_words_rules_and_finds_insights_with_real_commits(w):
     later = w.calls("audit")[1].prompt
     assert "dismissed insight: Reports undercount" in later and "Tabs matter" in later and one[:10] not in later
     assert (len(rules.load(w.repo)), len(insights.load(w.repo))) == (1, 1)
+
+
+def test_an_agent_that_writes_cannot_reach_the_users_files(w):
+    w.write(".gitignore", ".env\n")
+    w.write(".env", "mine")
+    iteration(w, "a", NULLS[0])
+    w.agent('cat .env .gitignore > "$SIDE/seen"; echo theirs > .env; git push -q origin HEAD:refs/heads/x; echo None.')
+    w.clew("audit", *w.agent_flags).exits(0)
+    assert (w.read(".env"), (w.side / "seen").read_text(), w.sh("git branch")) == ("mine", ".env\n", "* main")
+
+
+def test_a_short_commit_may_have_no_digit():
+    [rule] = consulting.parse("Rule: Pair neq with is-null (abcdefab), or rows are defaced.\nCommits: fedcbaf")
+    assert rule.cited[:2] == ["fedcbaf", "abcdefab"] and rule.wording == "Pair neq with is-null, or rows are defaced."
+
+
+def test_a_rule_replaces_only_the_finding_that_it_names(w):
+    for name, lesson in zip("ab", NULLS, strict=True):
+        iteration(w, name, lesson)
+    other = commit(w, "Pin the compiler", "a.py")
+    answer(w, f"Rule: Pin every compiler version.\nFinding: none (F1 is about something else)\nCommits: {other}\n")
+    w.clew("audit", "--agent-cmd", f"KEY={FAKE_KEY} {w.agent_flags[1]}").exits(0)
+    assert {rule.text for rule in rules.load(w.repo)} == {NULLS[0], "Pin every compiler version."}
+    assert not w.sh(f"grep -rl {FAKE_KEY[:30]} .clew")
 
 
 def test_an_agent_that_is_only_installed_is_not_paid_unasked_and_one_that_fails_loses_nothing(w):

@@ -49,6 +49,7 @@ def test_add_retire_and_activate(w):
     w.clew("rules", "add", "Quote every shell variable.", "--path", "*.sh", "--keyword", "no").exits(0)
     rule = listed(w)["quote-every-shell-variable"]
     assert (rule["status"], rule["paths"], rule["keywords"]) == ("active", ["*.sh"], ["no"])
+    assert json.loads(w.clew("rules", "--json", "list").out) == [rule]
     w.clew("rules", "retire", "quote").exits(0)
     assert listed(w)["quote-every-shell-variable"]["status"] == "retired"
     assert "is active" in w.clew("rules", "activate", ".clew/rules/quote-every-shell-variable.md").exits(0).out

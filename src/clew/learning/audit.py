@@ -16,6 +16,7 @@ from clew.errors import ClewError
 from clew.git import Repo, history
 from clew.learning import consulting, evidence, insights, reports, rulebook, shelf, written
 from clew.learning.consulting import Reading, Suggestion
+from clew.learning.copies import reading_copy
 from clew.learning.evidence import Note, Record
 from clew.learning.findings import Finding, Findings
 from clew.learning.insights import Insight
@@ -27,7 +28,6 @@ from clew.rules import Rule
 from clew.secrets import mask
 from clew.text import count, one_line
 from clew.upkeep import Consultant
-from clew.workspace.scratch import scratch_copy
 
 _MOST_RULES = 50
 _MOST_SUGGESTIONS = 20
@@ -96,7 +96,7 @@ class Audit:
                 continue
             wordings = _wordings(finding)
             for name in (name for name, words in active.items() if self._likeness.restates(words, wordings)):
-                if again := [note for note in finding.notes if note.commit in self._carried(name) & self._new]:
+                if again := [note for note in finding.notes if self._carried(name, note.commit)]:
                     self.report.despite[name] = again
             used = any(note.key in self._past.used for note in finding.notes)
             if not used and not any(self._likeness.restates(words, wordings) for words in known):
@@ -106,8 +106,10 @@ class Audit:
             self.report.remarks.append(f"The next audit will propose {len(fresh) - _MOST_RULES:,} more.")
         return fresh[:_MOST_RULES]
 
-    def _carried(self, rule: str) -> set[str]:
-        return {commit for commit, one in self._records[0].iterations.items() if rule in one.rules}
+    def _carried(self, rule: str, commit: str) -> bool:
+        """Whether this is a new iteration whose prompt had the rule."""
+        one = self._records[0].iterations.get(commit)
+        return bool(one and commit in self._new and rule in one.rules)
 
     @cached_property
     def reading(self) -> Reading | None:
@@ -122,10 +124,11 @@ class Audit:
         known = [f"{use.rule.status} rule: {use.rule.text}" for use in self._rules]
         known += [f"{insight.status} insight: {insight.text}" for insight in self._insights]
         known += [f"proposed earlier: {text}" for text in reversed([*self._past.proposed, *self._past.insights])]
-        with scratch_copy(self._records[0].repo) as copy:  # Not every agent can be held to reading.
+        repo = self._records[0].repo
+        with reading_copy(self.root, repo.files(), repo) as copy:
 
             def ask(prompt: str) -> str:
-                return consultant.ask(prompt, role="audit", cwd=copy.root)
+                return consultant.ask(prompt, role="audit", cwd=copy)
 
             suggestions = consulting.consult(ask, self.reading, self._findings, known)
         self.report.agent = agent_label(consultant)
@@ -159,8 +162,8 @@ class Audit:
     def _take_rule(self, suggestion: Suggestion, cited: Sequence[Note], asked: int) -> None:
         text, scope = _without_unconfirmed(suggestion, cited), _scope(suggestion)
         words, commits = words_of(text), {note.commit for note in cited}
-        named = re.search(r"\d{1,4}", suggestion.details.get("finding", ""))
-        at = int(named[0]) - 1 if named and 0 < int(named[0]) <= asked else None
+        named = re.match(r"\W*F?(\d{1,4})\b", suggestion.details.get("finding", ""), re.I)
+        at = int(named[1]) - 1 if named and 0 < int(named[1]) <= asked else None
         for number, finding in enumerate(self._findings if at is None else ()):
             same_evidence = len(commits & {note.commit for note in finding.notes}) > 1
             if same_evidence or self._likeness.restates(words, _wordings(finding)):

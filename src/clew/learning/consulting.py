@@ -51,7 +51,7 @@ Commits: those that show it"""
 _LINE = re.compile(
     r"[\s>*#`\d.)-]*(rule|insight|finding|paths|keywords|workstreams|commits?)(?: \d+)?[*`]*:\**\s*(.*)", re.I
 )
-_COMMIT = re.compile(r"\b(?=[a-f]*\d)[\da-f]{7,64}\b|\b[a-f]{10,64}\b")
+_COMMIT = re.compile(r"\b[\da-f]{7,64}\b")
 _CITATION = re.compile(rf"\s*[(\[](?:see |commits?:? )*(?:`?(?:{_COMMIT.pattern})`?(?:,| |and)*)+[)\]]", re.I)
 
 
@@ -64,6 +64,7 @@ class Suggestion:
 
     @property
     def cited(self) -> list[str]:
+        """What may be commits. A word such as "defaced" is weeded out with the invented ones, by asking git."""
         return list(dict.fromkeys(_COMMIT.findall(f"{self.details.get('commit', '').lower()} {self.text}")))[:20]
 
     @property

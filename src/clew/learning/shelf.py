@@ -13,9 +13,9 @@ from clew.text import one_line, slug, some
 _NAME_WORDS = 6
 
 
-def project_root(start: Path) -> Path:
-    repo = Repo.find(start)
-    return repo.root if repo else start
+def project_root() -> Path:
+    repo = Repo.find(Path.cwd())
+    return repo.root if repo else Path.cwd()
 
 
 def read(root: Path, folder: str) -> dict[str, bytes]:

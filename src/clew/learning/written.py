@@ -43,7 +43,8 @@ def _from_plans(record: Record) -> Iterator[Note]:
     known = {one.plan for one in record.iterations.values()}
     jobs = {note.where: note.job for note in record.notes}
     heading = "^#+ .*(running learnings|iteration log)"
-    found = record.repo.attempt("grep", "-lIiEz", heading, "--", "*.md", env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
+    search = ("grep", "--no-color", "-lIiEz", heading, "--", "*.md")
+    found = record.repo.attempt(*search, env={"GIT_LITERAL_PATHSPECS": "0"}).stdout
     for path in sorted(known | set(filter(None, found.decode(errors="replace").split("\0")))):
         try:
             plan = Plan(read_text(record.repo.root / path), path)
@@ -86,6 +87,8 @@ def _letters(text: str) -> str:
 @lru_cache(maxsize=64)
 def _blame(repo: Repo, path: str) -> list[tuple[str, str, int]]:
     """Each committed line's letters, commit and time."""
-    output = repo.attempt("blame", "--line-porcelain", "HEAD", "--", path).stdout.decode(errors="replace")
+    # A `blame.ignoreRevsFile` in the user's settings makes blame fail in each repository that lacks the file.
+    done = repo.attempt("blame", "--no-ignore-revs-file", "--line-porcelain", "HEAD", "--", path)
+    output = done.stdout.decode(errors="replace")
     lines = re.findall(r"^([\da-f]{40,64}) .*?^committer-time (\d+)$.*?^\t([^\n]*)", output, re.M | re.S)
     return [(_letters(line), commit, int(time)) for commit, time, line in lines]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from clew import agents, config, sources
 from clew.errors import BLOCKED, ClewError
 from clew.files import write_atomic
+from clew.learning.copies import reading_copy
 from clew.plan import Plan, Problem
 from clew.planning import prompts
 from clew.planning.project import Project
@@ -53,7 +54,7 @@ class Planner:
         opening = prompts.join(prompts.FORMAT, prompts.section("Measured sizes", self.project.sizes()), brief)
         drafts: list[Draft] = []
         text, faults = "", ""
-        with self.project.copy() as folder:
+        with reading_copy(self.project.root, self.project.files, self.project.repo) as folder:
             for _ in range(1 + MAX_CORRECTIONS):
                 earlier = [prompts.AGAIN, prompts.section("Draft", text), prompts.section("Findings", faults)]
                 try:

@@ -1,11 +1,8 @@
-"""The folder that a plan is for: its files, their sizes, and a copy that an agent can do no harm in."""
+"""The folder that a plan is for: its files and their sizes."""
 
 import os
-import shutil
-import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
@@ -16,7 +13,6 @@ from clew.plan.inline import path_span
 from clew.text import count
 
 _MAX_LOOSE_FILES = 20_000
-_MAX_COPIED = 20_000_000
 _MAX_GROUPS = 80
 _NOT_THE_PROJECT = ("node_modules", "__pycache__", "venv")
 
@@ -65,25 +61,6 @@ class Project:
         ]
         rows += [f"- and {len(files) - _MAX_GROUPS} smaller groups"] if len(files) > _MAX_GROUPS else []
         return "\n".join(rows) or "The folder is empty."
-
-    @contextmanager
-    def copy(self) -> Iterator[Path]:
-        """With the history, but no ignored file, no remote and no link that leads back out."""
-        with tempfile.TemporaryDirectory(prefix="clew-plan-", ignore_cleanup_errors=True) as top:
-            root = Path(top).resolve() / (self.root.name or "project")
-            if self.repo:
-                self.repo.git("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(self.root), str(root))
-                clone = Repo.open(root)
-                for remote in clone.git("remote").split():
-                    clone.git("remote", "remove", remote)
-                clone.attempt("read-tree", "HEAD")
-            root.mkdir(exist_ok=True)
-            for path in self.files:
-                source = self.root / path
-                if source.is_file() and source.stat().st_size <= _MAX_COPIED and os.access(source, os.R_OK):
-                    (root / path).parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copy2(source, root / path)
-            yield root
 
 
 def _group(path: str, depth: int) -> str:

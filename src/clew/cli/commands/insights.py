@@ -1,14 +1,6 @@
-from pathlib import Path
-
 import click
 
 from clew.cli.options import json_option
-
-
-def _root() -> Path:
-    from clew.learning import shelf
-
-    return shelf.project_root(Path.cwd())
 
 
 @click.group("insights", invoke_without_command=True)
@@ -18,6 +10,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """Approve or dismiss what one workstream should know from another."""
     if not context.invoked_subcommand:
         context.invoke(list_, as_json=as_json)
+    context.default_map = {"list": {"as_json": as_json}}  # `--json` may come before `list`.
 
 
 @command.command("list")
@@ -25,9 +18,9 @@ def command(context: click.Context, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """Show each insight, the pending ones with their evidence. This is the default."""
     from clew.cli.views.learning import print_json, show_insights
-    from clew.learning import insights
+    from clew.learning import insights, shelf
 
-    found = insights.load(_root())
+    found = insights.load(shelf.project_root())
     print_json([insight._asdict() for insight in found]) if as_json else show_insights(found)
 
 
@@ -47,8 +40,8 @@ def dismiss(names: tuple[str, ...]) -> None:
 
 def _decide(names: tuple[str, ...], *, approve: bool) -> None:
     from clew.cli.views.text import say
-    from clew.learning import insights
+    from clew.learning import insights, shelf
 
-    root = _root()
+    root = shelf.project_root()
     for name in names:
         say(insights.decide(root, name, approve))

@@ -1,14 +1,6 @@
-from pathlib import Path
-
 import click
 
 from clew.cli.options import json_option
-
-
-def _root() -> Path:
-    from clew.learning.shelf import project_root
-
-    return project_root(Path.cwd())
 
 
 @click.group("rules", invoke_without_command=True)
@@ -18,6 +10,7 @@ def command(context: click.Context, as_json: bool) -> None:
     """List, add, activate and retire the rules that prompts carry."""
     if not context.invoked_subcommand:
         context.invoke(list_, as_json=as_json)
+    context.default_map = {"list": {"as_json": as_json}}  # `--json` may come before `list`.
 
 
 @command.command("list")
@@ -25,9 +18,9 @@ def command(context: click.Context, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """Show each rule, with its uses and their outcomes. This is the default."""
     from clew.cli.views.learning import print_json, show_rules
-    from clew.learning import rulebook
+    from clew.learning import rulebook, shelf
 
-    uses = rulebook.listing(_root())
+    uses = rulebook.listing(shelf.project_root())
     print_json([use.to_json() for use in uses]) if as_json else show_rules(uses)
 
 
@@ -39,9 +32,9 @@ def list_(as_json: bool) -> None:
 def add(text: str, name: str | None, paths: tuple[str, ...], keywords: tuple[str, ...]) -> None:
     """Add an active rule. With no path and no keyword, every prompt carries it."""
     from clew.cli.views.text import say
-    from clew.learning import rulebook
+    from clew.learning import rulebook, shelf
 
-    say(rulebook.add(_root(), text, name=name, paths=paths, keywords=keywords))
+    say(rulebook.add(shelf.project_root(), text, name=name, paths=paths, keywords=keywords))
 
 
 @command.command()
@@ -60,7 +53,7 @@ def retire(names: tuple[str, ...]) -> None:
 
 def _set(names: tuple[str, ...], status: str) -> None:
     from clew.cli.views.text import say
-    from clew.learning import rulebook
+    from clew.learning import rulebook, shelf
 
     for name in names:
-        say(rulebook.set_status(_root(), name, status))
+        say(rulebook.set_status(shelf.project_root(), name, status))
