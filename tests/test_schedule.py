@@ -40,6 +40,7 @@ def test_a_long_path_is_cut_to_fit_and_keys_are_never_printed(w):
     ran = w.clew("schedule", "--on", "Fri").exits(0)
     assert ran.out.startswith("0 2 * * 5 ") and len(ran.out) < 1000 and f"{w.side}/bin" in ran.out
     assert FAKE_KEY not in ran.text and "ANTHROPIC_API_KEY is not passed on" in ran.err
+    assert f"{w.side}/folder-0:" in ran.out and "folder-29" not in ran.out and "its PATH leaves out" in ran.err
 
 
 @pytest.mark.parametrize(
@@ -95,6 +96,21 @@ def test_the_workflow_installs_the_agent_and_names_its_key(w):
     assert "@google/gemini-cli" in install["run"] and run["env"] == {"GEMINI_API_KEY": "${{ secrets.GEMINI_API_KEY }}"}
 
 
+@pytest.mark.parametrize(
+    ("arguments", "wanted"),
+    [
+        (["run"], ["codex", "gemini"]),
+        (["run", "--agent-cmd", "mine", "--reviewer", "claude"], ["claude"]),
+        (["audit"], []),
+        (["audit", "--agent", "codex"], ["codex"]),
+    ],
+)
+def test_the_workflow_installs_the_agents_that_will_be_called(w, arguments, wanted):
+    w.setup(plan(boxes(1) + "  - Agent: `gemini`\n", "- Agent: `codex`"))
+    out = w.clew("schedule", "--as", "github", *arguments).exits(0).out
+    assert re.findall(r"npm install .*/(claude|codex|gemini)", out) == wanted
+
+
 def test_a_loop_runs_from_its_line(w):
     w.setup("unused", 'touch grown; echo "Result: done"', {"PROMPT.md": "Grow.\n"})
     line = w.clew("schedule", "loop", "PROMPT.md", "--until", "test -e grown", "--agent-cmd", f"SIDE={w.side} agent")
@@ -103,6 +119,6 @@ def test_a_loop_runs_from_its_line(w):
 
 
 def test_the_audit_is_weekly(inside):
-    job = schedule.job_for(["audit"], "6:30", None, None, None)
+    job = schedule.job_for(["audit"], "6:30", None, {})
     assert schedule.cron(job).startswith("30 6 * * 1 ") and "Persistent=true" in schedule.systemd(job)
     assert "git commit" in yaml.safe_load(schedule.github(job))["jobs"]["clew"]["steps"][4]["run"]

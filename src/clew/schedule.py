@@ -6,18 +6,24 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
+from clew import agents, config
 from clew.errors import CONTINUE, ClewError
+from clew.files import read_bytes
 from clew.git import Repo
-from clew.text import slug
+from clew.plan import Plan
+from clew.secrets import mask
+from clew.text import slug, some
 
 DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _MAX_CRON_LINE = 990
 """Debian's cron reads no more than 1,000 characters of a command."""
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_ALWAYS_ON_PATH = (os.path.dirname(sys.executable), "/usr/local/bin", "/usr/bin", "/bin")
 # Where programs find their settings and logins. Keys and proxies, which may hold passwords, are never printed.
 _CARRIED = ("HOME", "USER", "LANG", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME")
 _KEYS = {
@@ -38,8 +44,14 @@ class Job:
     minute: int
     day: str | None
     """None for every day."""
-    agent: str | None
-    """None for a plain command."""
+    agents: list[str]
+    """The CLIs that it will call."""
+    command: str | None
+    """The plain command that is its agent, if any."""
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys(key for agent in self.agents for key in _KEYS[agent]))
 
     @property
     def name(self) -> str:
@@ -51,10 +63,8 @@ class Job:
         return f"{self.minute} {self.hour} * * {DAYS.index(self.day) if self.day else '*'}"
 
 
-def job_for(arguments: list[str], at: str, day: str | None, agent: str | None, agent_cmd: str | None) -> Job:
-    from clew import agents, config
-    from clew.secrets import mask
-
+def job_for(arguments: list[str], at: str, day: str | None, given: Mapping[str, Any]) -> Job:
+    """`given` is what the command itself made of its arguments."""
     if not (time := re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", at.strip())):
         raise ClewError(f"--at {at} is not a time of day.", "Write it as 02:30.")
     repo = Repo.open(Path.cwd())
@@ -63,21 +73,49 @@ def job_for(arguments: list[str], at: str, day: str | None, agent: str | None, a
     if mask(line := " ".join(arguments)) != line:
         raise ClewError("The command holds a secret, which a schedule would store as plain text.", "Use a script.")
     settings = config.load(repo.root)
-    plain = agent_cmd or (settings.agent_cmd and not agent)
-    name = None if plain else agent or settings.agent or next(iter(agents.installed()), "claude")
+    command = given.get("agent_cmd") or (None if given.get("agent") else settings.agent_cmd)
     day = day or ("mon" if arguments[0] == "audit" else None)
-    return Job(repo, Path.cwd(), arguments, int(time[1]), int(time[2]), day, name if name in _KEYS else None)
+    names = _agents(arguments[0], given, settings)
+    return Job(repo, Path.cwd(), arguments, int(time[1]), int(time[2]), day, names, command)
+
+
+def _agents(kind: str, given: Mapping[str, Any], settings: config.Config) -> list[str]:
+    """As the command will choose them: by its flags, then the plan, then the settings."""
+    if kind == "audit":  # With nobody to ask, it uses no agent that is only installed.
+        unused = given.get("no_agent") or given.get("agent_cmd")
+        return [name for name in [given.get("agent") or settings.agent] if name in _KEYS and not unused]
+    usual = None if settings.agent_cmd else settings.agent or next(iter(agents.installed()), "claude")
+    names = [usual]
+    if kind == "run":
+        plan = Plan.read(given["plan"])
+        names = [plan.outline.fields.agent or usual, *(part.fields.agent for part in plan.keyed.values())]
+    else:
+        read_bytes(given["file"])
+    if given.get("agent") or given.get("agent_cmd"):
+        names = [given.get("agent")]
+    names += [given.get("reviewer") or settings.reviewer, given.get("fallback") or settings.fallback]
+    return [name for name in dict.fromkeys(names) if name and name in _KEYS]
 
 
 def cron(job: Job) -> str:
+    return f"{job.cron_time} {_fitted(job)[0]}"
+
+
+def _fitted(job: Job) -> tuple[str, list[str]]:
+    """Cron's command, and the folders that had to go from its PATH: the last ones that hold no known program."""
     log = job.repo.store / f"{job.name}.log"
-    for lean in (False, True):
-        settings = " ".join(f"{name}={_for_cron(value)}" for name, value in _variables(job, lean).items())
-        command = " ".join(map(_for_cron, [*_program(), *job.arguments]))
-        store, target = (_for_cron(os.path.relpath(path, job.folder)) for path in (log.parent, log))
+    store, target = (_for_cron(os.path.relpath(path, job.folder)) for path in (log.parent, log))
+    command = " ".join(map(_for_cron, [*_program(), *job.arguments]))
+    known = [*job.agents, *(job.command or "").split(), "clew", "git", "node", "python3", "bash", "cargo", "go"]
+    needed = {os.path.dirname(program) for name in known if (program := shutil.which(name))}
+    folders = _path()
+    spare = [each for each in folders if each.rstrip("/") not in {*needed, *_ALWAYS_ON_PATH}]
+    for kept in range(len(spare), -1, -1):
+        variables = _variables([each for each in folders if each not in spare[kept:]])
+        settings = " ".join(f"{name}={_for_cron(value)}" for name, value in variables.items())
         line = f"cd {_for_cron(str(job.folder))} && mkdir -p {store} && {settings} {command} </dev/null >>{target} 2>&1"
         if len(os.fsencode(line)) <= _MAX_CRON_LINE:
-            return f"{job.cron_time} {line}"
+            return line, spare[kept:]
     raise ClewError("The line would be too long for cron.", "Use --as systemd, or shorten the command.")
 
 
@@ -96,7 +134,7 @@ def systemd(job: Job) -> str:
         f"# ~/.config/systemd/user/{unit}.service",
         *("[Unit]", f"Description=clew {job.name}", "", "[Service]", "Type=oneshot"),
         f"WorkingDirectory={str(job.folder).replace('%', '%%')}/",
-        *(f"Environment={quoted(f'{name}={value}')}" for name, value in _variables(job, lean=False).items()),
+        *(f"Environment={quoted(f'{name}={value}')}" for name, value in _variables(_path()).items()),
         f"ExecStart=/usr/bin/env {' '.join(quoted(word).replace('$', '$$') for word in [*_program(), *job.arguments])}",
         *(f"SuccessExitStatus={CONTINUE}", "KillMode=mixed", ""),
         f"# ~/.config/systemd/user/{unit}.timer",
@@ -124,8 +162,8 @@ def github(job: Job) -> str:
     steps = [*([f"cd {shlex.quote(folder)}"] if folder != "." else []), f"{command} || [ $? = {CONTINUE} ]"]
     if job.arguments[0] == "audit":
         steps += ["git add --all", 'git diff --cached --quiet || git commit -m "Record the audit"']
-    install = [import_module(f"clew.agents.{job.agent}").AGENT.install] if job.agent else []
-    keys = [f"{key}: ${{{{ secrets.{key} }}}}" for key in _KEYS.get(job.agent or "", ())]
+    install = [import_module(f"clew.agents.{agent}").AGENT.install for agent in job.agents]
+    keys = [f"{key}: ${{{{ secrets.{key} }}}}" for key in job.keys]
     return _WORKFLOW.format(
         name=job.name,
         time=job.cron_time,
@@ -184,9 +222,8 @@ jobs:
 
 def advice(job: Job, form: str) -> list[str]:
     """What to do with what was printed."""
-    keys = _KEYS.get(job.agent or "", ())
     if form == "github":
-        secret = f", and the secret {' or '.join(keys)}" if keys else ""
+        secret = "".join(f", and the secret {' or '.join(_KEYS[agent])}" for agent in job.agents)
         return [
             "Save this as the file that its first line names.",
             f"Set the repository variable CLEW_SOURCE to git+ and the URL of clew's repository{secret}.",
@@ -194,6 +231,8 @@ def advice(job: Job, form: str) -> list[str]:
         ]
     if form == "cron":
         lines = [f"Add this line with `crontab -e`. Its output goes to {job.repo.store / job.name}.log."]
+        if left_out := _fitted(job)[1]:
+            lines.append(f"To fit, its PATH leaves out {some(left_out)}. If a check needs those, use --as systemd.")
     else:
         unit = unit_name(job)
         lines = [
@@ -201,10 +240,9 @@ def advice(job: Job, form: str) -> list[str]:
             f"  systemctl --user daemon-reload && systemctl --user enable --now {unit}.timer && loginctl enable-linger",
             f"Its output: journalctl --user -u {unit}",
         ]
-    lines += [f"{key} is not passed on. Log the agent in, or set it there." for key in keys if os.environ.get(key)]
-    if job.agent and not shutil.which(job.agent) and job.arguments[0] != "audit":
-        lines.append(f"`{job.agent}` is not on PATH. Install it, then print this again.")
-    return lines
+    lines += [f"{key} is not passed on. Log the agent in, or set it there." for key in job.keys if os.environ.get(key)]
+    absent = (agent for agent in job.agents if not shutil.which(agent))
+    return lines + [f"`{agent}` is not on PATH. Install it, then print this again." for agent in absent]
 
 
 def _program() -> list[str]:
@@ -212,18 +250,12 @@ def _program() -> list[str]:
     return [str(script)] if script.is_file() else [sys.executable, "-P", "-m", "clew"]
 
 
-def _variables(job: Job, lean: bool) -> dict[str, str]:
-    """Today's PATH, since gates need their programs too. If that is too long, only the folders of the known ones."""
-    folders = os.environ.get("PATH", "").split(os.pathsep)
-    if lean:
-        programs = (
-            shutil.which(name) for name in (job.agent or "git", "git", "node", "python3", "bash", "cargo", "go")
-        )
-        needed = {os.path.dirname(program) for program in programs if program}
-        folders = [folder for folder in folders if folder.rstrip("/") in needed]
-    folders += [os.path.dirname(sys.executable), *_SYSTEM_PATH]
-    usable = dict.fromkeys(
-        each for each in folders if os.path.isabs(each) and os.path.isdir(each) and each.isprintable()
-    )
+def _path() -> list[str]:
+    """Today's PATH, since gates need their programs too."""
+    folders = dict.fromkeys([*os.environ.get("PATH", "").split(os.pathsep), *_ALWAYS_ON_PATH])
+    return [each for each in folders if os.path.isabs(each) and os.path.isdir(each) and each.isprintable()]
+
+
+def _variables(path: list[str]) -> dict[str, str]:
     carried = {name: os.environ[name] for name in _CARRIED if os.environ.get(name, "\n").isprintable()}
-    return {"PATH": os.pathsep.join(usable), **carried}
+    return {"PATH": os.pathsep.join(path), **carried}

@@ -23,8 +23,6 @@ def command(context: click.Context, form: str, at: str, day: str | None, argumen
     """
     from clew import schedule
     from clew.cli.views.text import say
-    from clew.files import read_bytes
-    from clew.plan import Plan
 
     name, *rest = arguments if arguments and arguments[0] in _JOBS else ("run", *arguments)
     # Parsed now by the command itself, so that a slip shows today and not in the night.
@@ -32,10 +30,6 @@ def command(context: click.Context, form: str, at: str, day: str | None, argumen
     assert isinstance(root.command, click.Group)
     target = root.command.get_command(root, name) or context.fail(f"There is no command `{name}`.")
     given = target.make_context(name, list(rest), parent=root).params
-    if name == "run":
-        Plan.read(given["plan"])
-    elif given.get("file"):
-        read_bytes(given["file"])
-    job = schedule.job_for([name, *rest], at, day, given.get("agent"), given.get("agent_cmd"))
+    job = schedule.job_for([name, *rest], at, day, given)
     say({"cron": schedule.cron, "systemd": schedule.systemd, "github": schedule.github}[form](job))
     say(("\n" + "\n".join(schedule.advice(job, form)), "dim"), err=True)
