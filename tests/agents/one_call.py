@@ -16,6 +16,6 @@ if __name__ == "__main__":
     if "session" in options:
         options["session"] = Session(options["session"])
     confine = sandbox(Path(tempfile.mkdtemp(dir=output.parent)), []) if options.pop("sandbox", False) else None
-    request = Request(**{"prompt": "Do the task.", "role": "work", "cwd": Path.cwd(), "timeout": 200} | options)
+    request = Request(**{"prompt": "Do the task.", "role": "work", "cwd": Path.cwd(), "timeout": 400} | options)
     with Guardian(confine=confine) as guardian:
         output.write_bytes(pickle.dumps(call(choose(name, None, Config()), request, guardian)))

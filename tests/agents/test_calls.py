@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from clew.agents import NAMES, Probe, Request, Session, ask, call, choose, installed, probe
+from clew.agents.watch import Watch
 from clew.config import Config
 from clew.errors import ClewError
 from clew.process import Guardian
@@ -147,7 +148,8 @@ def test_a_price_stands_in_only_for_a_missing_cost(inside):
 
 
 def test_a_call_that_ends_over_its_budget_has_still_finished(inside):
-    assert run(inside, f"cat {SUCCESS}; sleep .3", "claude", max_cost=0.01, max_tokens=5).ending == "finished"
+    at_once = f"sed -n '2p;$p' {SUCCESS} > short; cat short"  # One write to a pipe, so that no reader sees half.
+    assert run(inside, f"{at_once}; sleep .3", "claude", max_cost=0.01, max_tokens=5).ending == "finished"
 
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
@@ -163,7 +165,14 @@ def test_one_refusal_that_is_recovered_from_is_no_outage(inside):
 def test_endless_retries_are_an_outage(inside):
     retry = 'sed -n 2p "$STREAMS/server-500.jsonl"'
     assert run(inside, f"while :; do {retry}; done", "claude").outage.kind == "overload"
-    assert run(inside, f"{retry}; {HANG}", "claude", timeout=1.5).outage.kind == "overload"
+
+
+def test_a_timeout_during_retries_is_an_outage(inside):
+    inside.agent("", "claude")
+    stream = choose("claude", None, Config()).stream(inside.side)
+    stream.stdout((STREAMS / "claude/server-500.jsonl").read_bytes().splitlines(keepends=True)[1])
+    watch = Watch(stream, Request("x", "work", inside.repo, timeout=-1), ["claude"], print, bool)
+    assert watch.tick() and watch.outcome().outage.kind == "overload"
 
 
 def test_overage(inside):
@@ -211,6 +220,17 @@ def test_a_sandbox_is_told_the_clis_own_folders(inside):
     with Guardian(confine=lambda argv, cwd, paths: writable.extend(paths) or list(argv)) as guardian:
         call(choose("claude", None, Config()), Request("x", "work", inside.repo), guardian)
     assert inside.home / ".claude" in writable
+
+
+def test_gemini_is_given_the_policies_from_all_of_its_settings(inside):
+    inside.write(inside.home / ".gemini/settings.json", '// Mine\n{"policyPaths": ["~/a", /* "b", */ "$SIDE//c"]}')
+    inside.write(".gemini/settings.json", '{"policyPaths": ["project", "~/a", 7]}')
+    inside.write(inside.side / "system.json", '{"policyPaths": ["/system"]}')
+    inside.write(inside.side / "system-defaults.json", "not JSON")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH", f"{inside.side}/system.json")
+        given = run(inside, r"printf '%s\n' $@ | sed -n s/--policy=//p", "gemini").text.split()
+    assert given[:-1] == [f"{inside.home}/a", f"{inside.side}//c", "project", "/system"]
 
 
 def test_opencode_keeps_a_database_that_holds_a_login(inside):

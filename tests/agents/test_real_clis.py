@@ -18,6 +18,8 @@ pytestmark = pytest.mark.outside
 each_cli = pytest.mark.parametrize("cli", NAMES)
 
 DONE = {"say": "Made it.\n\nResult: done"}
+TOO_LATE = DONE | {"delay": 120}
+"""The CLI waits here for clew to cut it off, however slow clew is. If clew does not, the call finishes."""
 SUBSCRIPTION = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
 
 
@@ -102,7 +104,7 @@ def test_read_access_reads_but_cannot_write(w, cli):
     ("cli", "tools", "model"),
     [
         ("claude", "Read, Bash(touch yes)", "other"),
-        ("gemini", "read_file, run_shell_command(touch yes)", "gemini-2.5-flash-lite"),
+        ("gemini", "read_file, run_shell_command(touch yes), run_shell_command(echo 😀)", "gemini-2.5-flash-lite"),
         ("opencode", "read, bash(touch yes)", "mock/m"),
     ],
 )
@@ -114,16 +116,16 @@ def test_tools_and_model(w, cli, tools, model):
 
 @each_cli
 def test_a_call_past_its_tokens_is_cut_off(w, cli):
-    turns = [{"shell": "sleep .5", "usage": {"input": 1000}, "times": "forever"}]
-    reply, requests = call(w, cli, turns, max_tokens=2500)
-    assert reply.ending == "budget" and reply.usage.input_tokens >= 3000 and len(requests) < 10 and w.clean()
+    turns = [{"shell": "true", "usage": {"input": 1000, "output": 10}, "times": 3}, TOO_LATE]
+    reply, _ = call(w, cli, turns, max_tokens=2500)
+    assert (reply.ending, reply.usage.input_tokens) == ("budget", 3000) and w.clean(), reply.transcript
     assert bool(reply.usage.cost_usd) == (cli in ("claude", "opencode"))
 
 
 @each_cli
 def test_expired_login(w, cli):
-    reply, requests = call(w, cli, forever(401))
-    assert reply.outage.kind == "login" and len(requests) <= 4
+    reply, _ = call(w, cli, [{"error": 401, "times": 3}, TOO_LATE])
+    assert reply.outage and reply.outage.kind == "login", reply.transcript
 
 
 @each_cli
@@ -168,9 +170,19 @@ def test_gemini_keeps_the_users_rules_but_not_its_own_notes(w):
     assert "USER-MARK" in sent and "MEMORY-MARK" not in sent and w.clean()
 
 
+def test_gemini_keeps_the_rules_that_its_settings_name(w):
+    for folder, command in ((w.home, "touch"), (w.repo, "mkdir")):
+        rule = f'toolName="run_shell_command",commandPrefix="{command}",decision="deny",priority=9'
+        w.write(folder / "rules/a.toml", f"rule=[{{{rule}}}]")
+    w.write(w.home / ".gemini/settings.json", "// Mine\n" + json.dumps(real_clis.GEMINI | {"policyPaths": ["~/rules"]}))
+    w.write(".gemini/settings.json", '{"policyPaths": ["rules"]}')
+    call(w, "gemini", [{"shell": "touch a"}, {"shell": "mkdir b"}, {"shell": "echo > c"}, DONE])
+    assert w.sh("ls").split() == ["c", "rules"]
+
+
 def test_claude_is_cut_off_in_paid_overage(w):
     headers = limit_headers("rejected", int(time.time()) + 3600, overage_status="allowed")
-    reply, _ = call(w, "claude", [{"shell": "sleep 5; touch late", "headers": headers}, DONE], SUBSCRIPTION)
+    reply, _ = call(w, "claude", [{"shell": "sleep 100; touch late", "headers": headers}, DONE], SUBSCRIPTION)
     assert reply.outage.kind == "overage" and w.clean()
 
 
@@ -187,8 +199,8 @@ def test_claude_requests_are_lean(w):
 
 
 def test_opencode_is_not_left_in_an_overflow_loop(w):
-    reply, requests = call(w, "opencode", [{"shell": "true"}, *forever("context")])
-    assert reply.ending == "overflow" and len(requests) < 20
+    reply, _ = call(w, "opencode", [{"shell": "true"}, {"error": "context", "times": 4}, TOO_LATE])
+    assert reply.ending == "overflow", reply.transcript
 
 
 @each_cli

@@ -110,6 +110,8 @@ def test_steps(text):
 @pytest.mark.parametrize(
     ("text", "verdict"),
     [
+        ("Verdict: pass\nResult: blocked\nQuestion: Where is the diff?", None),
+        ("Verdict: pass\nBLOCKED_NEED_HUMAN", None),
         ("Verdict: pass", "pass"),
         ("**Verdict: PASS**", "pass"),
         ("Verdict: pass - the guide covers both", "pass"),

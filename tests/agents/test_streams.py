@@ -1,6 +1,7 @@
 """Every recorded stream of the four CLIs, replayed through a stand-in of the same name."""
 
 import json
+import time
 from datetime import datetime
 
 import pytest
@@ -181,6 +182,19 @@ def test_causes(message, status, kind):
     assert getattr(classify(message, status), "kind", None) == kind
 
 
-def test_a_stated_wait_gives_the_reset():
-    outage = classify("You have exhausted your capacity on this model. Your quota will reset after 2h10m5s.")
-    assert outage.kind == "limit" and outage.resets_at == pytest.approx(datetime.now().timestamp() + 7805, abs=30)
+@pytest.mark.parametrize(
+    ("stated", "seconds"),
+    [
+        ("Your quota will reset after 2h10m5s.", 7805),
+        ("Please retry in 539.477544ms.", 0.539477544),
+        ("Please retry in 23.5s. Details follow.", 23.5),
+        ("Try again in 5 minutes. See the pricing page.", 300),
+        ("It will reset in 1 day, 2 hours and 10 minutes.", 94_200),
+        ("It resets in 1 month.", None),
+        ("Retry after 99999999999999 days.", None),
+    ],
+)
+def test_a_stated_wait_gives_the_reset(stated, seconds):
+    before, outage, after = time.time(), classify(f"You exceeded your current quota. {stated}"), time.time()
+    assert outage.kind == "limit"
+    assert before + seconds <= outage.resets_at <= after + seconds if seconds else outage.resets_at is None

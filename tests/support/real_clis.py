@@ -61,7 +61,7 @@ SETTINGS = {
 }
 
 
-def run(w, cli, conversations, argv, *, env=None, seconds=300):
+def run(w, cli, conversations, argv, *, env=None, seconds=600):
     """Returns the command's `Ran`, and the mock's log of model requests. In `env`, None removes a variable.
 
     A settings file that the test has already written in the world's home is left alone.

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import ClassVar
 
@@ -19,6 +20,7 @@ _WRITERS = (_SHELL, "write_file", "replace")
 _PRIVATE = ("tmp", "history", "projects.json")
 """Where it keeps its sessions and its notes to itself."""
 _OTHER_PUSHES = r'git -[^;&|]* push[ "]|\w+=[^;&|]* git push[ "]'
+_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|$)', re.S)
 _NOT_LOGGED_IN = 41
 _STATUS_BY_EXIT = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504, 529)}
 
@@ -36,11 +38,10 @@ class Gemini(Agent):
 
     def launch(self, request: Request, scratch: Path) -> Launch:
         policy = scratch / "policy.toml"
-        policy.write_text(_policy(request), encoding="utf-8")
+        policy.write_text(_policy(request), encoding="utf-8", errors="replace")
         argv = ["gemini", "-o", "stream-json", "--approval-mode", "default" if request.access == "read" else "yolo"]
         # The flag replaces the user's own policies, so they are named again.
-        theirs = [words(path) for path in items(_settings(), "policyPaths")] or [f"{_home()}/.gemini/policies"]
-        argv += [f"--policy={path}" for path in (*theirs, policy)]
+        argv += [f"--policy={path}" for path in (*_their_policies(request.cwd), policy)]
         if request.model:
             argv += [f"--model={request.model}"]
         _borrow_home(scratch)
@@ -64,9 +65,22 @@ def _home() -> Path:
     return folder("GEMINI_CLI_HOME", "")
 
 
-def _settings() -> object:
-    with contextlib.suppress(OSError, ValueError):
-        return json.loads((_home() / ".gemini/settings.json").read_bytes())
+def _their_policies(root: Path) -> list[str]:
+    """It joins the lists in all of its settings files. Left to itself, it would take `~` for the borrowed home."""
+    usual = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
+    system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{usual}/settings.json")
+    defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json")
+    files = (defaults, _home() / ".gemini/settings.json", root / ".gemini/settings.json", system)
+    listed = [os.path.expandvars(words(path)) for file in files for path in items(_settings(file), "policyPaths")]
+    paths = [f"{_home()}{path[1:]}" if path.partition("/")[0] == "~" else path for path in listed if path]
+    return list(dict.fromkeys(paths)) or [f"{_home()}/.gemini/policies"]
+
+
+def _settings(file: Path) -> object:
+    """JSON, with comments."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
+        return json.loads(_STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text))
     return None
 
 
@@ -93,7 +107,9 @@ def _policy(request: Request) -> str:
     elif request.access == "workspace":
         rules.append(deny | {"toolName": _SHELL, "commandPrefix": PUBLISHING})
         rules.append(deny | {"toolName": _SHELL, "commandRegex": _OTHER_PUSHES})
-    tables = ("".join(f"{key} = {json.dumps(value)}\n" for key, value in rule.items()) for rule in rules)
+    # TOML refuses JSON's escapes for an emoji, and without its policy Gemini CLI allows everything.
+    as_toml = json.JSONEncoder(ensure_ascii=False).encode
+    tables = ("".join(f"{key} = {as_toml(value)}\n" for key, value in rule.items()) for rule in rules)
     return "".join(f"[[rule]]\n{table}" for table in tables)
 
 

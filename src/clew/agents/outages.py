@@ -23,7 +23,8 @@ _BY_WORDS: dict[OutageKind, str] = {
     "network": r"ECONN|ENOTFOUND|EAI_AGAIN|ETIMEDOUT|E(?:NET|HOST)UNREACH|fetch failed|(?:cannot|unable to) connect"
     r"|connection (?:failed|refused|reset|error|closed)|error sending request|stream disconnected|request timed out",
 }
-_WAIT = re.compile(r"(?:try again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*,? ?)+)", re.I)
+_SPAN = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(ms|milliseconds?|[dhms][a-z]*)", re.I)
+_WAIT = re.compile(rf"(?:try again|retry|resets?) (?:in|after) ((?:{_SPAN.pattern},? ?(?:and )?)+)", re.I)
 
 
 def overflowed(message: str) -> bool:
@@ -54,5 +55,11 @@ def _kind(message: str, status: int) -> OutageKind | None:
 
 def _reset(message: str) -> float | None:
     wait = _WAIT.search(message)
-    seconds = units.parse_duration(wait[1].replace(",", "")) if wait else None
-    return time.time() + seconds if seconds else None
+    spans = [_seconds(*span) for span in _SPAN.findall(wait[1])] if wait else []
+    return time.time() + sum(spans) if any(spans) else None
+
+
+def _seconds(number: str, unit: str) -> float:
+    if unit.lower().startswith(("ms", "milli")):
+        return float(number) / 1000
+    return units.parse_duration(number + unit) or 0

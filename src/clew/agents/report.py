@@ -88,12 +88,14 @@ def parse_report(text: str) -> Report:
 
     results = [entry.values[0] for entry in entries if entry.name == "result"]
     result = _RESULTS.get(_choice(results[-1])[0]) if results else None
+    result = "blocked" if signal and signal[1] == "BLOCKED_NEED_HUMAN" else result
+    verdict = _verdict(entries)
     return Report(
-        "blocked" if signal and signal[1] == "BLOCKED_NEED_HUMAN" else result,
+        result,
         one_line(" ".join(values("summary")), _MAX_VALUE),
         *(values("learning"), values("decision"), values("deadend"), values("handoff")),
         *(values("followup"), values("question"), values("step")),
-        _verdict(entries),
+        None if (result, verdict) == ("blocked", "pass") else verdict,  # It could not finish its review.
     )
 
 

@@ -16,8 +16,8 @@ from clew.usage import Usage
 
 LINGER = 10.0
 """Seconds that a CLI may outlive its closing event."""
-_LAST_WORDS = 2.0
-"""Seconds that an interrupted CLI gets to say what it has cost."""
+_LAST_WORDS = 8.0
+"""Seconds that an interrupted CLI gets to say what it has cost. It needs few, but the machine may be very busy."""
 _NEWS_EVERY = 0.2
 
 
