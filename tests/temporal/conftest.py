@@ -21,28 +21,45 @@ class Server:
     """`temporal server start-dev`, on the loopback address only."""
 
     def __init__(self, home):
-        port = free_port()
+        port, self._mark, self.log = free_port(), f"mark-{os.urandom(8).hex()}", home / "log"
         self.address, self._env = f"127.0.0.1:{port}", {"HOME": str(home)}
         line = [TEMPORAL, "server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", str(port)]
-        self.process = subprocess.Popen(line, env=self._env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen([*line, "--namespace", self._mark], env=self._env, stdout=log, stderr=log)
+
+    def comes_up(self):
+        """It exits if one of its ports was taken meanwhile. The mark tells it from a server that took this one."""
+        ready = ("operator", "namespace", "describe", "--namespace", self._mark)
+        return until(lambda: self.process.poll() is not None or self.ask(*ready), 120) and self.process.poll() is None
 
     def ask(self, *args):
         line = [TEMPORAL, *args, "--address", self.address, "--output", "json"]
-        done = subprocess.run(line, env=self._env, capture_output=True, timeout=60)
-        return json.loads(done.stdout) if done.returncode == 0 else None
+        try:
+            return json.loads(subprocess.run(line, env=self._env, capture_output=True, timeout=60, check=True).stdout)
+        except subprocess.SubprocessError:
+            return None
 
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     require(TEMPORAL and os.access(TEMPORAL, os.X_OK), "CLEW_TEST_TEMPORAL does not name the temporal program")
     pytest.importorskip("temporalio")
-    started = Server(tmp_path_factory.mktemp("temporal"))
-    try:
-        assert until(lambda: started.ask("operator", "namespace", "describe", "--namespace", "default"))
-        yield started
-    finally:
-        started.process.kill()
-        started.process.wait()
+    home = tmp_path_factory.mktemp("temporal")
+    for _ in range(4):
+        started = Server(home)
+        try:
+            if started.comes_up():
+                yield started
+                return
+        finally:
+            started.process.kill()
+            started.process.wait()
+    pytest.fail(f"The Temporal server does not start:\n{started.log.read_text()[-3000:]}")
+
+
+def clew(prelude):
+    """The command line of a clew that runs this Python first."""
+    return [sys.executable, "-c", f"{prelude}\nimport clew.cli; clew.cli.main()"] if prelude else [CLEW]
 
 
 class Farm:
@@ -51,27 +68,34 @@ class Farm:
     def __init__(self, world, server):
         self.w, self.server = world, server
         self.remote = str(world.side / "remote.git")
-        self.flags = ["--temporal", server.address, "--remote", self.remote]
+        self.address, self.url = server.address, self.remote
+        """How runs and workers reach the server and the remote."""
         world.sh(f"git init -q --bare {self.remote}")
         world.agent_flags = []  # The coordinator has no agent, unless a test gives it one.
 
-    def worker(self, name, *flags, remote=None, cwd=None, **variables):
+    @property
+    def flags(self):
+        return ["--temporal", self.address, "--remote", self.url]
+
+    @staticmethod
+    def timing(module, **constants):
+        """A prelude that changes constants of a module of `clew.temporal`, and fails if one has been renamed."""
+        return f"import clew.temporal.{module} as m; " + "; ".join(f"m.{k}; m.{k} = {v}" for k, v in constants.items())
+
+    def worker(self, name, *flags, remote=None, cwd=None, prelude="", **variables):
         """Its agent finds its name in $WORKER."""
         w, home = self.w, self.w.side / f"home-{name}"
         home.mkdir(exist_ok=True)
         agent = [] if "--agent" in flags else ["--agent-cmd", f"bash {w.side}/bin/agent"]
-        line = [CLEW, "worker", "--temporal", self.server.address, "--remote", remote or self.remote, *agent, *flags]
+        line = [*clew(prelude), "worker", "--temporal", self.address, "--remote", remote or self.url, *agent, *flags]
         return self._start(line, name, cwd or home, {"HOME": str(home), "WORKER": name, **variables})
 
-    def start(self, *flags, **constants):
-        """A run in the background. `constants` shorten the waits in `clew.temporal.workflow`."""
-        code = f"import clew.cli, clew.temporal.workflow as w; vars(w).update({constants!r}); clew.cli.main()"
-        return self._start(
-            [*([sys.executable, "-c", code] if constants else [CLEW]), "run", *self.flags, *flags], "run"
-        )
+    def start(self, *flags, prelude=""):
+        """A run in the background."""
+        return self._start([*clew(prelude), "run", *self.flags, *flags], "run")
 
     def run(self, *flags):
-        return self.w.run(*self.flags, *flags, seconds=120)
+        return self.w.run(*self.flags, *flags)
 
     def _start(self, line, name, cwd=None, variables=None):
         with open(self.w.side / f"{name}.log", "ab") as log:
@@ -88,14 +112,21 @@ class Farm:
         return process
 
     def log(self, name="run"):
-        return (self.w.side / f"{name}.log").read_text()
+        return (self.w.side / f"{name}.log").read_text(errors="replace")  # It may be read in the middle of a write.
 
     def says(self, name, text, times=1):
-        assert until(lambda: self.log(name).count(text) >= times), f"{text!r} is not in:\n{self.log(name)}"
+        assert until(lambda: self.log(name).count(text) >= times, 120), f"{text!r} is not in:\n{self.log(name)}"
 
     def ends(self, process, code):
-        assert until(lambda: process.poll() is not None, 120), self.log()
+        assert until(lambda: process.poll() is not None, 240), self.log()
         assert process.returncode == code, self.log()
+
+    def pollers(self):
+        """The workers that the server has seen asking for attempts."""
+        from clew.temporal.remote import Remote
+
+        asked = ("--task-queue", Remote(self.url).queue, "--task-queue-type", "activity")
+        return (self.server.ask("task-queue", "describe", *asked) or {}).get("pollers") or []
 
     def remote_refs(self):
         return self.w.sh(f"git -C {self.remote} for-each-ref --format='%(refname)'").split()

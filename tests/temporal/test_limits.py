@@ -11,6 +11,12 @@ from support.world import HANG, HONEST, WAIT_FOR_GO, alive, boxes, plan, require
 
 pytestmark = pytest.mark.outside
 PARALLEL = "- Parallel: yes\n"
+CLOCK = """
+import os, time
+now, later = time.time, os.environ["SIDE"] + "/later"
+time.time = lambda: now() + 3600 * os.path.exists(later)
+"""
+"""A prelude. The clock jumps an hour when the test says so, and no deadline comes while a slow machine is starting."""
 
 
 def test_calls_that_each_keep_to_the_budget_are_cut_off_when_together_they_do_not(farm, w):
@@ -28,6 +34,7 @@ def test_stop_lets_running_attempts_finish_and_two_interrupts_or_the_deadline_sa
     farm.worker("a")
     run = farm.start("--jobs", "2")
     farm.says("run", ": working")
+    assert until(lambda: len(farm.tickets()) == 2), farm.log()
     w.clew("stop").exits(0)
     assert until(lambda: len(farm.tickets()) == 1)  # The attempt that no worker had taken is withdrawn.
     (w.side / "go").touch()
@@ -36,17 +43,30 @@ def test_stop_lets_running_attempts_finish_and_two_interrupts_or_the_deadline_sa
 
     run = farm.start()
     assert until(w.pids), farm.log()
-    run.send_signal(signal.SIGINT)
-    time.sleep(0.3)
-    run.send_signal(signal.SIGINT)
+    # Two signals that come close together count as one, so they are sent until they have worked.
+    assert until(lambda: not any(map(alive, w.pids())) or run.send_signal(signal.SIGINT)), farm.log()
     farm.ends(run, 130)
-    assert not any(map(alive, w.pids()))
 
-    assert "time is up" in farm.run("--max-time", "8s").exits(4).out
+    run = farm.start("--max-time", "1h", prelude=CLOCK)
+    assert until(lambda: len(w.pids()) == 6), farm.log()
+    (w.side / "later").touch()
+    farm.ends(run, 4)
+    assert "time is up" in farm.log()
     assert not any(map(alive, w.pids())) and len(farm.iterations()) == 1
     saved = w.sh("git for-each-ref --format='%(refname)' refs/clew/attempts").split()
     assert sorted(w.sh(f"git show {ref}:half") for ref in saved) == ["more", "more\nmore"]
     assert not farm.remote_refs() and not farm.tickets()
+
+
+def test_a_worker_keeps_to_the_deadline_when_the_coordinator_has_gone(farm, w):
+    w.setup(plan(boxes(1)), HANG)
+    farm.worker("a", prelude=CLOCK)
+    run = farm.start("--max-time", "1h")
+    assert until(w.pids), farm.log()
+    run.kill()
+    (w.side / "later").touch()
+    farm.says("a", "Cut off. This run's time is up.")
+    assert not any(map(alive, w.pids()))
 
 
 def test_workers_that_are_logged_out_or_out_of_quota_step_back_for_one_that_is_not(farm, w):
@@ -55,8 +75,10 @@ def test_workers_that_are_logged_out_or_out_of_quota_step_back_for_one_that_is_n
     cases = f'spent) {limited}; exit 1;; out) cat "$STREAMS/auth-401.jsonl"; exit 1;;'
     w.agent(f'case $WORKER in {cases} esac; work; cat "$STREAMS/success.jsonl"', "claude")
     for name in ("spent", "out"):
-        farm.worker(name, "--agent", "claude")
+        farm.worker(name, "--agent", "claude", prelude=farm.timing("worker", _RESTS=[600]))
+    assert until(lambda: len(farm.pollers()) == 2), farm.pollers()
     run = farm.start()
+    farm.says("run", "back, which costs no attempt", times=2)
     farm.says("run", "No worker's agent is available. Waiting")
     farm.worker("good", "--agent", "claude")
     farm.ends(run, 0)

@@ -36,7 +36,7 @@ def test_every_action_is_committed_once_although_workers_and_the_coordinator_are
     frozen_agent = int((w.side / "agent-frozen").read_text())
     assert alive(frozen_agent)
     workers["frozen"].send_signal(signal.SIGCONT)
-    assert until(lambda: not any(map(alive, w.pids())), 15)
+    assert until(lambda: not any(map(alive, w.pids())))
     (w.side / "go").touch()
     farm.ends(run, 0)
 
@@ -46,7 +46,7 @@ def test_every_action_is_committed_once_although_workers_and_the_coordinator_are
     assert len(w.sh("cat out/*.by").split()) == 6
     assert len(w.calls()) == 6 + 2  # The restart repeated none.
     assert not w.sh("git log --merges")
-    assert "The work is kept in" in farm.log("frozen")
+    farm.says("frozen", "The work is kept in")
     assert farm.remote_refs() == ["refs/heads/main"] and w.sh(f"git -C {farm.remote} rev-parse main") == pushed
     assert not farm.tickets() and not w.sh("git for-each-ref refs/clew/attempts")
 
@@ -100,9 +100,9 @@ def test_a_worker_that_is_stopped_passes_its_unfinished_work_on(farm, w):
 
 def test_an_attempt_that_loses_every_worker_ends_the_run_with_their_bills_and_no_failure(farm, w):
     w.setup(plan(boxes(1)))
-    w.agent(f'sed -n 1,2p "$STREAMS/success.jsonl"; echo $$ > "$SIDE/agent-$WORKER"; {HANG}', "claude")
+    w.agent(f'echo $$ > "$SIDE/agent-$WORKER"; sed -n 1,2p "$STREAMS/success.jsonl"; {HANG}', "claude")
     workers = {name: farm.worker(name, "--agent", "claude") for name in "ab"}
-    run = farm.start("--json", SILENCE=4, MOST_WORKERS=2)
+    run = farm.start("--json", prelude=farm.timing("workflow", SILENCE=8, MOST_WORKERS=2))
     for lost in (1, 2):
         farm.says("run", f'"tokens": {lost * 12595}')
         name = next(name for name in workers if (w.side / f"agent-{name}").exists())
@@ -119,7 +119,7 @@ def test_a_worker_whose_agent_finished_while_it_was_frozen_pushes_nothing(farm, 
     hook.parent.mkdir(exist_ok=True)
     hook.write_text('#!/bin/sh\necho "${WORKER:-run}" >> "$SIDE/pushers"\n')
     hook.chmod(0o755)
-    frozen, run = farm.worker("frozen"), farm.start(SILENCE=4)
+    frozen, run = farm.worker("frozen"), farm.start(prelude=farm.timing("workflow", SILENCE=4))
     assert until(w.calls), farm.log()
     frozen.send_signal(signal.SIGSTOP)
     (w.side / "go").touch()

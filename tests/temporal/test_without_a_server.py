@@ -7,15 +7,18 @@ import sys
 import pytest
 
 from clew.agents import Quota, Reply, Report
+from clew.errors import ClewError
+from clew.git import Repo
 from clew.loop.attempt import Assignment
 from clew.loop.calls import Call
 from clew.usage import Usage
 
+from support import gateways
 from support.world import boxes, plan
 
 pytest.importorskip("temporalio")
 
-from clew.temporal import messages
+from clew.temporal import connection, messages
 from clew.temporal.remote import Remote
 
 
@@ -33,6 +36,21 @@ def test_every_spelling_of_a_remote_has_one_queue_and_a_name_without_credentials
     assert Remote(url).name.removesuffix(".git") == "git.invalid/team/app"
     assert Remote(url).queue == Remote("https://git.invalid/team/app.git").queue
     assert Remote(url).queue != Remote("https://git.invalid/rivals/app.git").queue
+
+
+def test_a_password_with_a_slash_is_refused_and_not_shown():
+    with pytest.raises(ClewError, match="%2F") as caught:
+        Remote("https://me:hunter/two@git.invalid/app.git")
+    assert "hunter" not in str(caught.value)
+    assert Remote("https://git.invalid:8443/@team/app").name == "git.invalid/@team/app"
+    assert Remote("ssh://git@[::1]:22/@team/app").name == "[::1]/@team/app"
+
+
+@pytest.mark.parametrize("url", ["me:hunter2@{}", "hunter2%2Dtoken@{}", "me:x@{}?token=hunter2"])
+def test_a_refused_login_is_not_shown(inside, url):
+    with gateways.git_http(inside, "me:right") as http, pytest.raises(ClewError) as caught:
+        Remote("http://" + url.format(f"{http.host}/app.git")).check(Repo.open(inside.repo))
+    assert "git cannot push to 127.0.0.1/app.git: fatal" in str(caught.value) and "hunter2" not in str(caught.value)
 
 
 def test_a_local_remote_is_the_same_from_any_folder(tmp_path, monkeypatch):
@@ -66,6 +84,13 @@ def test_without_the_extra_the_way_to_install_it_is_named(w, command):
     line = [sys.executable, "-c", code, command, "--temporal", "127.0.0.1:7233", "--remote", "."]
     done = subprocess.run(line, cwd=w.repo, env=w.env, capture_output=True, text=True)
     assert done.returncode == 2 and "needs the `temporal` extra" in done.stderr
+
+
+def test_a_key_that_cannot_be_read_is_not_shown(inside, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_API_KEY", "hunter2\udcff")
+    with pytest.raises(ClewError, match="not valid unicode") as caught:
+        connection.settings("127.0.0.1:7233")
+    assert "hunter2" not in str(caught.value)
 
 
 def test_a_server_that_cannot_be_used_is_refused_with_the_cause(w):

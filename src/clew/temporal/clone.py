@@ -40,6 +40,8 @@ class Clone:
 
     def move_to(self, commit: str) -> Workspace:
         self.recover()
+        # A fetch tells the remote what the refs hold, and not what HEAD does. With none, all history comes each time.
+        self.repo.git("update-ref", "refs/clew/fetched", commit)
         if not self._workspace:
             if not self.repo.resolve("HEAD"):
                 self.repo.git("update-ref", "--no-deref", "HEAD", commit)

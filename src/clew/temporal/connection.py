@@ -22,6 +22,18 @@ BUILD = "clew"
 """Without a name for the build, the SDK makes one by reading every module that is loaded."""
 _CONNECT_SECONDS = 20
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):\d{1,5}")
+_CAUSES = {
+    "InvalidContentType": "it does not speak TLS, which an API key or a TLS setting has turned on. "
+    "Set TEMPORAL_TLS=false.",
+    "UnknownIssuer": "this machine does not trust whoever signed its certificate. "
+    "Set TEMPORAL_TLS_SERVER_CA_CERT_PATH.",
+    "NotValidForName": "its certificate is for another name. Set TEMPORAL_TLS_SERVER_NAME to that.",
+    "InvalidCertificate(Expired": "its certificate has expired.",
+    "KeyMismatch": "the client key does not belong to the client certificate.",
+    "PrivateKeyParseError": "the client key is not a private key in PEM.",
+}
+"""By a word in the SDK's error."""
+_HUNG_UP = "it hung up. It may want TLS (TEMPORAL_TLS=true) or a client certificate that it trusts."
 
 
 def identity() -> str:
@@ -34,8 +46,8 @@ def settings(address: str) -> ClientConnectConfig:
     try:
         found = ClientConfig.load_client_connect_config()
     except (RuntimeError, ValueError, OSError) as error:
-        # A complaint about TOML quotes the line, which may be the key's.
-        why = describe(error) if isinstance(error, OSError) else mask(str(error).partition("\n")[0])
+        # A complaint quotes the line of TOML or the variable's value, which may be the key.
+        why = describe(error) if isinstance(error, OSError) else mask(re.split(r'\n|: "', str(error))[0])
         fix = "Check the TEMPORAL_* variables and temporal.toml."
         raise ClewError(f"Temporal's settings cannot be read: {why}", fix) from None
     found["target_host"] = address
@@ -55,14 +67,15 @@ async def connect(found: ClientConnectConfig) -> Client:
             await client.workflow_service.describe_namespace(DescribeNamespaceRequest(namespace=client.namespace))
     except (RuntimeError, ValueError, RPCError, TimeoutError) as error:
         fix = "Check the address, and the TEMPORAL_* variables. For a server on this machine: temporal server start-dev"
-        raise ClewError(f"Cannot use the Temporal server at {found['target_host']}: {brief(error)}", fix) from None
+        why = _HUNG_UP if re.search(r"Transport, hyper::Error|h2 protocol error", str(error)) else brief(error)
+        raise ClewError(f"Cannot use the Temporal server at {found['target_host']}: {why}", fix) from None
     return client
 
 
 def brief(error: BaseException) -> str:
     """The SDK nests its causes as Rust prints them. The innermost message says the most."""
-    if "InvalidContentType" in str(error):
-        return "it does not speak TLS, which an API key or a TLS setting has turned on. Set TEMPORAL_TLS=false."
+    if known := next((cause for word, cause in _CAUSES.items() if word in str(error)), None):
+        return known
     quoted = re.findall(r'message: "([^"]+)"', str(error))
     return one_line(mask(quoted[-1] if quoted else str(error)), 300) or "it does not answer"
 

@@ -195,6 +195,8 @@ class Coordinator:
         if self._out:
             self._bench.brake.press("The run has failed.")
         self._join(self._threads, 2 if self._out_of_time() else _LAST_WORDS)
+        self._office.remote.hang_up()
+        self._join(self._threads, 1)  # What they have to say about that comes before the run's last line.
 
 
 @contextmanager

@@ -127,7 +127,13 @@ class Errand:
 
     def _send(self, workflow: str) -> None:
         ticket, terms, office = self.ticket, self._terms, self._office
-        office.remote.push(self._bench.repo, ticket.order, order_ref(ticket.name, ticket.order), self._bench.brake.soon)
+        stopping = self._bench.brake.soon
+        try:
+            office.remote.push(self._bench.repo, ticket.order, order_ref(ticket.name, ticket.order), stopping)
+        except ClewError:
+            if stopping():  # The push was given up, and the remote is not to blame.
+                return
+            raise
         # A call may be repeated after each short outage, and a first fetch can be slow.
         longest = 5 * ticket.assignment.timeout + (1 + len(terms.gates)) * terms.timeout + 3600
         office.server.start(workflow, Dispatch(ticket.name, ticket.order, longest))

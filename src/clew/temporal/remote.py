@@ -3,19 +3,26 @@
 import json
 import os
 import re
+import subprocess
+import threading
 import time
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import Any
+from urllib.parse import unquote
 
 from clew.errors import ClewError
 from clew.git import Repo
+from clew.process import end_strays
+from clew.process.guardian import MARKER
 from clew.secrets import mask
 from clew.text import one_line, slug
 
 REFS = "refs/clew/temporal"
 _PAUSES = (1, 4, 15, 60)
 """Seconds to wait after each failure in a row."""
+_LONGEST, _GRACE = 3600.0, 30.0
+"""Seconds after which git is ended: in any case, and once its caller would give up. Only HTTP notices a stall."""
 _URL = re.compile(r"(?P<scheme>[a-z][a-z0-9+.-]*)://(?:(?P<login>[^/]*)@)?(?P<host>[^/]*)(?P<path>[^?#]*).*", re.I)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:]+):(?P<path>.*)")
 # Without these, a transfer that has stalled is waited for without end.
@@ -32,7 +39,11 @@ class Remote:
         if not url.strip() or url.startswith("-"):
             raise ClewError("--remote needs the URL of a git repository.")
         parts = _URL.fullmatch(url) or _SCP.fullmatch(url)
+        if parts and re.fullmatch(r"[^\[]*:\d*[^\d].*", parts["host"]) and "@" in parts["path"]:
+            raise ClewError("The password in --remote holds a slash.", "Write it as %2F, or use a credential helper.")
         self._login = (parts and parts.groupdict().get("login")) or ""
+        self._transfers: set[str] = set()
+        """The mark on the processes of each git command that is running."""
         if parts and not url.startswith("file://"):
             host = re.sub(r":\d+$", "", parts["host"].lower())
             self.url, self.name = url, f"{host}/{parts['path'].strip('/')}"
@@ -64,9 +75,14 @@ class Remote:
         if gone := [f":{REFS}/{ref}" for ref in refs]:
             self._run(repo, "delete refs from", [*_PUSH, self.url, *gone], give_up)
 
+    def hang_up(self) -> None:
+        """End the transfers that are under way. One that has stalled would outlive this process."""
+        for family in list(self._transfers):
+            end_strays(family)
+
     def _run(self, repo: Repo, verb: str, arguments: list[str], give_up: Callable[[], object]) -> str:
         pauses = iter(_PAUSES)
-        while (done := repo.attempt(*arguments, env=_IMPATIENT)).returncode:
+        while (done := self._transfer(repo, arguments, give_up)).returncode:
             said, again = done.stderr.decode(errors="replace"), time.monotonic() + next(pauses, 0)
             for_good = "rejected]" in said or "couldn't find remote ref" in said or again <= time.monotonic()
             while not (for_good or give_up()) and time.monotonic() < again:
@@ -76,11 +92,36 @@ class Remote:
                 raise ClewError(cause, f"Check --remote, and that this machine may push to {REFS}/ there.")
         return done.stdout.decode(errors="replace")
 
+    def _transfer(
+        self, repo: Repo, arguments: list[str], give_up: Callable[[], object]
+    ) -> subprocess.CompletedProcess[bytes]:
+        family, over, late = os.urandom(8).hex(), threading.Event(), threading.Event()
+
+        def keep_time() -> None:
+            end = time.monotonic() + _LONGEST
+            while not over.wait(0.2):
+                end = min(end, time.monotonic() + _GRACE) if give_up() else end
+                if time.monotonic() > end:
+                    late.set()
+                    end_strays(family)
+
+        self._transfers.add(family)
+        threading.Thread(target=keep_time, daemon=True).start()
+        try:
+            done = repo.attempt(*arguments, env=_IMPATIENT | {MARKER: f"{family}/"})
+        finally:
+            over.set()
+            self._transfers.discard(family)
+        if late.is_set() or done.returncode < 0:
+            done.stderr = b"it did not finish in time."
+        return done
+
     def _without_login(self, text: str) -> str:
+        """Git quotes the URL in several forms: decoded, without its password, or with a part of that."""
         text = text.replace(self.url, self.name)
-        for secret in self._login.split(":", 1):
-            text = text.replace(f"{secret}@", "") if secret else text
-        return mask(text)
+        for secret in filter(None, self._login.split(":", 1)):
+            text = text.replace(f"{secret}@", "").replace(f"{unquote(secret)}@", "")
+        return mask(re.sub(r"(://)(?:[^\s/]*@)?([^\s?']*)(?:\?[^\s']*)?", r"\1\2", text))
 
 
 def write_message(repo: Repo, subject: str, message: dict[str, Any], *parents: str) -> str:

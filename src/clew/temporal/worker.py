@@ -30,6 +30,8 @@ from clew.text import count, some
 
 _BEAT = timedelta(seconds=1)
 """The answer to a heartbeat is how a worker learns that it must stop."""
+_PATIENCE = 10.0
+"""Seconds to wait for that answer."""
 _RESTS = (30, 60, 120, 300, 600)
 """Seconds without asking for orders, after each that it had to give back in a row."""
 
@@ -68,10 +70,12 @@ class Slot:
         while not (self._brake.soon() or self._pause.is_set() or running.done()):
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._pause.wait(), 0.2)
-        await worker.shutdown()
+        # In older SDKs, this never returns if the server has refused the worker at its start.
+        stopping = asyncio.create_task(worker.shutdown())
         try:
             await running
         except RuntimeError as error:
+            stopping.cancel()
             self._emit("warning", f"Temporal has turned this worker away: {connection.brief(error.__cause__ or error)}")
             self._rest_until = time.time() + _RESTS[0]
 
@@ -86,9 +90,11 @@ class Slot:
             asyncio.run_coroutine_threadsafe(self._confirm(job, token), loop).result()
 
         running = loop.run_in_executor(self._thread, job.run, messages.load(Dispatch, dispatch), confirm)
+        listening = asyncio.create_task(self._keep_in_touch(job, token))
         try:
             await self._heartbeat(job, running)
         finally:
+            listening.cancel()
             job.cancel()  # However this ends, the agent ends with it.
         try:
             outcome = running.result()
@@ -112,16 +118,30 @@ class Slot:
                 why = activity.cancellation_details()
                 job.cancel() if why and why.cancel_requested else job.disown()
 
-    async def _confirm(self, job: Job, token: bytes) -> None:
-        """Unlike the SDK's own heartbeat, this waits for the answer. A worker that was frozen does not know it."""
+    async def _keep_in_touch(self, job: Job, token: bytes) -> None:
+        """The SDK says nothing of heartbeats that fail. By then another worker is being paid for the same attempt."""
+        limit, heard = activity.info().heartbeat_timeout, time.monotonic()
+        while limit:
+            await asyncio.sleep(limit.total_seconds() / 4)
+            activity.heartbeat(messages.dump(job.beat()))  # Or the SDK might follow this beat with an older one.
+            if await self._confirm(job, token):
+                heard = time.monotonic()
+            elif time.monotonic() - heard > 1.25 * limit.total_seconds():
+                job.disown()
+                return
+
+    async def _confirm(self, job: Job, token: bytes) -> bool:
+        """Unlike the SDK's own heartbeat, this waits for the answer, and says whether one came."""
         handle = self._client.get_async_activity_handle(task_token=token)
         try:
-            await handle.heartbeat(messages.dump(job.beat()), rpc_timeout=timedelta(seconds=10))
+            await asyncio.wait_for(handle.heartbeat(messages.dump(job.beat())), _PATIENCE)
         except AsyncActivityCancelledError:
             job.cancel()
-        except RPCError as error:
-            if error.status == RPCStatusCode.NOT_FOUND:
-                job.disown()
+        except (RPCError, TimeoutError) as error:
+            if not (isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND):
+                return False
+            job.disown()  # A worker that was frozen does not know it.
+        return True
 
     async def _conclude(self, outcome: Outcome) -> None:
         now, refusal, used = time.time(), outcome.refusal, outcome.usage.describe()
@@ -139,7 +159,10 @@ class Slot:
             why = "" if refusal else " The rest of the agent's quota is kept in reserve."
             self._emit("notice", f"Asking for no attempts for {units.duration(self._rest_until - now)}.{why}")
             self._pause.set()
-            await asyncio.sleep(0.1)  # Polling must have stopped before this slot is free, or it gets the same again.
+            # Polling must have stopped before this slot is free, or it gets the same again. A late cancellation must
+            # not take the place of the outcome.
+            with contextlib.suppress(asyncio.CancelledError):
+                await activity.wait_for_worker_shutdown()
 
 
 def serve(address: str, urls: Sequence[str], options: Options, emit: Events) -> int:
