@@ -18,7 +18,7 @@ from clew.files import read_bytes
 from clew.git import Repo
 from clew.plan import Plan
 from clew.secrets import mask
-from clew.text import slug, some
+from clew.text import path_slug, some
 
 DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
 _MAX_CRON_LINE = 990
@@ -55,8 +55,8 @@ class Job:
 
     @property
     def name(self) -> str:
-        files = [Path(word).stem for word in self.arguments[1:] if word.lower().endswith(".md")][:1]
-        return slug(" ".join([self.arguments[0], *files]), 40)
+        files = [path_slug(word, 40) for word in self.arguments[1:] if word.lower().endswith(".md")][:1]
+        return "-".join([self.arguments[0], *files])
 
     @property
     def cron_time(self) -> str:

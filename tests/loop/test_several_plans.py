@@ -1,5 +1,7 @@
 """Plans and loops with similar paths share nothing."""
 
+import re
+
 from support.world import HONEST, TAKES_NOTES, boxes, plan
 
 LONG = "docs/workstreams/platform-migration/fourth-quarter/plans/payments-service-{}.md"
@@ -39,3 +41,10 @@ def test_loops(w):
     w.sh("git mv a c; git commit -qm moved")
     w.clew("loop", "c/PROMPT.md", *flags).exits(4)
     assert "## Round 2" in w.read("docs/loops/prompt/progress.md")
+
+
+def test_timers(w):
+    w.setup("unused", files={ONE: plan(boxes(1)), TWO: plan(boxes(1))})
+    printed = [w.clew("schedule", "--as", "systemd", "run", path, *w.agent_flags).exits(0).out for path in (ONE, TWO)]
+    one, two = (set(re.findall(r"[\w-]+\.timer", text)) for text in printed)
+    assert one and two and one.isdisjoint(two)
