@@ -98,3 +98,12 @@ def test_done_leaves_the_work_in_place_while_its_reviewer_is_missing(w):
     assert "needs a reviewer" in w.clew("done").exits(5).err and "clew done" in w.clew("status").out
     w.clew("done", *w.agent_flags).exits(0)
     assert w.evidence() == ["reviewed"]
+
+
+def test_a_rehearsed_gate_can_compare_with_origin_but_not_push_to_it(w):
+    gate = '- Gate: `git push -q origin HEAD:refs/heads/pushed; git rev-parse origin/main > "$SIDE/seen"`'
+    w.setup(plan(boxes(1), gate))
+    w.run("--dry-run").exits(0)
+    assert w.sh("git branch --format='%(refname:short)'") == "main" and w.sh('cat "$SIDE/seen"') == w.sh(
+        "git rev-parse HEAD"
+    )

@@ -16,7 +16,6 @@ from clew.errors import ClewError
 from clew.git import Repo, history
 from clew.learning import consulting, evidence, insights, reports, rulebook, shelf, written
 from clew.learning.consulting import Reading, Suggestion
-from clew.learning.copies import reading_copy
 from clew.learning.evidence import Note, Record
 from clew.learning.findings import Finding, Findings
 from clew.learning.insights import Insight
@@ -28,6 +27,7 @@ from clew.rules import Rule
 from clew.secrets import mask
 from clew.text import count, one_line
 from clew.upkeep import Consultant
+from clew.workspace.scratch import reading_copy
 
 _MOST_RULES = 50
 _MOST_SUGGESTIONS = 20

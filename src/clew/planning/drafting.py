@@ -11,7 +11,6 @@ from typing import NamedTuple
 from clew import agents, config, sources
 from clew.errors import BLOCKED, ClewError
 from clew.files import write_atomic
-from clew.learning.copies import reading_copy
 from clew.plan import Plan, Problem
 from clew.planning import prompts
 from clew.planning.project import Project
@@ -19,6 +18,7 @@ from clew.planning.review import findings
 from clew.secrets import mask
 from clew.text import count, one_line, printable, split_lines
 from clew.usage import Usage
+from clew.workspace.scratch import reading_copy
 
 MAX_CORRECTIONS = 3
 _MAX_FINDINGS = 30

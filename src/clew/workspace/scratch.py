@@ -1,22 +1,37 @@
-"""A throw-away copy of a work tree, for trying things that must change nothing."""
+"""Throw-away copies of a work tree, for things that must change nothing."""
 
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from clew.git import Repo
 
+_MAX_READ_BYTES = 20_000_000
+
+
+@contextmanager
+def reading_copy(original: Path, files: Iterable[str], repo: Repo | None) -> Iterator[Path]:
+    """For an agent to read. Not every agent can be held to reading, so it has no link that leads back."""
+    with _place_for(original) as root:
+        if repo:
+            _clone(repo, original, root).attempt("read-tree", "HEAD")
+        root.mkdir(exist_ok=True)
+        for path in files:
+            source = original / path
+            if source.is_file() and source.stat().st_size <= _MAX_READ_BYTES and os.access(source, os.R_OK):
+                (root / path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(source, root / path)
+        yield root
+
 
 @contextmanager
 def scratch_copy(repo: Repo) -> Iterator[Repo]:
-    """Uncommitted changes are committed there. Ignored files, such as installed dependencies, are linked to."""
-    with tempfile.TemporaryDirectory(prefix="clew-", ignore_cleanup_errors=True) as top:
-        root = Path(top).resolve() / repo.root.name
-        repo.git("clone", "--quiet", "--shared", "--no-checkout", "--template=", str(repo.root), str(root))
-        copy = Repo.open(root)
+    """For checks to run in. Uncommitted changes are committed there. Ignored files, like dependencies, are linked."""
+    with _place_for(repo.root) as root:
+        copy = _clone(repo, repo.root, root)
         for name, value in (("user.name", "clew"), ("user.email", "clew@clew.invalid"), ("commit.gpgsign", "false")):
             copy.git("config", name, value)
         copy.git("config", "core.hooksPath", os.devnull)
@@ -39,3 +54,17 @@ def scratch_copy(repo: Repo) -> Iterator[Repo]:
         (copy.git_dir / "info").mkdir(exist_ok=True)
         (copy.git_dir / "info" / "exclude").write_bytes(b"".join(os.fsencode(f"/{path}\n") for path in links))
         yield copy
+
+
+@contextmanager
+def _place_for(original: Path) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="clew-copy-", ignore_cleanup_errors=True) as top:
+        yield Path(top).resolve() / (original.name or "project")
+
+
+def _clone(repo: Repo, original: Path, root: Path) -> Repo:
+    """The history and no files. `origin/main` can be compared with, but there is no remote to push to."""
+    repo.git("clone", "--quiet", "--shared", "--no-checkout", "--template=", "-oorigin", str(original), str(root))
+    clone = Repo.open(root)
+    clone.git("config", "--remove-section", "remote.origin")
+    return clone
