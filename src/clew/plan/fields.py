@@ -17,7 +17,7 @@ class Check(NamedTuple):
     once: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Fields:
     """What one plan, phase or box sets. None and empty mean that it says nothing."""
 

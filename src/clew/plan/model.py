@@ -21,7 +21,7 @@ class Problem(NamedTuple):
         return f"{name}:{self.line + 1}: {'error' if self.fatal else 'warning'}: {self.cause} {self.fix}"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Phase:
     title: str
     line: int
@@ -51,7 +51,7 @@ class Phase:
             yield from box.walk()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Box:
     """An action, or a criterion if it has no phase."""
 
