@@ -76,6 +76,19 @@ def test_checks_can_call_clew_when_it_is_not_on_path(w):
     assert w.evidence() == ["verified"]
 
 
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://hush@example.com/r.git?token=hush", "https://[masked]@example.com/r.git?[masked]"),
+        ("ssh://git@example.com/r.git", "ssh://git@example.com/r.git"),
+    ],
+)
+def test_the_command_that_resumes_shows_no_token(w, url, shown):
+    w.setup(plan(boxes(2)))
+    out = w.clew("run", "--once", "--agent-cmd", f"{w.agent_flags[1]} # {url}").exits(4).out
+    assert next(line for line in out.splitlines() if "clew run" in line).endswith(f"# {shown}'")
+
+
 def on_a_terminal(w, *arguments, typed=b""):
     ours, theirs = pty.openpty()
     env = w.env | {"TERM": "xterm-256color", "COLUMNS": "100"}
