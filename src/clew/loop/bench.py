@@ -7,11 +7,10 @@ import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from clew import config, memory
 from clew.checks import Checks
@@ -20,12 +19,11 @@ from clew.errors import ClewError
 from clew.events import Events
 from clew.files import write_atomic
 from clew.git import Repo, history
-from clew.loop.calls import Bill, Caller
+from clew.loop.calls import Caller
 from clew.loop.halting import Brake, stop_file
 from clew.loop.options import Options
 from clew.process import Confine, Excerpt, Guardian
 from clew.text import some
-from clew.usage import Usage
 from clew.workspace import flight, guard, lock, recovery
 from clew.workspace.tree import Workspace
 
@@ -49,20 +47,7 @@ class Bench:
     config: Config
     family: str
     confine: Confine | None
-    unfinished: dict[str, Any]
-    """The notes of an iteration that a crash or `clew next` left in flight."""
     began: float = field(default_factory=time.monotonic)
-
-    def begin(self, plan: str, iteration: int, charged: Sequence[Bill], **notes: object) -> None:
-        """Mark work as in flight, with every bill that no commit has: those `charged` in memory, and newer ones."""
-        bills = [[phase, *usage] for phase, usage in (*charged, *self.caller.unbilled(take=False))]
-        self.workspace.begin(plan=plan, iteration=iteration, bills=bills, **notes)
-
-    def bills_left(self, plan: str, iteration: int) -> list[Bill]:
-        """The calls before a crash were paid for all the same. If their commit was made, `iteration` has moved on."""
-        if (self.unfinished.get("plan"), self.unfinished.get("iteration")) != (plan, iteration):
-            return []
-        return [(phase, Usage(*usage)) for phase, *usage in self.unfinished.get("bills", ())]
 
     def timeout(self, planned: float | None) -> float:
         return self.options.timeout or planned or self.config.timeout or TIMEOUT
@@ -81,7 +66,7 @@ class Bench:
         """Save whatever is in flight, and put the files back as the branch has them."""
         if mark := flight.read(self.repo):
             recovery.recover(self.repo, self.emit, self.family, mark, ended=math.inf)
-            self.workspace, self.unfinished = Workspace(self.repo, self.emit, self.family), mark.notes
+            self.workspace = Workspace(self.repo, self.emit, self.family)
             self.workspace.ignored.paths.update(mark.ignored)
             self.checks.forget()
 
@@ -138,7 +123,6 @@ def open_bench(
             config=settings,
             family=family,
             confine=confine,
-            unfinished=mark.notes if mark and (workspace or not by_hand) else {},
         )
         bench.checks.tidy = lambda: bench.workspace.tidy("A check")
         if not workspace:

@@ -85,6 +85,7 @@ def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
 
         def work(session: Session) -> Stop:
             preflight(session, needs_agent=False)
+            session.save()  # `done` goes on from a copy of the state, and would count a crash's bills a second time.
             return engine.drive(session, _Person(session))
 
         try:

@@ -4,7 +4,6 @@ import math
 import os
 import threading
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -17,6 +16,7 @@ from clew.events import Events
 from clew.git.history import AGENT_IDENTITY
 from clew.loop.halting import Brake, Halt
 from clew.loop.options import Options
+from clew.loop.tab import Tab
 from clew.plan.state import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE
 from clew.process import Guardian
 from clew.usage import Price, Usage
@@ -24,10 +24,6 @@ from clew.usage import Price, Usage
 BACK_OFF = (2, 8, 30, 120, 300, 600)
 """Seconds to wait after each overload or network failure in a row."""
 LONGEST_WAIT = 24 * 3600
-
-
-Bill = tuple[str, Usage]
-"""What a call used, and the key of the phase that it was for."""
 
 
 @dataclass
@@ -52,10 +48,6 @@ class Call:
     """It was approved for one try, so it is not repeated after an outage that came part-way through."""
 
 
-def total(bills: Sequence[Bill]) -> Usage:
-    return reduce(Usage.plus, (usage for _, usage in bills), Usage())
-
-
 class OverBudget(Halt):
     pass
 
@@ -67,10 +59,10 @@ class Caller:
         self._options, self._config, self._emit, self._brake = options, config, emit, brake
         self._lock = threading.Lock()
         self._live: dict[int, Usage] = {}
-        self._unbilled: list[Bill] = []
         self._down: dict[str, tuple[float, str]] = {}
         """By agent: until when, and why."""
         self.spent = Usage()
+        self.tab = Tab()
 
     def agent_for(self, wanted: str | None = None, role: str = "work") -> Agent:
         """Flags come first, then the plan, then the settings."""
@@ -99,10 +91,10 @@ class Caller:
             fix = f"Limit tokens instead, or set prices.{agent.name} = {{input = 1.25, output = 10}} in {PROJECT_FILE}"
             raise ClewError(f"A budget in dollars cannot be enforced, because {agent.label} reports no cost.", fix)
 
-    def bill(self, phase: str, usage: Usage) -> None:
+    def bill(self, call: Call, usage: Usage) -> None:
         with self._lock:
             self.spent = self.spent.plus(usage)
-            self._unbilled.append((phase, usage))
+        self.tab.add(id(call), (call.phase, usage))
 
     def hold(self, call: object, usage: Usage | None) -> None:
         """Note what a call in flight has used so far, or with None that it is over."""
@@ -123,13 +115,6 @@ class Caller:
         cost = min(call.cost_ceiling, math.inf if options.max_cost is None else options.max_cost)
         tokens = min(call.token_ceiling, math.inf if options.max_tokens is None else options.max_tokens)
         return cost - (total.cost_usd or 0), tokens - total.tokens
-
-    def unbilled(self, *, take: bool) -> list[Bill]:
-        """What has been spent and is not in the plan yet, by phase."""
-        with self._lock:
-            bills = self._unbilled
-            self._unbilled = [] if take else bills
-        return list(bills)
 
     def call(self, call: Call, guardian: Guardian, cwd: Path) -> tuple[Agent, Reply]:
         """Outages are waited out here, so they cost no attempt and no iteration."""
@@ -157,6 +142,7 @@ class Caller:
 
         def on_activity(activity: Activity) -> None:
             self.hold(call, activity.usage)
+            self.tab.run_up(id(call), (call.phase, activity.usage))
             used = {"tokens": activity.usage.tokens, "cost_usd": activity.usage.cost_usd}
             self._emit("activity", activity.text, action=call.action, **used)
 
@@ -180,7 +166,7 @@ class Caller:
             reply = agents.call(agent, request, guardian, on_activity=on_activity, should_stop=should_stop)
         finally:
             self.hold(call, None)
-        self.bill(call.phase, reply.usage)
+        self.bill(call, reply.usage)
         if cost != math.inf and reply.usage.tokens and reply.usage.cost_usd is None:
             fix = f"Set prices.{agent.name} in {PROJECT_FILE}, or limit tokens instead."
             raise Halt(

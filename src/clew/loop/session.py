@@ -9,7 +9,6 @@ from clew.events import Events
 from clew.git import Repo, history, trees
 from clew.loop import notes, status
 from clew.loop.bench import Bench, open_bench
-from clew.loop.calls import Bill, total
 from clew.loop.decide import History, allowance, open_actions
 from clew.loop.halting import Brake
 from clew.loop.options import Options
@@ -49,11 +48,10 @@ class Session:
         self.changed_files: dict[str, str] = {}
         """What this plan has changed, oldest first, and in which phase."""
         self._unsaved: list[str] = []
-        self._uncommitted: list[Bill] = []
+        self._uncommitted = Usage()
         self._grow()
         self._read_history()
-        for bill in bench.bills_left(path, self.plan.state.iteration):
-            self._charge(*bill)
+        bench.caller.tab.open(bench.repo, path, self.plan.state.usage)
 
     def committed_plan(self) -> Plan:
         return Plan.decode(self._written, self.path)
@@ -157,26 +155,22 @@ class Session:
         self._unsaved.append(what)
 
     def begin(self, **more: object) -> None:
-        """Mark work as in flight, along with what it has cost so far."""
-        self.bench.begin(self.path, self.plan.state.iteration, self._uncommitted, **self.carried | more)
+        """Mark work as in flight."""
+        self.bench.workspace.begin(plan=self.path, **self.carried | more)
 
     def bill(self) -> None:
-        for phase, usage in self.bench.caller.unbilled(take=True):
-            self._charge(phase, usage)
-        self.history.usage = self.bench.caller.spent
-
-    def _charge(self, phase: str, usage: Usage) -> None:
         state = self.plan.state
-        state.usage = state.usage.plus(usage)
-        self._uncommitted.append((phase, usage))
-        if phase and usage != Usage():
-            spent = state.spent(phase)
-            spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
+        for phase, usage in self.bench.caller.tab.take():
+            state.usage, self._uncommitted = state.usage.plus(usage), self._uncommitted.plus(usage)
+            if phase:
+                spent = state.spent(phase)
+                spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
+        self.history.usage = self.bench.caller.spent
 
     def take_usage(self) -> Usage:
         """What has been spent since the last commit, for that commit's trailers."""
         self.bill()
-        usage, self._uncommitted = total(self._uncommitted), []
+        usage, self._uncommitted = self._uncommitted, Usage()
         return usage
 
     def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
@@ -184,7 +178,7 @@ class Session:
         self.bill()
         state = self.plan.state
         ended = event == "end" and (signal, reason) != (state.signal, state.reason)
-        if not (self._unsaved or ended or total(self._uncommitted) != Usage() or (subject and event != "end")):
+        if not (self._unsaved or ended or self._uncommitted != Usage() or (subject and event != "end")):
             self.bench.workspace.settle()
             return
         remarks = self._unsaved if not subject else [subject, *self._unsaved]
@@ -221,6 +215,7 @@ class Session:
             files |= memory.refresh_state(root, self.path, where, following, blockers, over=files)
         files[self.path] = plan.encode()
         commit = self.bench.commit(files, subject, body, {**trailers, "Parent": self.bench.workspace.branch.head})
+        self.bench.caller.tab.settle(state.usage)
         self._written, self._unsaved, self.carried = files[self.path], [], {}
         return commit
 

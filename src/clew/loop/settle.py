@@ -124,7 +124,6 @@ def _holds(session: Session, task: Task) -> bool:
             brief.job(session, task.phase), _asked(session, task), task.all_checks("prose"), None, ""
         )
         opinion = review.review(session.bench, brief.call_for(session, task, "review", prompt))
-        session.begin()  # More reviews may come before the next commit, and a crash must not lose this one's bill.
         if not opinion.passed:
             _found_wanting(session, task, f"The reviewer did not pass it.\n{opinion.objections}")
             return False

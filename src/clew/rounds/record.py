@@ -48,8 +48,12 @@ class Record:
         self.earlier_file = str(self.state.file or file)
         self.state.name, self.state.file = name, file
 
+    @property
+    def spent(self) -> Usage:
+        return Usage(**self.state.usage)  # type: ignore[arg-type]
+
     def spend(self, usage: Usage) -> None:
-        self.state.usage = Usage(**self.state.usage).plus(usage)._asdict()  # type: ignore[arg-type]
+        self.state.usage = self.spent.plus(usage)._asdict()
 
     def add_round(self, entry: Iteration, changed: list[str], verifier: str) -> None:
         state = self.state

@@ -1,6 +1,7 @@
 """One round: prompt, agent, judgement, one commit."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from clew import memory, transcripts
@@ -12,10 +13,11 @@ from clew.journal import Iteration
 from clew.loop import filing, outcomes, review
 from clew.loop.attempt import Assignment, Attempt, perform
 from clew.loop.bench import Bench
-from clew.loop.calls import Bill, Call, total
+from clew.loop.calls import Call
 from clew.loop.halting import Halt
 from clew.loop.judge import Judge, Verdict
 from clew.loop.layout import Material, lay_out
+from clew.loop.tab import total
 from clew.loop.task import Task
 from clew.plan import Fields
 from clew.plan.state import BLOCKED_NEED_HUMAN
@@ -40,8 +42,6 @@ class Loop:
     file: str
     gates: tuple[str, ...]
     record: Record = field(init=False)
-    owed: list[Bill] = field(init=False)
-    """For calls that a crash left out of the record."""
     begun: bool = False
     red_gates: set[str] = field(default_factory=set)
     verified: bool = False
@@ -54,10 +54,15 @@ class Loop:
     def load(self) -> None:
         """Start from what is committed."""
         self.record, self.verified = Record(self.bench.workspace, self.spec.folder, self.spec.name, self.file), False
-        self.owed = self.bench.bills_left(self.file, self.record.state.rounds)
+        self.bench.caller.tab.open(self.bench.repo, self.spec.folder, self.record.spent)
 
     def begin(self) -> None:
-        self.bench.begin(self.file, self.record.state.rounds, self.owed)
+        self.bench.workspace.begin(plan=self.file)
+
+    def commit(self, subject: str, body: str, trailers: Mapping[str, object], files: Mapping[str, bytes] = {}) -> None:
+        """Commit the staged work and the record together."""
+        self.bench.commit({**files, **self.record.files()}, subject, body, trailers)
+        self.bench.caller.tab.settle(self.record.spent)
 
     def verify(self, claimed: bool) -> Result | None:
         """Run the verifier. A reviewer costs money, so it is asked only when the agent says that it is done."""
@@ -74,9 +79,7 @@ class Loop:
 
     def ask(self, questions: list[str], diff: str | None, output: str) -> review.Review:
         prompt = review.prompt([], self.text(), questions, diff, output)
-        opinion = review.review(self.bench, self.call("review", prompt, "read"))
-        self.begin()
-        return opinion
+        return review.review(self.bench, self.call("review", prompt, "read"))
 
     def text(self) -> str:
         return read_text(self.bench.repo.root / self.file).replace("\r\n", "\n").strip()
@@ -88,7 +91,7 @@ class Loop:
 
     def spent(self) -> Usage:
         """Since it was last asked."""
-        usage, self.owed = total([*self.owed, *self.bench.caller.unbilled(take=True)]), []
+        usage = total(self.bench.caller.tab.take())
         self.record.spend(usage)
         return usage
 
@@ -103,7 +106,6 @@ def play(loop: Loop) -> Iteration:
     loop.begin()
     assignment = _assign(loop)
     attempt = perform(assignment, bench.workspace, bench.guardian, bench.checks, bench.caller, bench.brake)
-    loop.begin()  # Now with the call's bill.
     scope = Fields(gates=loop.gates, protect=(f"/{loop.file}",) if loop.spec.is_table else ())
     judge = Judge(bench, Task(str(number), loop.spec.name, [scope]), bench.workspace.collect(), loop.red_gates)
     if own := [path for path in loop.record.paths if judge.work.changes.pop(path, None)]:
@@ -187,7 +189,7 @@ def _commit(loop: Loop, judge: Judge, attempt: Attempt, verdict: Verdict) -> Ite
     transcripts.write(bench.repo, loop.file, number, filing.transcript(attempt, judge))
     files = filing.file_in_memory(bench.repo.root, entry, f"Loop {loop.spec.name}, round {number}", "", accepted)
     subject = one_line(f"{loop.spec.name}, round {number}: {entry.note or result}", 72)
-    bench.commit(files | loop.record.files(), subject, entry.body(), entry.trailers() | {"Loop": loop.spec.name})
+    loop.commit(subject, entry.body(), entry.trailers() | {"Loop": loop.spec.name}, files)
     filing.announce(bench, entry, str(number), parked=False)
     if verdict.missing:
         raise Halt(BLOCKED_NEED_HUMAN, f"`{verdict.missing}` is not installed, so a check cannot run. Install it.")

@@ -122,7 +122,7 @@ def _take_messages(loop: Loop) -> None:
             bench.emit("notice", steering.commit_files(bench, message))
         elif message["kind"] == "tell":
             loop.record.state.notes = [*loop.record.state.notes, message["text"]][-50:]
-            bench.commit(loop.record.files(), "Take a person's note", "", _trailers(loop, "tell"))
+            loop.commit("Take a person's note", "", _trailers(loop, "tell"))
             bench.emit("notice", f"Noted: {message['text']}")
         path.unlink()
 
@@ -135,11 +135,11 @@ def _record_end(loop: Loop, stop: Stop) -> None:
     """A nightly loop that finds nothing to do leaves no commit."""
     bench = loop.bench
     bench.workspace.settle()
-    if loop.entries or loop.record.state.saved or bench.caller.spent.tokens or loop.owed:
+    if loop.entries or loop.record.state.saved or bench.caller.tab.owed:
         loop.record.state.signal, loop.record.state.reason = stop
         loop.record.append("Proof", [("Ended", stop.reason), *_proof(loop, stop)])
         trailers = _trailers(loop, "end") | {"Signal": stop.signal} | journal.usage_trailers(loop.spent())
-        bench.commit(loop.record.files(), f"End the loop {loop.spec.name}", stop.reason, trailers)
+        loop.commit(f"End the loop {loop.spec.name}", stop.reason, trailers)
 
 
 def _proof(loop: Loop, stop: Stop) -> list[tuple[str, str]]:

@@ -75,9 +75,8 @@ class Coordinator:
             self._drop(self._judging)
         self._out.remove(errand)
         self._judging, errand.ticket.taken_at = errand, self._session.plan.state.iteration
-        errand.ticket.bill = errand.usage
+        self._bill(errand)  # First, because for a budget it is safer that a crash doubles a bill than drops it.
         self._office.tickets.save(errand.ticket)
-        self._bill(errand)
         return ended
 
     def done(self, attempt: Attempt) -> None:
@@ -92,7 +91,7 @@ class Coordinator:
             if tickets.is_spent(ticket):
                 self._retire(Errand(self._office, ticket))
                 continue
-            if tickets.was_billed(ticket):
+            if ticket.taken_at is not None:
                 ticket.mark_paid()
             busy = {key for keys in self._session.history.under_way for key in keys}
             if busy.isdisjoint(ticket.assignment.keys) and tickets.still_fits(ticket):
@@ -102,7 +101,6 @@ class Coordinator:
         if self._out:
             self._bench.emit("notice", f"Picked up {count(len(self._out), 'attempt')} that the last run had sent out.")
         self._call_back(unwanted)
-        self._session.save()  # A bill that recovery charged is in no ticket any more, and must not wait for a crash.
 
     def _take_over(self, ticket: Ticket) -> None:
         session, assignment = self._session, ticket.assignment
@@ -155,7 +153,7 @@ class Coordinator:
     def _bill(self, errand: Errand) -> None:
         self._bench.caller.hold(errand, None)
         if call := errand.ticket.assignment.call:
-            self._bench.caller.bill(call.phase, errand.usage)
+            self._bench.caller.bill(call, errand.usage)
 
     def _leave(self, errand: Errand, halt: Halt) -> Attempt:
         """Its ticket stays open, so that the next run gets its work and its bill."""

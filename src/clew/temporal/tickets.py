@@ -38,9 +38,7 @@ class Ticket:
     works: list[str] = field(default_factory=list)
     """The commits that workers have handed in, oldest first."""
     taken_at: int | None = None
-    """The plan's last iteration when the integrator took the attempt."""
-    bill: Usage = field(default_factory=Usage)
-    """What was billed then."""
+    """The plan's last iteration when the integrator took the attempt, and billed it."""
     paid: str = ""
     """An order that has been billed, though its attempt must be judged again."""
     closed: bool = False
@@ -95,11 +93,6 @@ class Tickets:
     def is_spent(self, ticket: Ticket) -> bool:
         """The integrator takes one attempt at a time, so the next iteration after it took this one was this one's."""
         return ticket.closed or ticket.taken_at not in (None, self._session.plan.state.iteration)
-
-    def was_billed(self, ticket: Ticket) -> bool:
-        """Whether recovery has charged it, from the mark of the run that crashed while judging it."""
-        call, notes = ticket.assignment.call, self._session.bench.unfinished
-        return ticket.taken_at is not None and [call.phase if call else "", *ticket.bill] in notes.get("bills", ())
 
     def still_fits(self, ticket: Ticket) -> bool:
         """False once the action has been changed, closed or worked on in another way, or the branch has been reset."""
