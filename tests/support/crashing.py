@@ -1,12 +1,18 @@
 """Kills a run with SIGKILL just before its Nth write or git call, found through Python's audit events."""
 
+import gc
 import os
 import signal
 import sys
 import threading
 
 import clew
-import clew.loop.running  # Imported once here, and not in every child.
+
+# A run imports these late. Here that happens once, and not in every child.
+import clew.agents.command
+import clew.api
+import clew.loop.onlooker
+import clew.loop.running
 
 _CHANGES = {"subprocess.Popen", "os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "shutil.rmtree"}
 KILLED = "killed"
@@ -18,6 +24,7 @@ def run_until(point, **options):
     if not pid:
         code = 1
         try:
+            gc.freeze()  # Or a collection would make the child copy all of pytest's memory.
             sys.dont_write_bytecode = True
             if point is not None:
                 sys.addaudithook(_killer(point))
