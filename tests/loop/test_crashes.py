@@ -9,6 +9,9 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from clew.loop import elsewhere
+from clew.workspace import worktrees
+
 from support.crashing import KILLED, run_until
 from support.world import HANG, HONEST, alive, boxes, plan, until
 
@@ -101,6 +104,38 @@ def test_crashes_with_four_workers(inside, first):
         assert run_until(None, **options) == 0, point
         assert_finished(inside, 4)
     assert point > 150
+
+
+def crashes_within(function, w, options):
+    """Yields after a crash at each write and git call that the function makes."""
+    replays = Replays(w)
+    for point in itertools.count(1):
+        replays.rewind()
+        shutil.rmtree(w.home / ".cache", ignore_errors=True)
+        if run_until(point, within=function, **options) != KILLED:
+            break
+        yield point
+    assert point > 3
+
+
+def test_a_crash_while_workers_worktrees_are_removed(inside):
+    w = inside
+    options = start(w, "- Parallel: yes\n" + boxes(1), HONEST) | {"jobs": 2}
+    for point in crashes_within(worktrees.remove, w, options):
+        assert run_until(None, **options) == 0, point
+        assert_finished(w, 1)
+        assert not list(w.home.glob(".cache/clew/worktrees/*/*")), point
+
+
+@pytest.mark.parametrize("function", [elsewhere.enter, elsewhere.leave])
+def test_a_crash_while_a_runs_worktree_is_made_or_removed(inside, function):
+    w = inside
+    options = start(w, boxes(1), HONEST) | {"worktree": True}
+    w.write("PRD.md", w.read().replace("t1", "t2"))
+    for point in crashes_within(function, w, options):
+        assert run_until(None, **options) == 0, point
+        assert w.sh("git diff --name-only --diff-filter=AD main clew/prd -- . :!memory") == "out/t2", point
+        assert len(w.sh("git worktree list").splitlines()) == 1, point
 
 
 def test_locks_that_a_killed_git_left_behind(w):

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 
 import clew
 
@@ -18,8 +19,11 @@ _CHANGES = {"subprocess.Popen", "os.rename", "os.link", "os.remove", "os.mkdir",
 KILLED = "killed"
 
 
-def run_until(point, **options):
-    """Run in a child process. With `point` None, or beyond the last, it is not killed."""
+def run_until(point, within=None, **options):
+    """Run in a child process. With `point` None, or beyond the last, it is not killed.
+
+    With a function as `within`, only the points inside its calls count.
+    """
     pid = os.fork()
     if not pid:
         code = 1
@@ -27,7 +31,7 @@ def run_until(point, **options):
             gc.freeze()  # Or a collection would make the child copy all of pytest's memory.
             sys.dont_write_bytecode = True
             if point is not None:
-                sys.addaudithook(_killer(point))
+                sys.addaudithook(_killer(point, within))
             code = clew.run(**options).exit_code
         except BaseException:
             sys.excepthook(*sys.exc_info())
@@ -37,11 +41,15 @@ def run_until(point, **options):
     return KILLED if code == -signal.SIGKILL else code
 
 
-def _killer(point):
+def _killer(point, within):
     seen, lock = [0], threading.Lock()
 
     def hook(event, arguments):
         if event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            if within and all(
+                frame.f_code is not within.__code__ for frame, _ in traceback.walk_stack(sys._getframe(1))
+            ):
+                return
             with lock:
                 seen[0] += 1
                 if seen[0] == point:

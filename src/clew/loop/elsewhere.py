@@ -35,16 +35,12 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
         return there
     if not repo.resolve("HEAD"):
         raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
-    worktrees.remove(repo, _worktree(plan))
     branch = branch_for(plan)
     if repo.resolve(f"refs/heads/{branch}") and repo.attempt("merge-base", "--is-ancestor", branch, "HEAD").returncode:
         emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
         return worktrees.add(repo, _worktree(plan), branch)
-    written = Plan.read(repo.root / plan, plan).encode()
-    there = worktrees.add(repo, _worktree(plan), "-B", branch, "HEAD")
-    if there.read("HEAD", plan) != written:
-        write_atomic(there.root / plan, written)  # Of the uncommitted changes, only the plan's come along.
-    return there
+    written = Plan.read(repo.root / plan, plan).encode()  # Of the uncommitted changes, only the plan's come along.
+    return worktrees.add(repo, _worktree(plan), "-B", branch, "HEAD", files={plan: written})
 
 
 def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:

@@ -157,12 +157,12 @@ def open_pool(session: Session) -> Iterator[Pool]:
 def remove_worktrees(bench: Bench) -> None:
     """Remove workers' worktrees, this run's or a crashed one's, after saving what is in them."""
     repo = bench.repo
-    for folder in sorted(worktrees.folder_for(repo, "").glob(f"{_prefix(repo)}-*")):
-        if (there := worktrees.existing(repo, folder.name)) and (mark := flight.read(there)):
+    for name in worktrees.names(repo, f"{_prefix(repo)}-"):
+        if (there := worktrees.existing(repo, name)) and (mark := flight.read(there)):
             if mark.family != bench.family:
                 end_strays(mark.family)
             recovery.recover(there, bench.emit, bench.family, mark, ended=math.inf)  # No person works in there.
-        worktrees.remove(repo, folder.name)
+        worktrees.remove(repo, name)
 
 
 def adopt_results(session: Session) -> None:

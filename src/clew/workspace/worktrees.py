@@ -3,11 +3,11 @@
 import os
 import shutil
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clew import globs
-from clew.files import user_folder
+from clew.files import user_folder, write_atomic
 from clew.git import Repo
 from clew.text import slug
 
@@ -17,27 +17,48 @@ def folder_for(repo: Repo, name: str) -> Path:
     return user_folder("cache").resolve() / "worktrees" / project / name
 
 
+def _incomplete(repo: Repo, name: str) -> Path:
+    """This file is there while a work tree is made or removed, so that a crash leaves no part to pass for the whole."""
+    return folder_for(repo, f"{name}.incomplete")
+
+
+def names(repo: Repo, prefix: str) -> list[str]:
+    """Those that start so, whole or not."""
+    return sorted({path.stem for path in folder_for(repo, "").glob(f"{prefix}*")})
+
+
 def existing(repo: Repo, name: str) -> Repo | None:
     folder = folder_for(repo, name)
-    found = Repo.find(folder) if (folder / ".git").is_file() else None
+    found = Repo.find(folder) if (folder / ".git").is_file() and not _incomplete(repo, name).exists() else None
     return found if found and found.common_dir == repo.common_dir else None
 
 
-def add(repo: Repo, name: str, *checkout: str) -> Repo:
-    """`checkout` says what to put in it, as `git worktree add` takes that."""
-    remove(repo, name)
-    folder = folder_for(repo, name)
-    folder.parent.mkdir(parents=True, exist_ok=True)
+def add(repo: Repo, name: str, *checkout: str, files: Mapping[str, bytes] = {}) -> Repo:
+    """`checkout` says what to put in it, as `git worktree add` takes that. `files` are written over that."""
+    folder = _clear(repo, name)
     repo.raw("worktree", "add", "--quiet", str(folder), *checkout, holding_lock=True)
-    return Repo.open(folder)
+    there = Repo.open(folder)
+    for path, content in files.items():
+        if there.read("HEAD", path) != content:
+            write_atomic(there.root / path, content)
+    _incomplete(repo, name).unlink(missing_ok=True)
+    return there
 
 
 def remove(repo: Repo, name: str) -> None:
     """Whatever is worth keeping in it must already be on a branch or under a ref."""
+    _clear(repo, name)
+    _incomplete(repo, name).unlink(missing_ok=True)
+
+
+def _clear(repo: Repo, name: str) -> Path:
     folder = folder_for(repo, name)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    _incomplete(repo, name).touch()
     shutil.rmtree(folder, ignore_errors=True)
     # Git still lists a work tree whose folder is gone. The doubled flag covers one that was killed while being made.
     repo.attempt("worktree", "remove", "--force", "--force", str(folder), holding_lock=True)
+    return folder
 
 
 def copy_ignored(source: Repo, target: Repo, patterns: Sequence[str]) -> list[str]:
