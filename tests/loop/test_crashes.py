@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from clew.loop import elsewhere
+from clew.loop import bench, elsewhere
 from clew.workspace import worktrees
 
 from support.crashing import KILLED, run_until
@@ -136,6 +136,35 @@ def test_a_crash_while_a_runs_worktree_is_made_or_removed(inside, function):
         assert run_until(None, **options) == 0, point
         assert w.sh("git diff --name-only --diff-filter=AD main clew/prd -- . :!memory") == "out/t2", point
         assert len(w.sh("git worktree list").splitlines()) == 1, point
+
+
+def edit_plan_and_memory(w):
+    w.write("PRD.md", w.read().replace("t1", "t2"))
+    w.write("memory/build.md", "Use make.\n")
+
+
+def assert_edits_were_followed(w):
+    assert w.sh("git ls-files out") == "out/t2" and w.sh("git show HEAD:memory/build.md") == "Use make."
+    assert len(w.sh("git log --format=%h --grep=^Update").split()) == 1
+    assert w.clean() and not w.sh("git for-each-ref refs/clew/kept")
+
+
+def test_a_crash_while_a_persons_edits_are_committed(inside):
+    options = start(inside, boxes(1), HONEST)
+    edit_plan_and_memory(inside)
+    for point in crashes_within(bench._require_clean, inside, options):
+        assert run_until(None, **options) == 0, point
+        assert_edits_were_followed(inside)
+
+
+def test_a_persons_edits_outlast_a_commit_that_fails(w):
+    start(w, boxes(1), HONEST)
+    edit_plan_and_memory(w)
+    w.sh("git config commit.gpgsign true; git config gpg.program false")
+    assert "gpg" in str(w.run())
+    w.sh("git config commit.gpgsign false")
+    w.run().exits(0)
+    assert_edits_were_followed(w)
 
 
 def test_locks_that_a_killed_git_left_behind(w):

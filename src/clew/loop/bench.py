@@ -168,8 +168,7 @@ def _require_clean(bench: Bench, own: str, by_hand: bool) -> None:
         raise ClewError(f"There are uncommitted changes in {some(theirs, 10)}.", fix)
     workspace.land()
     if dirty:
-        workspace.stage_for_person(scan.changed)
-        workspace.commit({}, bench.message(f"Update {some(dirty, 3)}", "", {}))
+        workspace.commit_for_person(scan.changed, bench.message(f"Update {some(dirty, 3)}", "", {}))
         bench.emit("notice", f"Committed your changes to {some(dirty)}.")
 
 

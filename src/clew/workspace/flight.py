@@ -31,6 +31,11 @@ class Flight:
         """Whether `clew next` left it on purpose, so that it is no sign of a crash."""
         return "by_hand" in self.notes
 
+    @property
+    def for_person(self) -> bool:
+        """Whether it covers only the commit of a person's own edits, before any agent or check has run."""
+        return "for_person" in self.notes
+
 
 def _path(repo: Repo) -> Path:
     return repo.git_dir / "CLEW_IN_FLIGHT"

@@ -38,7 +38,7 @@ def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: f
         """A rename changes only a file's ctime, and a deletion only its folder's."""
         place = next(place for place in (repo.root / path, *(repo.root / path).parents) if os.path.lexists(place))
         changed = place.lstat().st_mtime if path == mark.notes.get("plan") else place.lstat().st_ctime
-        return bool(ended) and ended + _SETTLING_SECONDS < changed
+        return mark.for_person or (bool(ended) and ended + _SETTLING_SECONDS < changed)
 
     try:
         work = workspace.collect(leave=is_a_persons)

@@ -126,14 +126,16 @@ class Workspace:
             work.hidden = [path for path in self.ignored.now if path not in self.ignored]
         return work
 
-    def stage_for_person(self, changed: trees.Changes) -> None:
-        """Stage a person's own edits as they are, unless that would put a secret in git."""
+    def commit_for_person(self, changed: trees.Changes, message: str) -> None:
+        """Commit a person's own edits as they are, unless that would put a secret in git."""
         for path in changed:
             if found := screen.new_secrets(self.root, path, partial(self.read, path), mask=False):
                 raise ClewError(
                     f"clew will not commit a secret: {found[0]}.", "Take it out, or commit the file yourself."
                 )
         self.index.stage(changed)
+        self.begin(for_person=True)
+        self.commit({}, message)
 
     def read(self, path: str) -> bytes | None:
         """A file as it was before the attempt."""
