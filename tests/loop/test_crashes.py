@@ -162,9 +162,10 @@ def test_a_persons_edits_outlast_a_commit_that_fails(w):
     edit_plan_and_memory(w)
     w.sh("git config commit.gpgsign true; git config gpg.program false")
     assert "gpg" in str(w.run())
-    w.sh("git config commit.gpgsign false")
+    w.sh("git config commit.gpgsign false; echo scratch > .git/info/exclude")
     w.run().exits(0)
     assert_edits_were_followed(w)
+    assert w.read(".git/info/exclude") == "scratch\n"
 
 
 def test_locks_that_a_killed_git_left_behind(w):

@@ -17,7 +17,8 @@ def resume(repo: Repo, emit: Events, family: str, mark: flight.Flight) -> Worksp
     """The workspace as it was when the mark was made, with whatever has happened since still on disk."""
     workspace = Workspace(repo, emit, family, Branch(repo, mark.branch, mark.head))
     workspace.ignored.paths.update(mark.ignored)
-    workspace.guarded = mark.guarded
+    if not mark.for_person:
+        workspace.guarded = mark.guarded
     workspace.branch.worker = mark.notes.get("worker")
     workspace.begin(**mark.notes)
     workspace.index.reset(workspace.branch.tree, files=False)
