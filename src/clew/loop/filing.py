@@ -59,7 +59,7 @@ def commit(session: Session, task: Task, attempt: Attempt, entry: Iteration, jud
     history.iterations += 1
     history.settled = False
     history.overtaken.discard(task.key)
-    entry.usage, entry.seconds = session.take_usage(), time.time() - attempt.assignment.began
+    entry.usage, entry.seconds = session.uncommitted_usage(), time.time() - attempt.assignment.began
     entry.done, entry.total = status.progress(plan)
     transcripts.write(repo, session.path, entry.number, transcript(attempt, judge))
     following = status.next_action(plan) if memory.has_memory(repo.root) else ""

@@ -48,7 +48,6 @@ class Session:
         self.changed_files: dict[str, str] = {}
         """What this plan has changed, oldest first, and in which phase."""
         self._unsaved: list[str] = []
-        self._uncommitted = Usage()
         self._grow()
         self._read_history()
         bench.caller.tab.open(bench.repo, path, self.plan.state.usage)
@@ -161,28 +160,26 @@ class Session:
     def bill(self) -> None:
         state = self.plan.state
         for phase, usage in self.bench.caller.tab.take():
-            state.usage, self._uncommitted = state.usage.plus(usage), self._uncommitted.plus(usage)
+            state.usage = state.usage.plus(usage)
             if phase:
                 spent = state.spent(phase)
                 spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
         self.history.usage = self.bench.caller.spent
 
-    def take_usage(self) -> Usage:
+    def uncommitted_usage(self) -> Usage:
         """What has been spent since the last commit, for that commit's trailers."""
         self.bill()
-        usage, self._uncommitted = self._uncommitted, Usage()
-        return usage
+        return self.bench.caller.tab.taken
 
     def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
         """Commit the plan alone, if there is anything to say."""
-        self.bill()
-        state = self.plan.state
+        usage, state = self.uncommitted_usage(), self.plan.state
         ended = event == "end" and (signal, reason) != (state.signal, state.reason)
-        if not (self._unsaved or ended or self._uncommitted != Usage() or (subject and event != "end")):
+        if not (self._unsaved or ended or usage != Usage() or (subject and event != "end")):
             self.bench.workspace.settle()
             return
         remarks = self._unsaved if not subject else [subject, *self._unsaved]
-        trailers = {"Event": event, "Plan": self.path, "Signal": signal, **journal.usage_trailers(self.take_usage())}
+        trailers = {"Event": event, "Plan": self.path, "Signal": signal, **journal.usage_trailers(usage)}
         self.begin()
         self.bench.workspace.tidy("Something outside the run")
         self.catch_up()

@@ -42,13 +42,17 @@ class Tab:
                 self._read(self._path)
             if committed == self._committed:
                 self._owed = self._taken + self._owed
-            elif committed.tokens != self._committed.plus(total(self._taken)).tokens:
+            elif committed.tokens != self._committed.plus(self.taken).tokens:
                 self._owed = []  # Another plan has taken its place.
             self._committed, self._taken = committed, []
 
     @property
     def owed(self) -> bool:
         return bool(self._owed)
+
+    @property
+    def taken(self) -> Usage:
+        return total(self._taken)
 
     def run_up(self, call: int, bill: Bill) -> None:
         """Note what a call has used so far."""
