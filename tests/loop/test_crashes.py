@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from clew.loop import bench, elsewhere
 from clew.workspace import worktrees
 
-from support.crashing import KILLED, run_until
+from support.crashing import KILLED, Replays, run_until
 from support.world import HANG, HONEST, alive, boxes, plan, until
 
 ROOMY = "\n## Escape Hatches\n- Max iterations: 500\n"
@@ -39,19 +39,6 @@ def assert_finished(w, actions):
 
 def last_by_clew(w):
     return w.sh("git log -1 --format=%H --committer=t@example.com")
-
-
-class Replays:
-    """Puts the world back as it was, to crash it at another point."""
-
-    def __init__(self, w):
-        self.w, self.copy = w, w.side / "copy"
-        shutil.copytree(w.repo, self.copy, symlinks=True)
-
-    def rewind(self):
-        self.w.sh("find . -mindepth 1 -delete")
-        shutil.copytree(self.copy, self.w.repo, symlinks=True, dirs_exist_ok=True)
-        self.w.sh("touch -c .git/clew/lock-*")  # Or the copies would pass for a person's edits after the crash.
 
 
 def start(w, body, script):

@@ -2,11 +2,10 @@
 
 import itertools
 import json
-import shutil
 
 import pytest
 
-from support.crashing import KILLED, run_until
+from support.crashing import KILLED, Replays, run_until
 from support.world import HANG, WAIT_FOR_GO, boxes, plan, until
 
 SUCCESS = 'work; cat "$STREAMS/success.jsonl"'
@@ -24,20 +23,21 @@ def tokens(w):
 
 
 def crash_in_a_check(w, start):
-    """The check hangs if `side/hang` exists and the work is there."""
     seen, runner = len(w.pids()), start()
     assert until(lambda: len(w.pids()) > seen), w.output()
     runner.kill()
     runner.wait()
 
 
-HANGING_CHECK = f'test -e out/t1 || exit 1; test ! -e "$SIDE/hang" || {{ {HANG}; }}'
+def make_the_check_hang(w):
+    """It hangs while `side/hang` exists and the work is there."""
+    (w.side / "check").write_text(f'test -e out/t1 || exit 1; test ! -e "$SIDE/hang" || {{ {HANG}; }}')
+    (w.side / "hang").touch()
 
 
 def test_calls_before_any_number_of_crashes_are_counted_once(w):
     claude(w, SUCCESS, plan('- [ ] Create out/t1\n  - Verify: `bash "$SIDE/check"`\n'))
-    (w.side / "check").write_text(HANGING_CHECK)
-    (w.side / "hang").touch()
+    make_the_check_hang(w)
     for _ in range(2):
         crash_in_a_check(w, w.start)
     (w.side / "hang").unlink()
@@ -47,8 +47,7 @@ def test_calls_before_any_number_of_crashes_are_counted_once(w):
 
 def test_a_loop_counts_them_too(w):
     claude(w, f"T=out/t1; {SUCCESS}", "Do it.")
-    (w.side / "check").write_text(HANGING_CHECK)
-    (w.side / "hang").touch()
+    make_the_check_hang(w)
     flags = ("PRD.md", "--name", "it", "--until", 'bash "$SIDE/check"')
     for _ in range(2):
         crash_in_a_check(w, lambda: w.start(*flags, command="loop"))
@@ -82,8 +81,7 @@ def test_a_call_that_the_crash_cut_off_counts_as_far_as_it_had_streamed(w):
 def test_a_workers_call_that_ended_while_another_was_being_judged(w):
     body = '- Parallel: yes\n- [ ] Create out/t1\n  - Verify: `bash "$SIDE/check"`\n' + boxes(1, 2)
     claude(w, f"[ $T = out/t1 ] || {{ {WAIT_FOR_GO}; }}; {SUCCESS}", plan(body))
-    (w.side / "check").write_text(HANGING_CHECK)
-    (w.side / "hang").touch()
+    make_the_check_hang(w)
     runner = w.start("--jobs", "2")
     assert until(w.pids), w.output()
     (w.side / "go").touch()
@@ -99,8 +97,7 @@ def test_a_workers_call_that_ended_while_another_was_being_judged(w):
 def test_other_commands_between_the_crash_and_the_next_run(w, between):
     w.write("other.md", "- [x] Nothing\n")
     claude(w, SUCCESS, plan('- [ ] Create out/t1\n  - Verify: `bash "$SIDE/check"`\n'))
-    (w.side / "check").write_text(HANGING_CHECK)
-    (w.side / "hang").touch()
+    make_the_check_hang(w)
     crash_in_a_check(w, w.start)
     (w.side / "hang").unlink()
     w.clew(*between).exits(0, 5)
@@ -115,9 +112,10 @@ def test_other_commands_between_the_crash_and_the_next_run(w, between):
 def test_a_crash_at_any_point_of_judging_and_committing_neither_drops_a_bill_nor_doubles_it(inside):
     w = inside
     claude(w, SUCCESS, plan('- [ ] Create out/t1\n  - Verify: `test -e out/t1 && touch "$SIDE/calls/judged"`\n'))
-    shutil.copytree(w.repo, w.side / "copy")
+    replays = Replays(w)
     for point in itertools.count(1):
-        w.sh('find . "$SIDE/calls" -mindepth 1 -delete; cp -a "$SIDE/copy/." .')
+        replays.rewind()
+        w.sh('find "$SIDE/calls" -mindepth 1 -delete')
         if run_until(point, agent="claude") != KILLED:
             break
         if (w.side / "calls/judged").exists():

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -17,6 +18,19 @@ import clew.loop.running
 
 _CHANGES = {"subprocess.Popen", "os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "shutil.rmtree"}
 KILLED = "killed"
+
+
+class Replays:
+    """Puts the world back as it was, to crash it at another point."""
+
+    def __init__(self, w):
+        self.w, self.copy = w, w.side / "copy"
+        shutil.copytree(w.repo, self.copy, symlinks=True)
+
+    def rewind(self):
+        self.w.sh("find . -mindepth 1 -delete")
+        shutil.copytree(self.copy, self.w.repo, symlinks=True, dirs_exist_ok=True)
+        self.w.sh("touch -c .git/clew/lock-*")  # Or the copies would pass for a person's edits after the crash.
 
 
 def run_until(point, within=None, **options):
