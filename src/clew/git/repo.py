@@ -13,8 +13,12 @@ from clew.process import environment
 # Settings under which git would run a program or trust a cache when clew only asks what is on disk.
 _PLAIN = ("core.fsmonitor=false", "core.untrackedCache=false", "core.splitIndex=false", "core.ignoreStat=false")
 _OPTIONS = [
-    part for setting in (*_PLAIN, "core.quotePath=false", "log.showSignature=false") for part in ("-c", setting)
+    part
+    for setting in (*_PLAIN, "core.quotePath=false", "log.showSignature=false", "gc.autoDetach=false")
+    for part in ("-c", setting)
 ]
+# These can take minutes, or start a key agent or a shared connection that stays. None touches what a run changes.
+_LINGERING = {"commit-tree", "fetch", "gc", "ls-remote", "push"}
 
 
 class Repo:
@@ -51,7 +55,7 @@ class Repo:
         return self.common_dir / "clew"
 
     def attempt(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, holding_lock: bool = False
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git, in a session of its own so that Ctrl-C cannot stop it half-way through a write."""
         try:
@@ -62,7 +66,7 @@ class Repo:
                 input=stdin,
                 capture_output=True,
                 start_new_session=True,
-                pass_fds=[self.lock] if holding_lock and self.lock is not None else [],
+                pass_fds=[] if self.lock is None or args[0] in _LINGERING else [self.lock],
                 check=False,
             )
         except FileNotFoundError as error:
@@ -70,10 +74,8 @@ class Repo:
                 raise ClewError("git is not installed, or not on PATH.", "Install git 2.32 or later.") from None
             raise ClewError(f"There is no folder {self.root}.") from None
 
-    def raw(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None, holding_lock: bool = False
-    ) -> bytes:
-        done = self.attempt(*args, stdin=stdin, env=env, holding_lock=holding_lock)
+    def raw(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.attempt(*args, stdin=stdin, env=env)
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip() or f"exit {done.returncode}"
             raise ClewError(f"git {args[0]} failed: {said}")

@@ -123,7 +123,7 @@ def conclude(session: Session, work: Callable[[Session], Stop], publish: Publish
         plan = session.plan
         if session.history.iterations >= _MANY_COMMITS:
             # `git commit` would have done this along the way. Each version of a long plan is stored whole until then.
-            bench.repo.attempt("-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+            bench.repo.attempt("gc", "--auto", "--quiet")
     except (ClewError, OSError) as error:
         with contextlib.suppress(ClewError, OSError):  # On a full disk this fails too, and the next run does it.
             session.start_over()

@@ -121,7 +121,7 @@ class Branch:
         for lock in (self._repo.common_dir / f"{self.name}.lock", self._repo.git_dir / "HEAD.lock"):
             wait_for_lock(Path(lock))
         try:
-            self._repo.raw("update-ref", "-m", why, self.name, new, old or "", holding_lock=True)
+            self._repo.git("update-ref", "-m", why, self.name, new, old or "")
         except ClewError:
             if self._repo.resolve(self.name) != old:
                 raise BranchMoved(f"Someone committed to {self.short} just as clew did.", "Run it again.") from None

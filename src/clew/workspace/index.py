@@ -37,7 +37,7 @@ class Index:
         self._published: tuple[int, int] | None = None
 
     def git(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-        return self._repo.raw(*args, stdin=stdin, env=self._env | dict(env or {}), holding_lock=True)
+        return self._repo.raw(*args, stdin=stdin, env=self._env | dict(env or {}))
 
     def names(self, *args: str) -> list[str]:
         return self._repo.names(*args, env=self._env)

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sys
 import time
 import zlib
 from collections.abc import Iterator
@@ -45,6 +46,10 @@ def hold(repo: Repo) -> Iterator[float]:
         yield ended
     finally:
         repo.lock = None
+        # Closing would leave the lock with whatever a git hook has started in the background. Only an interrupt can
+        # get here before the guardians have ended, and then it stays with them.
+        if not isinstance(sys.exception(), KeyboardInterrupt):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)
         os.close(descriptor)
 
 

@@ -8,6 +8,7 @@ from clew.process import end_strays
 from clew.text import some
 from clew.workspace import flight
 from clew.workspace.branch import Branch, BranchLeft
+from clew.workspace.index import wait_for_lock
 from clew.workspace.tree import KEPT, Workspace, way_back
 
 _SETTLING_SECONDS = 2
@@ -32,6 +33,8 @@ def recover(repo: Repo, emit: Events, family: str, mark: flight.Flight, ended: f
     """
     if not ended:
         end_strays(mark.family)
+    for lock in (repo.common_dir / "refs/clew").rglob("*.lock"):
+        wait_for_lock(lock)
     Branch(repo, mark.branch, mark.head).refuse_unfinished(since=ended)
     workspace = resume(repo, emit, family, mark)
 

@@ -36,7 +36,7 @@ def existing(repo: Repo, name: str) -> Repo | None:
 def add(repo: Repo, name: str, *checkout: str, files: Mapping[str, bytes] = {}) -> Repo:
     """`checkout` says what to put in it, as `git worktree add` takes that. `files` are written over that."""
     folder = _clear(repo, name)
-    repo.raw("worktree", "add", "--quiet", str(folder), *checkout, holding_lock=True)
+    repo.git("worktree", "add", "--quiet", str(folder), *checkout)
     there = Repo.open(folder)
     for path, content in files.items():
         if there.read("HEAD", path) != content:
@@ -57,7 +57,7 @@ def _clear(repo: Repo, name: str) -> Path:
     _incomplete(repo, name).touch()
     shutil.rmtree(folder, ignore_errors=True)
     # Git still lists a work tree whose folder is gone. The doubled flag covers one that was killed while being made.
-    repo.attempt("worktree", "remove", "--force", "--force", str(folder), holding_lock=True)
+    repo.attempt("worktree", "remove", "--force", "--force", str(folder))
     return folder
 
 

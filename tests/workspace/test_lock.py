@@ -1,0 +1,52 @@
+"""The run's lock lasts as long as anything of the run's could still write, and no longer."""
+
+import pytest
+
+from support.world import HANG, HONEST, alive, boxes, plan, until
+
+NOTES_THE_LOCK = r"""#!/bin/bash
+if [ -z "${CLEW_RUN:-}" ]; then
+  how=free
+  for open in /dev/fd/*; do for lock in "$SIDE"/../repo/.git/clew/lock-*; do [ "$open" -ef "$lock" ] && how=held; done; done
+  (while [ "$1" = -c ]; do shift 2; done; echo "$how $1" >> "$SIDE/gits")
+fi
+PATH=${PATH#*:} exec git "$@"
+"""
+WRITERS = {"status", "update-index", "read-tree", "write-tree", "restore", "update-ref", "symbolic-ref", "worktree"}
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_each_git_that_writes_inherits_it_and_none_that_may_start_a_key_agent(w, jobs):
+    """`git status` writes too: it refreshes the index, under a lock file that the next run's git would trip over."""
+    strays = 'git checkout -qb other; touch wrong; git add wrong; git commit -qm wrong; echo "Result: done"; exit'
+    body = "- Parallel: yes\n" + boxes(1) + "- [ ] Create out/t2\n  - Verify: `test -e out/t2 && touch litter`\n"
+    w.setup(plan(body), f"first && {{ {strays}; }}; {HONEST}")
+    (w.side / "bin/git").write_text(NOTES_THE_LOCK)
+    (w.side / "bin/git").chmod(0o755)
+    w.run("--jobs", jobs).exits(0)
+    calls = [line.split() for line in (w.side / "gits").read_text().splitlines()]
+    held, free = ({name for how, name in calls if how == wanted} for wanted in ("held", "free"))
+    assert {"status", "update-ref"} <= held and not WRITERS & free
+    assert "commit-tree" in free - held
+
+
+def test_what_a_git_hook_leaves_running_does_not_keep_it(w):
+    w.setup(plan(boxes(2)))
+    indexer = 'sleep 300 < /dev/null > /dev/null 2>&1 & echo $! >> "$SIDE/pids"'
+    w.write(".git/hooks/reference-transaction", f"#!/bin/sh\n{indexer}\n")
+    w.sh("chmod +x .git/hooks/reference-transaction")
+    w.run("--once").exits(0, 4)
+    assert any(map(alive, w.pids()))
+    w.run().exits(0)
+    assert w.made() == 2
+
+
+def test_a_lock_that_a_killed_git_left_on_a_ref_of_clews(w):
+    body = "- [ ] Create out/t1\n  - Verify: `test -e out/t1 && touch litter`\n"
+    w.setup(plan(body), f"first && {{ {HANG}; }}; {HONEST}")
+    runner = w.start()
+    assert until(w.pids)
+    runner.kill()
+    w.write(".git/refs/clew/leftovers.lock", "")
+    w.run().exits(0)
+    assert w.made() == 1 and w.sh("git ls-tree --name-only refs/clew/leftovers litter") == "litter"
