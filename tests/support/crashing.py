@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import signal
+import stat
 import sys
 import threading
 import traceback
@@ -55,11 +56,21 @@ def run_until(point, within=None, **options):
     return KILLED if code == -signal.SIGKILL else code
 
 
+def _changes_something(event, arguments):
+    """Each point costs a whole run, so opening a pipe, making a folder that exists or removing no file is none."""
+    if event == "open":
+        is_pipe = isinstance(arguments[0], int) and stat.S_ISFIFO(os.fstat(arguments[0]).st_mode)
+        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)) and not is_pipe
+    if event in ("os.mkdir", "os.remove") and arguments[-1] == -1:  # The path is not relative to an open folder.
+        return os.path.lexists(arguments[0]) == (event == "os.remove")
+    return event in _CHANGES
+
+
 def _killer(point, within):
     seen, lock = [0], threading.Lock()
 
     def hook(event, arguments):
-        if event in _CHANGES or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        if _changes_something(event, arguments):
             if within and all(
                 frame.f_code is not within.__code__ for frame, _ in traceback.walk_stack(sys._getframe(1))
             ):
