@@ -203,8 +203,10 @@ def test_any_mix_of_honest_lying_and_crashing_agents(inside):
 
 
 # The runner dies once its Nth git has started. That git then goes on alone, or dies too and leaves its locks.
+# To die inside a git that only reads is to die just before it, and the first test here does that.
 GIT = r"""#!/bin/bash
-if [ -z "${CLEW_RUN:-}" ] && [ -e "$SIDE/countdown" ]; then
+reads='^(-c [^ ]+ )*(cat-file|check-ignore|config --list|diff-index|diff-tree|log|ls-files|ls-tree|rev-list|rev-parse|var)'
+if [ -z "${CLEW_RUN:-}" ] && [ -e "$SIDE/countdown" ] && ! [[ $* =~ $reads ]]; then
   left=$(($(< "$SIDE/countdown") - 1)); echo $left > "$SIDE/countdown"
   if [ $left = 0 ]; then rm "$SIDE/countdown"; kill -9 $PPID; %s; fi
 fi
@@ -214,7 +216,7 @@ LEAVE_LOCKS = '[ -z "${GIT_INDEX_FILE:-}" ] || echo torn > "$GIT_INDEX_FILE.lock
 
 
 @pytest.mark.parametrize("fate", ["sleep .1", LEAVE_LOCKS], ids=["git goes on", "git dies"])
-def test_a_crash_inside_every_git_call(inside, fate):
+def test_a_crash_inside_every_git_call_that_may_write(inside, fate):
     w = inside
     options, replays = start(w, boxes(1), WRONG_THEN_RIGHT), Replays(w)
     (w.side / "bin/git").write_text(GIT % fate)
