@@ -24,6 +24,7 @@ def test_a_session_is_briefed_and_asked_for_a_note(w, cli):
     script = [[{"shell": "touch made"}, {"say": "done"}, {"say": "nothing to note"}]]
     # Before it loads a plugin, OpenCode tries to install its own library, and there is no network here.
     env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "npm_config_fetch_retries": "0"}
+    env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = "120000"  # On a busy machine it would start without the server's tools.
     ran, requests = real_clis.run(w, cli, script, COMMANDS[cli], env=env)
     ran.exits(0)
     first = json.dumps(requests[0])
