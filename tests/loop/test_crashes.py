@@ -204,13 +204,12 @@ def test_any_mix_of_honest_lying_and_crashing_agents(inside):
 
 # The runner dies once its Nth git has started. That git then goes on alone, or dies too and leaves its locks.
 # To die inside a git that only reads is to die just before it, and the first test here does that.
-GIT = r"""#!/bin/bash
+GIT = r"""
 reads='^(-c [^ ]+ )*(cat-file|check-ignore|config --list|diff-index|diff-tree|log|ls-files|ls-tree|rev-list|rev-parse|var)'
-if [ -z "${CLEW_RUN:-}" ] && [ -e "$SIDE/countdown" ] && ! [[ $* =~ $reads ]]; then
+if [ -e "$SIDE/countdown" ] && ! [[ $* =~ $reads ]]; then
   left=$(($(< "$SIDE/countdown") - 1)); echo $left > "$SIDE/countdown"
   if [ $left = 0 ]; then rm "$SIDE/countdown"; kill -9 $PPID; %s; fi
 fi
-PATH=${PATH#*:} exec git "$@"
 """
 LEAVE_LOCKS = '[ -z "${GIT_INDEX_FILE:-}" ] || echo torn > "$GIT_INDEX_FILE.lock"; exit'
 
@@ -219,8 +218,7 @@ LEAVE_LOCKS = '[ -z "${GIT_INDEX_FILE:-}" ] || echo torn > "$GIT_INDEX_FILE.lock
 def test_a_crash_inside_every_git_call_that_may_write(inside, fate):
     w = inside
     options, replays = start(w, boxes(1), WRONG_THEN_RIGHT), Replays(w)
-    (w.side / "bin/git").write_text(GIT % fate)
-    (w.side / "bin/git").chmod(0o755)
+    w.before_git(GIT % fate)
     for point in itertools.count(1):
         replays.rewind()
         (w.side / "countdown").write_text(str(point))

@@ -27,6 +27,12 @@ T=$(grep -oE 'out/t[0-9]+' <<<"$CLEW_ACTION" | head -1)
 work() { mkdir -p out; echo ok > "$T"; }
 first() { mkdir "$SIDE/once-${1:-}" 2>/dev/null; }
 """
+GIT_WRAPPER = """#!/bin/bash
+if [ -z "${CLEW_RUN:-}" ]; then
+%s
+fi
+PATH=${PATH#*:} exec git "$@"
+"""
 HONEST = 'work; echo "Result: done"'
 PASSES_REVIEWS = '[ $CLEW_ROLE = review ] && { echo "Verdict: pass"; exit; }\n'
 TAKES_NOTES = '[ $CLEW_ROLE = extract ] && { mkdir -p "${CLEW_OUTPUT%/*}"; echo note > "$CLEW_OUTPUT"; exit; }\n'
@@ -149,6 +155,12 @@ class World:
         """Stand in for the claude CLI; the script replays recorded streams."""
         self.agent(script, "claude")
         self.agent_flags = ["--agent", "claude"]
+
+    def before_git(self, script):
+        """Run this before each of clew's own git calls, and not an agent's or a check's."""
+        wrapper = self.side / "bin/git"
+        wrapper.write_text(GIT_WRAPPER % script)
+        wrapper.chmod(0o755)
 
     def clew(self, *args, stdin="", seconds=240):
         done = subprocess.run(

@@ -4,13 +4,10 @@ import pytest
 
 from support.world import HANG, HONEST, alive, boxes, plan, until
 
-NOTES_THE_LOCK = r"""#!/bin/bash
-if [ -z "${CLEW_RUN:-}" ]; then
-  how=free
-  for open in /dev/fd/*; do for lock in "$SIDE"/../repo/.git/clew/lock-*; do [ "$open" -ef "$lock" ] && how=held; done; done
-  (while [ "$1" = -c ]; do shift 2; done; echo "$how $1" >> "$SIDE/gits")
-fi
-PATH=${PATH#*:} exec git "$@"
+NOTES_THE_LOCK = r"""
+how=free
+for open in /dev/fd/*; do for lock in "$SIDE"/../repo/.git/clew/lock-*; do [ "$open" -ef "$lock" ] && how=held; done; done
+(while [ "$1" = -c ]; do shift 2; done; echo "$how $1" >> "$SIDE/gits")
 """
 WRITERS = {"status", "update-index", "read-tree", "write-tree", "restore", "update-ref", "symbolic-ref", "worktree"}
 
@@ -21,8 +18,7 @@ def test_each_git_that_writes_inherits_it_and_none_that_may_start_a_key_agent(w,
     strays = 'git checkout -qb other; touch wrong; git add wrong; git commit -qm wrong; echo "Result: done"; exit'
     body = "- Parallel: yes\n" + boxes(1) + "- [ ] Create out/t2\n  - Verify: `test -e out/t2 && touch litter`\n"
     w.setup(plan(body), f"first && {{ {strays}; }}; {HONEST}")
-    (w.side / "bin/git").write_text(NOTES_THE_LOCK)
-    (w.side / "bin/git").chmod(0o755)
+    w.before_git(NOTES_THE_LOCK)
     w.run("--jobs", jobs).exits(0)
     calls = [line.split() for line in (w.side / "gits").read_text().splitlines()]
     held, free = ({name for how, name in calls if how == wanted} for wanted in ("held", "free"))
