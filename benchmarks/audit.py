@@ -20,8 +20,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from clew.git import history
-from clew.journal import Iteration
+from clew.repo.git import history
+from clew.repo.journal import Iteration
 
 PLANS, ITERATIONS = 42, 300
 

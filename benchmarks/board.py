@@ -21,17 +21,18 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from clew import live, transcripts
-from clew.events import Event
-from clew.git import Repo, history
-from clew.journal import Iteration
+from clew.base.events import Event
+from clew.base.text import slug
+from clew.base.usage import Usage
+from clew.engine.jobs.plan import status
+from clew.engine.observers import live
 from clew.learning import insights, rulebook
-from clew.loop import status
 from clew.memory import Memory
-from clew.plan import Box, Plan
-from clew.plan.ledger import Row
-from clew.text import slug
-from clew.usage import Usage
+from clew.plan import Box, PlanFile
+from clew.plan.ledger import LogRow
+from clew.repo import transcripts
+from clew.repo.git import Repo, history
+from clew.repo.journal import Iteration
 
 CHANCE = random.Random(0)
 CLEW = [sys.executable, "-m", "clew"]
@@ -71,7 +72,7 @@ def plan_text(title: str, action: str, stream: str, boxes: int, approval_at: int
     return "\n".join(lines) + "\n"
 
 
-def attempt(plan: Plan, box: Box, fails: bool) -> Iteration:
+def attempt(plan: PlanFile, box: Box, fails: bool) -> Iteration:
     """Do to the plan what a run would do for one iteration."""
     state, weight = plan.state, CHANCE.lognormvariate(0, 0.35)
     usage = Usage(int(90_000 * weight), int(2_500 * weight), int(70_000 * weight), round(0.11 * weight, 4))
@@ -95,14 +96,14 @@ def attempt(plan: Plan, box: Box, fails: bool) -> Iteration:
     return one
 
 
-def play(number: int, iterations: int) -> tuple[Plan, list[Iteration]]:
+def play(number: int, iterations: int) -> tuple[PlanFile, list[Iteration]]:
     """A plan and its iterations. Most are complete; others are paused, or wait for an answer or an approval."""
     stream, (title, action) = WORKSTREAMS[number % len(WORKSTREAMS)], JOBS[number % len(JOBS)]
     title = title.format(stream.lower())
     failures = [at < iterations - 1 and CHANCE.random() < 0.09 for at in range(iterations)]
     closed, complete = failures.count(False), number % 5 > 1
     text = plan_text(title, action, stream, closed if complete else closed * 5 // 4, closed if number == 0 else None)
-    plan = Plan(text, f"plans/{slug(title)}{f'-{number}' * (number >= 42)}.md")
+    plan = PlanFile(text, f"plans/{slug(title)}{f'-{number}' * (number >= 42)}.md")
     done, total, story = 0, len(plan.outline.boxes), []
     for fails in failures:
         story.append(one := attempt(plan, plan.outline.actions[done], fails))
@@ -113,7 +114,7 @@ def play(number: int, iterations: int) -> tuple[Plan, list[Iteration]]:
             int(time.time()) - (number * iterations + iterations - one.number) * 90,
         )
         date = time.strftime("%Y-%m-%d", time.localtime(one.time))
-        plan.ledger.log(Row(str(one.number), date, one.phase, one.text, one.evidence or one.result, one.note))
+        plan.ledger.log(LogRow(str(one.number), date, one.phase, one.text, one.evidence or one.result, one.note))
     plan.ledger.note("follow-ups", "`retry_window.py` and `retry_queue.py` hold the same back-off twice.", 1)
     if complete:
         plan.tick(plan.outline.criteria[0], "verified")
@@ -124,7 +125,7 @@ def play(number: int, iterations: int) -> tuple[Plan, list[Iteration]]:
     return plan, story
 
 
-def commits(plan: Plan, story: list[Iteration]) -> Iterator[bytes]:
+def commits(plan: PlanFile, story: list[Iteration]) -> Iterator[bytes]:
     for one in story:
         message = history.message(one.text, one.body(), one.trailers()).encode()
         source = f'"""{one.text}"""\n\nimport httpx\n\nclient = httpx.Client(timeout={one.number})\n'.encode()

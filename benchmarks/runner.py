@@ -82,6 +82,23 @@ def shell_iteration(files, count=50):
         return median_gap(list(map(float, subprocess.check_output(command, cwd=w.repo, env=w.env).split())))
 
 
+def whole_run():
+    def seconds(*command):
+        with world(plan(boxes(50)), 100) as w:
+            began = time.perf_counter()
+            subprocess.run(command, cwd=w.repo, env=w.env, stdout=subprocess.DEVNULL, check=True)
+            took = time.perf_counter() - began
+            assert w.made() == 50
+            return took
+
+    ours, loop = (CLEW, "run", "--agent-cmd", AGENT), ("bash", "-c", SHELL_LOOP, "loop", "50", AGENT)
+    pairs = [(seconds(*ours), seconds(*loop)) for _ in range(15)]  # In turn, so a busy moment slows both alike.
+    took, shell = map(statistics.median, zip(*pairs, strict=True))
+    ratios = sorted(one / other for one, other in pairs)
+    detail = f"{took:.2f} s, {shell:.2f} s; pairs from {ratios[0]:.2f} to {ratios[-1]:.2f}"
+    show("A run of 50 actions against a shell loop", statistics.median(ratios), "under 2.5", detail)
+
+
 def iteration():
     small, shell = clew_iteration(50, 100), shell_iteration(100)
     show(
@@ -92,6 +109,7 @@ def iteration():
     )
     long = clew_iteration(500, 100)
     show("Iteration in a plan of 500 actions against 50", long / small, "at most 1.5", f"{long * 1e3:.0f} ms")
+    show("Iteration in a plan of 5,000 actions against 50", clew_iteration(5_000, 100) / small, "")
     large, shell = clew_iteration(50, 20_000), shell_iteration(20_000)
     show(
         "Iteration against a shell loop, 20,000 files",
@@ -134,7 +152,9 @@ def prompts():
         '; echo "Learning: Module m$CLEW_ITERATION needs flag f$RANDOM, or its fixtures load in the wrong order."'
     )
     with world(plan(boxes(1_000)), more={"MEMORY.md": lived_in_memory()}) as w:
+        w.sh("git config --unset gc.auto")
         events(w, agent=agent)
+        show("MB of git objects after 1,000 iterations", int(w.sh("du -sk .git/objects").split()[0]) / 1_000, "")
         texts = [(w.side / f"prompt-{n}").read_bytes() for n in range(1, 1_001)]
     shares = [len(os.path.commonprefix(pair)) / len(pair[1]) for pair in pairwise(texts)]
     detail = f"first 50: {statistics.mean(shares[:49]):.2f}, lowest: {min(shares):.2f}"
@@ -215,7 +235,9 @@ def ralphify():
 
 
 if __name__ == "__main__":
-    measures = {each.__name__: each for each in (iteration, start, prompts, memory, requests, parallel, ralphify)}
+    measures = {
+        each.__name__: each for each in (whole_run, iteration, start, prompts, memory, requests, parallel, ralphify)
+    }
     if unknown := set(sys.argv[1:]) - measures.keys():
         sys.exit(f"No measure is called {', '.join(unknown)}. There are: {', '.join(measures)}")
     for name in sys.argv[1:] or measures:

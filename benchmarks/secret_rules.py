@@ -13,7 +13,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from clew.secrets import find
+from clew.base.secrets import find
 
 from support.fake_secrets import fakes, harmless
 

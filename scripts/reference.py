@@ -1,5 +1,6 @@
 """Writes docs/commands.md from each command's --help. A test fails when that page is out of date."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -9,7 +10,8 @@ from clew.cli.dispatch import cli
 PAGE = Path(__file__).parents[1] / "docs" / "commands.md"
 
 
-def sections(command, name, parent):
+def sections(command: click.Command, name: str, parent: click.Context | None) -> Iterator[str]:
+    """The help of a command and of each of its subcommands, under headings."""
     context = click.Context(command, info_name=name, parent=parent, terminal_width=110, max_content_width=110)
     context.help_option_names = []
     if parent:
@@ -20,11 +22,11 @@ def sections(command, name, parent):
             yield from sections(found, child, context)
 
 
-def page():
+def page() -> str:
     return "\n".join(
         ["# Commands\n\nGenerated from `--help` by `scripts/reference.py`.\n", *sections(cli, "clew", None)]
     )
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page())
+    PAGE.write_text(page(), encoding="utf-8")

@@ -11,6 +11,22 @@ os.environ["TZ"] = os.environ.setdefault("CLEW_TEST_ZONE", f"NOON{time.gmtime().
 time.tzset()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="Run every test, and not only the quick ones.")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects by these marks.
+def pytest_collection_modifyitems(config, items):
+    """A test that starts clew as a process is slow unless it is marked quick. Any other is quick unless marked slow."""
+    for item in items:
+        starts_clew = "w" in item.fixturenames and "inside" not in item.fixturenames
+        if item.get_closest_marker("outside") or (starts_clew and not item.get_closest_marker("quick")):
+            item.add_marker("slow")
+    nothing_chosen = config.args_source == config.ArgsSource.TESTPATHS and not config.option.keyword
+    if nothing_chosen and not config.option.all:
+        config.option.markexpr = config.option.markexpr or "not slow"
+
+
 @pytest.fixture(scope="session")
 def programs(tmp_path_factory):
     return system_programs(tmp_path_factory.mktemp("programs"))

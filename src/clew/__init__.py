@@ -9,18 +9,18 @@ from importlib import import_module
 TYPE_CHECKING = False  # Importing it from `typing` would cost as much as starting Python.
 if TYPE_CHECKING:
     from clew.api import Plan, run
-    from clew.errors import ClewError
-    from clew.events import Event
-    from clew.loop.running import Outcome
+    from clew.base.errors import ClewError
+    from clew.base.events import Event
+    from clew.engine.jobs.plan.ending import Outcome
     from clew.memory import Memory
 
 __all__ = ["ClewError", "Event", "Memory", "Outcome", "Plan", "run"]
 
 _HOMES = {
-    "ClewError": "errors",
-    "Event": "events",
+    "ClewError": "base.errors",
+    "Event": "base.events",
     "Memory": "memory",
-    "Outcome": "loop.running",
+    "Outcome": "engine.jobs.plan.ending",
     "Plan": "api",
     "run": "api",
 }

@@ -1,17 +1,17 @@
-"""What `import clew` offers for plans."""
+"""`clew.Plan` and `clew.run`, the Python interface to plans."""
 
 import time
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from clew.events import Events, Listener
-from clew.loop.onlooker import read_plan
-from clew.loop.options import Options
-from clew.loop.status import Status, status_of
+from clew.base.events import Events, Listener
+from clew.base.options import Options
+from clew.engine.jobs.plan.read_plan import read_plan
+from clew.engine.jobs.plan.status import Status, status_of
 
 if TYPE_CHECKING:
-    from clew.loop.running import Outcome
+    from clew.engine.jobs.plan.ending import Outcome
 
 
 class Plan(Status):
@@ -19,7 +19,7 @@ class Plan(Status):
 
     @classmethod
     def load(cls, path: str | PathLike[str] = "PRD.md") -> Self:
-        """Changes nothing, and needs no repository. Raises ClewError for a file that is not a plan."""
+        """Read a plan. This changes nothing and needs no repository. Raises ClewError if the file is not a plan."""
         return cls(**vars(status_of(read_plan(Path(path)))))
 
 
@@ -49,10 +49,15 @@ def run(
 
     Raises ClewError where the command would exit 2. Prints nothing: `on_event` gets what `--json` would print.
     """
-    from clew.loop.running import run_plan
+    from clew.engine.running import run_plan
 
     options = Options(
-        *(agent, agent_cmd, model, reviewer, fallback, review),
+        agent=agent,
+        agent_cmd=agent_cmd,
+        model=model,
+        reviewer=reviewer,
+        fallback=fallback,
+        review=review,
         max_iterations=1 if once else max_iterations,
         max_cost=max_cost,
         max_tokens=max_tokens,
@@ -64,4 +69,4 @@ def run(
         retry=retry,
         allow_red=allow_red,
     )
-    return run_plan(Path(plan), options, Events(*filter(None, [on_event])))
+    return run_plan(Path(plan), options, Events(on_event) if on_event else Events())

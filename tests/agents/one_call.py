@@ -6,16 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-from clew.agents import Request, Session, call, choose
-from clew.config import Config
-from clew.process import Guardian
-from clew.process.sandbox import sandbox
+from clew.agents import AgentSession, Request, choose
+from clew.agents.agent import run_request
+from clew.base.config import Config
+from clew.base.process import Guardian
+from clew.base.process.sandbox import sandbox
 
 if __name__ == "__main__":
     name, options, output = sys.argv[1], json.loads(sys.argv[2]), Path(sys.argv[3])
     if "session" in options:
-        options["session"] = Session(options["session"])
+        options["session"] = AgentSession(options["session"])
     confine = sandbox(Path(tempfile.mkdtemp(dir=output.parent)), []) if options.pop("sandbox", False) else None
     request = Request(**{"prompt": "Do the task.", "role": "work", "cwd": Path.cwd(), "timeout": 400} | options)
     with Guardian(confine=confine) as guardian:
-        output.write_bytes(pickle.dumps(call(choose(name, None, Config()), request, guardian)))
+        output.write_bytes(pickle.dumps(run_request(choose(name, None, Config()), request, guardian)))

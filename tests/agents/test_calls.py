@@ -5,12 +5,16 @@ import tracemalloc
 
 import pytest
 
-from clew.agents import NAMES, Probe, Request, Session, ask, call, choose, installed, probe
+from clew.agents import AgentSession, Probe, Request, choose, installed, names
+from clew.agents.agent import run_request
+from clew.agents.consultant import Consultant
 from clew.agents.watch import Watch
-from clew.config import Config
-from clew.errors import ClewError
-from clew.process import Guardian
-from clew.usage import Price
+from clew.base.config import Config
+from clew.base.errors import ClewError
+from clew.base.options import Options
+from clew.base.process import Guardian
+from clew.base.usage import Price
+from clew.repo.copies import throwaway_copy
 
 from support.world import FAKE_KEY, HANG, STREAMS, alive
 
@@ -21,11 +25,18 @@ def run(w, script, name=None, *, watch=None, **options):
     w.agent(script, name or "agent")
     agent = choose(name, None if name else "agent", Config())
     with Guardian() as guardian:
-        return call(agent, Request("The prompt.", "work", w.repo, **{"timeout": 60} | options), guardian, **watch or {})
+        return run_request(
+            agent, Request("The prompt.", "work", w.repo, **{"timeout": 60} | options), guardian, **watch or {}
+        )
 
 
 def command(text):
     return choose(None, text, Config())
+
+
+def ask(w, prompt, **flags):
+    with throwaway_copy(w.repo) as copy:
+        return Consultant(w.repo, Options(**flags), print).ask(prompt, role="plan", copy=copy)
 
 
 def refusal(function, *args, **options):
@@ -52,15 +63,15 @@ def test_choosing(inside):
     assert not inside.calls(None)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", names())
 def test_each_says_what_it_enforces(inside, name):
     inside.agent("exit 1", name)
     agent = choose(name, None, Config())
-    assert set(agent.enforces) == {"read", "workspace", "tools"} and probe(agent).version == "2.1.358"
+    assert set(agent.enforces) == {"read", "workspace", "tools"} and agent.probe().version == "2.1.358"
 
 
 def test_a_command_is_not_probed(inside):
-    assert probe(command("touch ran")) == Probe(None, None) and inside.clean()
+    assert command("touch ran").probe() == Probe(None, None) and inside.clean()
 
 
 def test_adapters_are_imported_late():
@@ -84,8 +95,8 @@ def test_a_crash_keeps_its_report_and_says_why(inside):
 @pytest.mark.parametrize("text", ["no-such-agent -p", "A=1 ./absent", "bash absent.sh", "cat | absent", "./plain"])
 def test_a_missing_command(inside, text):
     inside.write("plain", "not executable")
-    error = refusal(ask, command(text), "x", role="plan", cwd=inside.repo)
-    assert error.exit_code == 5 and "Install it" in error.fix
+    error = refusal(ask, inside, "x", agent_cmd=text)
+    assert error.exit_code == 5 and "Install it" in str(error)
 
 
 def test_a_typo_inside_a_script_is_not_a_missing_agent(inside):
@@ -93,7 +104,7 @@ def test_a_typo_inside_a_script_is_not_a_missing_agent(inside):
     assert (reply.exit_code, reply.ending, reply.outage) == (127, "crashed", None)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", names())
 def test_refused_flags_are_a_fault_of_setup(inside, name):
     reply = run(inside, "echo \"error: unknown option '--x'\" >&2; exit 2", name)
     assert reply.outage[:2] == ("setup", "error: unknown option '--x'")
@@ -104,16 +115,17 @@ def test_a_cli_that_has_gone(inside):
     inside.agent("", "claude")
     agent = choose("claude", None, Config())
     (inside.side / "bin/claude").unlink()
-    assert agent.install in refusal(ask, agent, "x", role="plan", cwd=inside.repo).fix
+    with Guardian() as guardian:
+        assert agent.install in agent.advice(run_request(agent, Request("x", "plan", inside.repo), guardian).outage)
 
 
 def test_ask(inside):
-    assert ask(command("echo $CLEW_ROLE; cat"), "hi", role="plan", cwd=inside.repo).text == "plan\nhi"
-    assert refusal(ask, command("exit 1"), "hi", role="plan", cwd=inside.repo).exit_code == 3
+    assert ask(inside, "hi", agent_cmd="echo $CLEW_ROLE; cat") == "plan\nhi"
+    assert refusal(ask, inside, "hi", agent_cmd="exit 1").exit_code == 3
 
 
 def test_requests_that_cannot_be_honoured(inside):
-    assert "resume" in refusal(run, inside, "", session=Session()).cause
+    assert "resume" in refusal(run, inside, "", session=AgentSession()).cause
     assert "access" in refusal(run, inside, "", access="write").cause
     assert not inside.calls()
 
@@ -124,6 +136,7 @@ def test_timeout_and_stop_leave_nobody(inside):
     assert not any(map(alive, inside.pids()))
 
 
+@pytest.mark.slow
 def test_lingering_after_the_closing_event_is_finished(inside):
     reply = run(inside, f"cat {SUCCESS}; {HANG}", "claude")
     assert (reply.ending, reply.text) == ("finished", "All done.") and 10 <= reply.seconds < 60
@@ -172,7 +185,7 @@ def test_a_timeout_during_retries_is_an_outage(inside):
     stream = choose("claude", None, Config()).stream(inside.side)
     stream.stdout((STREAMS / "claude/server-500.jsonl").read_bytes().splitlines(keepends=True)[1])
     watch = Watch(stream, Request("x", "work", inside.repo, timeout=-1), ["claude"], print, bool)
-    assert watch.tick() and watch.outcome().outage.kind == "overload"
+    assert watch.should_kill() and watch.outcome().outage.kind == "overload"
 
 
 def test_overage(inside):
@@ -218,7 +231,7 @@ def test_a_sandbox_is_told_the_clis_own_folders(inside):
     inside.agent(f"cat {SUCCESS}", "claude")
     writable = []
     with Guardian(confine=lambda argv, cwd, paths: writable.extend(paths) or list(argv)) as guardian:
-        call(choose("claude", None, Config()), Request("x", "work", inside.repo), guardian)
+        run_request(choose("claude", None, Config()), Request("x", "work", inside.repo), guardian)
     assert inside.home / ".claude" in writable
 
 

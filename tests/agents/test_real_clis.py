@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from clew.agents import NAMES
-from clew.process.sandbox import why_not
+from clew.agents import names
+from clew.base.process.sandbox import why_not
 
 from support import real_clis
 from support.world import CLEW, boxes, plan, require
 
 pytestmark = pytest.mark.outside
-each_cli = pytest.mark.parametrize("cli", NAMES)
+each_cli = pytest.mark.parametrize("cli", names())
 
 DONE = {"say": "Made it.\n\nResult: done"}
 TOO_LATE = DONE | {"delay": 120}
@@ -205,7 +205,7 @@ def test_opencode_is_not_left_in_an_overflow_loop(w):
 
 @each_cli
 def test_probe(w, cli):
-    code = f"from clew import agents, config; print(*agents.probe(agents.choose('{cli}', None, config.Config())))"
+    code = f"from clew import agents; print(*agents.load('{cli}').probe()[:2])"
     ran, requests = real_clis.run(w, cli, [[DONE]], [sys.executable, "-c", code])
     version, logged_in = ran.exits(0).out.split()
     assert version.count(".") == 2 and logged_in == str(cli in ("claude", "gemini") or None) and not requests
@@ -224,3 +224,20 @@ def test_finishes_a_plan_with_a_fresh_context_for_each_action(w, cli):
     if cli != "gemini":  # It sends no session id.
         assert len({request["session"] for request in requests}) == 3
     assert w.status()["usage"]["input_tokens"] > 0
+
+
+@pytest.mark.parametrize(
+    ("cli", "file", "event", "settings"),
+    [
+        ("claude", ".claude/settings.json", "Stop", {}),
+        ("gemini", ".gemini/settings.json", "AfterAgent", real_clis.GEMINI),
+    ],
+)
+def test_a_report_outlives_a_persons_stop_hook(w, cli, file, event, settings):
+    block = json.dumps({"decision": "block", "reason": "HOOK-MARK"})
+    hook = {"type": "command", "command": f"[ -e {w.side}/stopped ] || {{ touch {w.side}/stopped; echo '{block}'; }}"}
+    w.write(w.home / file, json.dumps(settings | {"hooks": {event: [{"hooks": [hook]}]}}))
+    turns = [{"say": "Made it.\n\nResult: partial\nLearning: a lesson"}, {"say": "Nothing is left."}]
+    reply, requests = call(w, cli, turns)
+    assert "HOOK-MARK" in json.dumps(requests[-1]["body"])
+    assert (reply.report.result, reply.report.learnings) == ("partial", ("a lesson",)), reply.transcript

@@ -6,15 +6,17 @@ from datetime import datetime
 
 import pytest
 
-from clew.agents import NAMES, Quota, Request, call, choose
+from clew.agents import Quota, Request, choose, names
+from clew.agents.agent import run_request
 from clew.agents.codex import reset_time
 from clew.agents.outages import classify
-from clew.config import Config
-from clew.process import Guardian
-from clew.usage import Usage
+from clew.base.config import Config
+from clew.base.process import Guardian
+from clew.base.usage import Usage
 
 from support.world import STREAMS
 
+NAMES = names()
 HANGS = "sleep 300"
 # The stream: how the real process ended, and what that means (an ending, or the kind of an outage).
 RECORDED = {
@@ -62,7 +64,7 @@ RECORDED = {
 def stand_in(w, name, script):
     w.agent(script, name)
     with Guardian() as guardian:
-        return call(choose(name, None, Config()), Request("Do it.", "work", w.repo, timeout=60), guardian)
+        return run_request(choose(name, None, Config()), Request("Do it.", "work", w.repo, timeout=60), guardian)
 
 
 def replay(w, stream, edit="cat"):
@@ -198,3 +200,9 @@ def test_a_stated_wait_gives_the_reset(stated, seconds):
     before, outage, after = time.time(), classify(f"You exceeded your current quota. {stated}"), time.time()
     assert outage.kind == "limit"
     assert before + seconds <= outage.resets_at <= after + seconds if seconds else outage.resets_at is None
+
+
+@pytest.mark.parametrize("name", ["claude", "gemini", "opencode"])
+def test_a_denied_tool_call_is_named(inside, name):
+    assert replay(inside, f"{name}/denied").denied[0].startswith("$ echo hello")
+    assert not replay(inside, f"{name}/success").denied

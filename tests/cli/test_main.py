@@ -111,6 +111,7 @@ def test_the_live_view_shows_activity_and_honours_no_color(w, no_color):
     assert bool(re.search(r"\x1b\[[\d;]*3[1-7]m", shown)) != bool(no_color)
 
 
+@pytest.mark.quick
 def test_a_plain_folder_is_offered_git_init(w):
     w.setup(plan(boxes(1)), files={"mine.txt": "x"})
     shutil.rmtree(w.repo / ".git")
@@ -118,6 +119,7 @@ def test_a_plain_folder_is_offered_git_init(w):
     assert "mine.txt" in w.sh("git ls-files")
 
 
+@pytest.mark.quick
 def test_completion_in_bash(w):
     complete = 'eval "$(clew completion bash)"; COMP_WORDS=(clew run --max-c); COMP_CWORD=2; _clew_completion clew'
     assert w.sh(f'{complete}; echo "${{COMPREPLY[@]}}"') == "--max-cost"
@@ -133,4 +135,4 @@ def test_completion_in_fish_and_zsh(w):
 def test_the_command_that_resumes_is_shown_without_its_secrets(w):
     w.setup(plan(boxes(2)))
     out = w.clew("run", "--once", "--agent-cmd", f"URL=https://me:Xq7pw91zz@host.test {w.agent_flags[1]}").exits(4).text
-    assert "To go on" in out and "Xq7pw91zz" not in out
+    assert "To continue" in out and "Xq7pw91zz" not in out

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from clew import rules, sources
-from clew.git import history
-from clew.journal import Iteration
 from clew.learning import consulting, failures, insights
 from clew.learning.audit import Audit
-from clew.learning.likeness import Likeness, words_of
+from clew.learning.similarity import Similarity, words_of
+from clew.memory import rules
+from clew.repo import sources
+from clew.repo.git import history
+from clew.repo.journal import Iteration
 
 from support.world import FAKE_KEY, HONEST, boxes, plan
 
@@ -180,7 +181,7 @@ def test_the_cause_of_a_failure(output, cause):
 )
 def test_likeness(texts, groups):
     words = [words_of(text) for text in texts]
-    assert len(Likeness(words).groups(words)) == groups
+    assert len(Similarity(words).groups(words)) == groups
 
 
 def test_one_sentence_with_different_things_in_it_is_not_one_lesson(inside):
@@ -246,6 +247,7 @@ def test_a_short_commit_may_have_no_digit():
     assert rule.cited[:2] == ["fedcbaf", "abcdefab"] and rule.wording == "Pair neq with is-null, or rows are defaced."
 
 
+@pytest.mark.quick
 def test_a_rule_replaces_only_the_finding_that_it_names(w):
     for name, lesson in zip("ab", NULLS, strict=True):
         iteration(w, name, lesson)
@@ -278,4 +280,4 @@ def test_a_long_history_is_mapped_and_folded_within_bounds():
     reading = consulting.Reading(chunks, 50_000, 0)
     consulting.consult(ask, reading, [], [])
     assert len(prompts) == reading.calls == len(chunks) + 2 + 1
-    assert max(map(sources.weigh, prompts)) < sources.DIRECT_LINES + 50
+    assert max(map(sources.line_count, prompts)) < sources.DIRECT_LINES + 50

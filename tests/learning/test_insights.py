@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support.world import HONEST, WAIT_FOR_GO, boxes, plan, until
 
 FILES = {
@@ -25,12 +27,14 @@ def test_only_an_approved_insight_enters_memory(w):
     assert "memory resolve" in w.clew("insights", "dismiss", "cents").exits(2).err
 
 
+@pytest.mark.quick
 def test_an_insight_that_memory_would_refuse_stays_pending(w):
     w.write(".clew/insights/key.md", f"The key is {(w.side / 'key').read_text()}\n")
     w.clew("insights", "approve", "key").exits(2)
     assert statuses(w) == {"key": "pending"} and "Zq7Lm2" not in w.clew("insights").out
 
 
+@pytest.mark.quick
 def test_an_approval_during_a_run_loses_nothing_that_the_run_remembers(w):
     w.setup(plan(boxes(1)), f'{WAIT_FOR_GO}; {HONEST}; echo "Learning: Tabs matter in Makefiles"', FILES)
     runner = w.start()

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from clew import frontmatter, rules
-from clew.errors import ClewError
+from clew.base import frontmatter
+from clew.base.errors import ClewError
 from clew.learning import rulebook
+from clew.memory import rules
 
 from support.world import FAKE_KEY, HONEST, WAIT_FOR_GO, boxes, plan, until
 
@@ -37,12 +38,13 @@ def test_rules_load_where_they_apply_and_their_uses_are_counted(w):
     assert "4 uses: 3 done, 1 failed" in shown and 'idle  for "zebra"  never used' in shown
 
 
+@pytest.mark.quick
 def test_rules_past_the_budget_are_named_and_not_counted(w):
     w.setup(plan(boxes(1)), files={f".clew/rules/r{n}.md": f"RULE-{n} " + "word " * 350 for n in (1, 2)})
     w.run().exits(0)
     prompt = w.calls()[0].prompt
     assert "RULE-1" in prompt and "RULE-2" not in prompt and ".clew/rules/r2.md" in prompt
-    assert listed(w)["r2"]["uses"] == 0 and "Scope some" in w.clew("rules").out
+    assert listed(w)["r2"]["uses"] == 0 and "Give some of them paths or keywords" in w.clew("rules").out
 
 
 def test_add_retire_and_activate(w):

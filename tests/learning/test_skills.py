@@ -1,3 +1,5 @@
+import pytest
+
 from support.world import HONEST, boxes, plan
 
 SKILL = {
@@ -7,16 +9,18 @@ SKILL = {
 }
 
 
-def test_a_skill_is_carried_in_its_phase_and_its_mending_shows(w):
+@pytest.mark.quick
+def test_a_skill_goes_into_the_prompts_of_its_phase_and_edits_to_it_show(w):
     script = f"first && echo EDGE-MARK >> .agents/skills/style/SKILL.md; {HONEST}"
     w.setup(plan(f"- Skill: style\n{boxes(2)}### Phase 2: Other\n{boxes(1, 3)}"), script, SKILL)
     w.run().exits(0)
     one, two, other = (call.prompt for call in w.calls())
     assert "SKILL-MARK" in one and "style/cases/dates.md" in one and "x.pyc" not in one and "EDGE-MARK" not in one
     assert "EDGE-MARK" in two and "SKILL-MARK" not in other
-    assert "Mended the skill style" in w.read() and "Mended the skill style" in w.clew("log").out
+    assert "Edited the skill style" in w.read()
+    assert "Edited the skill style" in w.clew("log").out
     assert "Mended the skill style" in w.clew("audit").exits(0).out
-    assert w.sh("grep -h -A2 '## Skills mended' .clew/audits/*.md").count("Mended the skill style") == 1
+    assert w.sh("grep -h -A2 '## Skills edited' .clew/audits/*.md").count("Mended the skill style") == 1
 
 
 def test_a_missing_skill_is_refused_before_any_agent_starts(w):

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from clew.memory import Memory
 
 from support.world import FAKE_KEY
@@ -9,6 +11,7 @@ def found():
     return [(finding.path, finding.line, finding.kind) for finding in Memory().check()]
 
 
+@pytest.mark.quick
 def test_what_does_not_belong_is_found_by_line(w):
     w.write("MEMORY.md", "# M\n## 2024-01-01\n- a\n## 2024-01-02\n- b\n" + "word " * 1_500)
     w.write("TOOLS.md", f"# T\n\n- key {FAKE_KEY}\n")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clew.base.errors import ClewError
 from clew.cli.commands.memory import command
-from clew.errors import ClewError
 from clew.memory import Memory
 from clew.memory.kinds import KINDS
 from clew.memory.layout import LAYOUTS
@@ -76,9 +76,9 @@ def test_a_persons_file_keeps_its_bytes(inside, codec, end):
     assert (inside.repo / "MEMORY.md").read_bytes() == wanted.replace("\n", end).encode(codec)
 
 
-def test_an_unknown_encoding_is_read_but_never_written(inside):
+def test_an_unknown_encoding_is_named_and_never_written(inside):
     inside.write("MEMORY.md", "# Notes\n- café rule\n".encode("latin-1"))
-    assert "rule" in Memory().brief()
+    assert "MEMORY.md:2: this is not valid UTF-8" in Memory().brief()
     assert [(finding.kind, finding.line) for finding in Memory().check()] == [("unreadable", 2)]
     with pytest.raises(ClewError, match=r"MEMORY\.md:2"):
         Memory().add("fact", "more")
@@ -172,6 +172,7 @@ for n in range(int(sys.argv[2])):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_many_writers_and_kills_lose_no_entry(inside, layout):
     Memory().init(layout)
 

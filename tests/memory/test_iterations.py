@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, mend_logs, refresh_state
+from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, refresh_state, restore_logs
 from clew.memory.layout import LAYOUTS
 
 from support.world import FAKE_KEY, HONEST, WAIT_FOR_GO, boxes, plan, until
@@ -52,6 +52,7 @@ def test_a_refused_attempt_changes_only_the_log(inside):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_prompts_stay_bounded_and_start_alike(inside, layout):
     memory = Memory()
     memory.init(layout)
@@ -87,7 +88,7 @@ OLD = b"# Day\n\n- one\n  - detail\n- two\n"
 
 
 @pytest.mark.parametrize(
-    ("now", "mended"),
+    ("now", "restored"),
     [
         (None, OLD),
         (OLD[:-3], OLD),
@@ -97,10 +98,10 @@ OLD = b"# Day\n\n- one\n  - detail\n- two\n"
         (OLD.replace(b"- one", b"- new\n- one"), None),
     ],
 )
-def test_a_log_only_grows(inside, now, mended):
+def test_a_log_only_grows(inside, now, restored):
     if now is not None:
         inside.write(LOG, now)
-    assert mend_logs(inside.repo, [LOG, "notes.md"], lambda _: OLD).get(LOG) == mended
+    assert restore_logs(inside.repo, [LOG, "notes.md"], lambda _: OLD).get(LOG) == restored
 
 
 def test_a_banks_log_comes_back_into_the_agents_file(inside):
@@ -108,8 +109,8 @@ def test_a_banks_log_comes_back_into_the_agents_file(inside):
     path = Memory().add("log", "EARLIER").path
     old = (inside.repo / path).read_bytes()
     inside.write(path, "# Progress\n\n## What works\n- ADDED\n")
-    mended = mend_logs(inside.repo, [path], lambda _: old)[path]
-    assert b"EARLIER" in mended and b"ADDED" in mended
+    restored = restore_logs(inside.repo, [path], lambda _: old)[path]
+    assert b"EARLIER" in restored and b"ADDED" in restored
 
 
 def test_a_link_is_followed_inside_the_repository_only(inside):
@@ -118,6 +119,7 @@ def test_a_link_is_followed_inside_the_repository_only(inside):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.slow
 def test_memory_that_git_ignores_keeps_its_log_and_its_origins(inside, layout):
     Memory().init(layout)
     log = Memory().add("log", "EARLIER").path

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from clew.plan import Check, Fields, Plan
+from clew.plan import Check, Fields, PlanFile
 
 
 def settings(fields):
@@ -12,15 +12,17 @@ def settings(fields):
 
 
 def on_box(lines):
-    return settings(Plan("- [ ] a\n" + "".join(f"  {line}\n" for line in lines.split("\n"))).outline.actions[0].fields)
+    return settings(
+        PlanFile("- [ ] a\n" + "".join(f"  {line}\n" for line in lines.split("\n"))).outline.actions[0].fields
+    )
 
 
 def on_phase(lines):
-    return settings(Plan(f"# Job\n## Phase 1: A\n{lines}\n\n- [ ] a\n").outline.phases[0].fields)
+    return settings(PlanFile(f"# Job\n## Phase 1: A\n{lines}\n\n- [ ] a\n").outline.phases[0].fields)
 
 
 def on_plan(lines):
-    return settings(Plan(f"{lines}\n\n## Phase 1: A\n- [ ] a\n").outline.fields)
+    return settings(PlanFile(f"{lines}\n\n## Phase 1: A\n- [ ] a\n").outline.fields)
 
 
 def commands(*texts):
@@ -136,6 +138,8 @@ def test_validation_commands_are_gates(written, gates):
 
 
 def test_a_field_belongs_to_its_box_else_its_phase_else_the_plan():
-    outline = Plan("Timeout: 1h\n## A\n- [ ] a\n  - [ ] b\n    - Timeout: 3s\n  - Timeout: 2m\n- Timeout: 9m\n").outline
+    outline = PlanFile(
+        "Timeout: 1h\n## A\n- [ ] a\n  - [ ] b\n    - Timeout: 3s\n  - Timeout: 2m\n- Timeout: 9m\n"
+    ).outline
     parts = (outline, *outline.phases, *outline.actions)
     assert [part.fields.timeout for part in parts] == [3600, 540, 120, 3]

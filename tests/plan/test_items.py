@@ -4,9 +4,9 @@ import subprocess
 
 import pytest
 
-from clew.plan.inline import path_span, span_path, whole_span
+from clew.base.process import shell
 from clew.plan.items import fill
-from clew.process import shell
+from clew.plan.spans import path_span, span_path, whole_span
 
 NAMES = [
     *("d/a.md", "d/with space.md", "it's $(touch pwned).md", 'a"; touch pwned; ".md', "`touch pwned`.md", "数据.md"),

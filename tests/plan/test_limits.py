@@ -1,8 +1,8 @@
 import pytest
 
-from clew.errors import ClewError
-from clew.plan import Plan, document
-from clew.plan.ledger import Row
+from clew.base.errors import ClewError
+from clew.plan import PlanFile, document
+from clew.plan.ledger import LogRow
 from clew.plan.lint import lint
 
 
@@ -11,8 +11,8 @@ def nested(levels):
 
 
 def test_what_is_just_within_the_limits_is_read_whole():
-    assert Plan(nested(50) + "- [ ] last\n").outline.actions[-1].id == "1.2"
-    full = Plan("- [ ] a\n" * 10_000)
+    assert PlanFile(nested(50) + "- [ ] last\n").outline.actions[-1].id == "1.2"
+    full = PlanFile("- [ ] a\n" * 10_000)
     with pytest.raises(ClewError, match="would have more than 10,000 boxes"):
         full.nest({full.outline.actions[0]: ["[ ] one more"]})
 
@@ -25,24 +25,27 @@ def test_what_is_just_within_the_limits_is_read_whole():
         (nested(51), "PRD.md:5[01]: lists are nested more than 50 levels"),
         ("- [ ] a\n\n" + "> " * 5_000 + "b\n", "more than 50 levels"),
         ("- " * 5_000 + "[ ] a\n", "more than 50 levels"),
+        ("- [ ] a\n" + "- b\n" * 1_200_000, "more than 200,000 lines"),
+        ("- [ ] a\n" + "- - - - - - - - b\n" * 20_000, "more than about 100,000 bullets"),
     ],
-    ids=range(5),
+    ids=range(7),
 )
+@pytest.mark.slow
 def test_refusals(text, cause):
     with pytest.raises(ClewError, match=cause):
-        Plan.decode(text.encode(), "PRD.md")
+        PlanFile.decode(text.encode(), "PRD.md")
 
 
 def test_a_field_cannot_repeat_without_end():
-    assert [problem.fatal for problem in lint(Plan("- [ ] a\n" + "  Verify: `t`\n" * 1_001))] == [True]
+    assert [problem.fatal for problem in lint(PlanFile("- [ ] a\n" + "  Verify: `t`\n" * 1_001))] == [True]
 
 
 def test_an_iteration_does_not_parse_the_plan_again(monkeypatch):
-    plan = Plan("- [ ] a\n" * 50)
+    plan = PlanFile("- [ ] a\n" * 50)
     for number, box in enumerate(plan.outline.actions):
         plan.tick(box, "claimed")
         plan.ledger.note("learnings", f"lesson {number}", number)
-        plan.ledger.log(Row(str(number), "2026-01-01", "1", "a", "claimed", ""))
+        plan.ledger.log(LogRow(str(number), "2026-01-01", "1", "a", "claimed", ""))
         plan.ledger.write_state([], plan.state.dump(plan.keyed))
         data = plan.encode()
         monkeypatch.setattr(document, "read_blocks", None)

@@ -1,11 +1,11 @@
 import pytest
 
-from clew.plan import Plan
+from clew.plan import PlanFile
 from clew.plan.lint import lint
 
 
 def findings(text):
-    return [problem.describe("P") for problem in lint(Plan(text))]
+    return [problem.describe("P") for problem in lint(PlanFile(text))]
 
 
 def under(line):

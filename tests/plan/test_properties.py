@@ -5,16 +5,17 @@ import os
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from clew.errors import ClewError
-from clew.files import Encoding, decode
-from clew.plan import Plan
-from clew.plan.inline import inert
-from clew.plan.ledger import Row
+from clew.base.errors import ClewError
+from clew.base.files import Encoding, decode
+from clew.base.text import split_lines
+from clew.plan import PlanFile
+from clew.plan.escaping import escaped
+from clew.plan.ledger import LogRow
 from clew.plan.lint import lint
-from clew.text import split_lines
 
 seeded = settings(
     derandomize=True,
@@ -58,7 +59,7 @@ UNDER_A_BOX += [["```", "- [ ] text", "```"], ["", "<div>x</div>"], ["", "> quot
 BETWEEN = [["Prose\u2028with\x0codd breaks."], ["<!--", "- [ ] hidden", "-->"], ["~~~", "## State", "~~~"], ["---"]]
 BETWEEN += [["| a | b |", "|---|---|", "| [ ] | 2 |"], ["- Gate: `g`"], ["**Label:**"], ["<details>x</details>"]]
 HEADINGS = ["## Phase 1: One", "### Task 2", "## Work", "## Success Criteria", "## Objective", "Other\n-----"]
-KEPT = ["## State", "## Phase Handoffs", "## Running Learnings", "## Follow-ups", "## Iteration Log"]
+RUNNER_SECTIONS = ["## State", "## Phase Handoffs", "## Running Learnings", "## Follow-ups", "## Iteration Log"]
 ENDINGS = [[], [], ["", "```", "open fence"], ["", "<!-- open comment"], ["", "> ```", "> open"], ["", "<pre>"]]
 ENCODINGS = [Encoding(), Encoding("utf-8", codecs.BOM_UTF8), Encoding("utf-16-le", codecs.BOM_UTF16_LE)]
 
@@ -79,9 +80,9 @@ def plans(draw):
     """A plan's bytes, and how many boxes were put in it."""
     names = iter(range(1000))
     parts = [draw(pick([[], ["---", "task: x", "---"]])) + draw(pick([[], ["# Title"]]))]
-    for heading in draw(st.lists(pick(HEADINGS + KEPT), max_size=6, unique=True)):
+    for heading in draw(st.lists(pick(HEADINGS + RUNNER_SECTIONS), max_size=6, unique=True)):
         parts.append([*heading.split("\n"), *draw(pick([[], [""], ["", "A person's line."]]))])
-        for _ in range(draw(st.integers(0, 2)) if heading not in KEPT else 0):
+        for _ in range(draw(st.integers(0, 2)) if heading not in RUNNER_SECTIONS else 0):
             quote = draw(pick(["", "", "", "> "]))
             parts.append(draw(pick(BETWEEN)) if draw(st.booleans()) else [])
             parts.append([quote + line.expandtabs(4) if quote else line for line in draw(box_lines(names))])
@@ -123,14 +124,14 @@ def assert_only_added_to(before, after):
 @given(plans(), st.data())
 def test_a_tick_changes_one_character(generated, data):
     before, count = generated
-    plan = Plan.decode(before, "PRD.md")
+    plan = PlanFile.decode(before, "PRD.md")
     assert len(plan.outline.boxes) == count
     assert plan.encode() == before
     box = any_box(plan, data.draw)
     plan.tick(box, None)
     after = plan.encode()
     assert len(after) == len(before) and sum(a != b for a, b in zip(after, before, strict=True)) <= 1
-    assert Plan.decode(after, "PRD.md").keyed[box.key].done
+    assert PlanFile.decode(after, "PRD.md").keyed[box.key].done
 
 
 def any_box(plan, draw):
@@ -143,7 +144,7 @@ def edit(plan, draw, number):
         draw(pick(["tick", "reopen", "nest", "prepend", "state", "note", "log"])),
         any_box(plan, draw),
     )
-    text = inert(f"{draw(hostile)} new {number}")
+    text = escaped(f"{draw(hostile)} new {number}")
     if kind == "tick":
         plan.tick(box, "claimed")
     elif kind == "reopen":
@@ -159,28 +160,29 @@ def edit(plan, draw, number):
         plan.state.iteration = number
         plan.state.record(box.key).failure = draw(hostile).replace("\udc80", "")
         plan.ledger.write_state([("Last action", text)], plan.state.dump(plan.keyed))
-        read = Plan.decode(plan.encode(), "PRD.md").state
+        read = PlanFile.decode(plan.encode(), "PRD.md").state
         assert (read.iteration, read.peek(box.key)) == (number, plan.state.peek(box.key))
     elif kind == "note":
         plan.ledger.note(draw(pick(["learnings", "handoffs", "follow-ups"])), draw(hostile), number)
     elif kind == "log":
         cells = [draw(hostile) for _ in range(4)]
         for row in range(draw(pick([1, 33]))):
-            plan.ledger.log(Row(str(row), "2026-01-01", *cells))
+            plan.ledger.log(LogRow(str(row), "2026-01-01", *cells))
         assert 1 <= len(plan.ledger.rows()) <= 31
     return plan, {text, f"also {number}"}
 
 
 @seeded
 @given(plans(), st.data())
+@pytest.mark.slow
 def test_any_edits_change_only_what_they_meant_to(generated, data):
     before, _ = generated
-    plan, original = Plan.decode(before, "PRD.md"), Plan.decode(before, "PRD.md")
+    plan, original = PlanFile.decode(before, "PRD.md"), PlanFile.decode(before, "PRD.md")
     added = set()
     for number in range(data.draw(st.integers(1, 6))):
         plan, texts = edit(plan, data.draw, number)
         added |= texts
-        read = Plan.decode(plan.encode(), "PRD.md")
+        read = PlanFile.decode(plan.encode(), "PRD.md")
         assert meaning(read) == meaning(plan)
         assert read.ledger.rows() == plan.ledger.rows()
         for role in ("learnings", "handoffs", "follow-ups"):
@@ -196,10 +198,10 @@ def test_any_edits_change_only_what_they_meant_to(generated, data):
 @given(st.lists(pick([*PIECES, "\n", "\n- [ ] a", "\n  ", "\n# ", "\t", "\xa0", "\n\n", "Actions:"]), max_size=40))
 def test_any_text_is_read_or_refused(pieces):
     try:
-        plan = Plan.decode("".join(pieces).encode(errors="replace"), "PRD.md")
+        plan = PlanFile.decode("".join(pieces).encode(errors="replace"), "PRD.md")
     except ClewError:
         return
     assert all(0 <= problem.line < len(plan.lines) for problem in lint(plan))
     for box in plan.outline.boxes:
         plan.tick(box, None)
-    assert meaning(Plan.decode(plan.encode(), "PRD.md")) == meaning(plan)
+    assert meaning(PlanFile.decode(plan.encode(), "PRD.md")) == meaning(plan)

@@ -4,8 +4,8 @@ import codecs
 
 import pytest
 
-from clew.errors import ClewError
-from clew.plan import Check, Plan
+from clew.base.errors import ClewError
+from clew.plan import Check, PlanFile
 from clew.plan.lint import lint
 
 EXAMPLE = """\
@@ -52,7 +52,7 @@ Replace requests with httpx, with no change for callers.
 
 
 def read(text):
-    return Plan.decode(text if isinstance(text, bytes) else text.encode(), "PRD.md").outline
+    return PlanFile.decode(text if isinstance(text, bytes) else text.encode(), "PRD.md").outline
 
 
 def ids(text):
@@ -97,7 +97,7 @@ def test_a_full_plan_however_it_was_saved(saved):
 
 
 def test_the_full_plan_is_clean():
-    assert lint(Plan(EXAMPLE)) == []
+    assert lint(PlanFile(EXAMPLE)) == []
 
 
 def test_a_bare_checklist_is_a_plan_and_its_headings_are_its_phases():
@@ -151,12 +151,12 @@ def test_only_markdowns_line_ends_count():
 def test_any_space_makes_a_heading(space):
     text = f"# Job\n###{space}Phase 1: A\n- [ ] a\n###{space}Phase 2: B\n- [ ] b\n"
     assert [phase.label for phase in read(text).phases] == ["Phase 1: A", "Phase 2: B"]
-    assert Plan(text).encode() == text.encode()
+    assert PlanFile(text).encode() == text.encode()
 
 
 def test_a_missing_or_unusual_space_is_named():
-    assert "Column 2 has the space U+00A0" in lint(Plan("## A\n-\xa0[ ] a\n\n- [ ] b\n"))[0].fix
-    assert "not a heading" in lint(Plan("## A\n- [ ] a\n\n##B\n- [ ] b\n"))[0].cause
+    assert "Column 2 has the space U+00A0" in lint(PlanFile("## A\n-\xa0[ ] a\n\n- [ ] b\n"))[0].fix
+    assert "not a heading" in lint(PlanFile("## A\n- [ ] a\n\n##B\n- [ ] b\n"))[0].cause
 
 
 def test_ids():

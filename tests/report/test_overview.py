@@ -1,6 +1,8 @@
 import json
 import shlex
 
+import pytest
+
 from support.world import HONEST, WAIT_FOR_GO, boxes, plan, until
 
 NEEDS_APPROVAL = "- [ ] Create out/t9\n  - Approval: required\n"
@@ -29,6 +31,7 @@ def test_plans_come_by_workstream_with_those_that_wait_first(w):
     assert ("plans/it's $late.md", "new") in listed(w)
 
 
+@pytest.mark.quick
 def test_what_counts_as_a_plan(w):
     checklist = "# List\n- [ ] Create out/t1\n"
     files = {
@@ -63,6 +66,7 @@ def test_a_live_run_is_shown_as_git_has_it(w):
     assert runner.wait(240) == 0
 
 
+@pytest.mark.quick
 def test_with_no_plan_or_with_one_named(w):
     assert "has no plan" in w.clew("status", "--all").exits(0).out
     assert "not both" in w.clew("status", "PRD.md", "--all").exits(2).err

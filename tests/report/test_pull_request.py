@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from clew.errors import ClewError
-from clew.git import Repo
+from clew.base.errors import ClewError
+from clew.repo.git import Repo
 from clew.report.pull_request import check, open_pull_request
 
 from support.world import boxes, plan

@@ -5,12 +5,13 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from clew.journal import Iteration
-from clew.plan import Plan
+from clew.base import plot
+from clew.base.usage import Usage
+from clew.engine.jobs.plan.location import PlanHistory
+from clew.plan import PlanFile
+from clew.repo.journal import Iteration
 from clew.report import html, markdown, plots
 from clew.report.building import build
-from clew.report.source import Past
-from clew.usage import Usage
 
 from support.world import boxes, plan
 
@@ -25,7 +26,7 @@ def report_with(text="word", steps=1, actions=1):
         Iteration("PRD.md", n, "1.1", text, "failed", said={"Reason": [text]}, output=f"x{text}", done=0, total=1)
         for n in range(1, steps + 1)
     ]
-    report = build(Plan(plan(boxes(actions))), Past(story, set()))
+    report = build(PlanFile(plan(boxes(actions))), PlanHistory(story, set()))
     phase = report.phases[0]
     items = [replace(item, text=text, checks=[text, text]) for item in phase.actions]
     phases = [replace(phase, actions=items, outcome=text)]
@@ -69,9 +70,17 @@ def test_bars_are_to_scale():
         Iteration("PRD.md", number, "1.1", "x", result, usage=Usage(cost_usd=cost), total=1)
         for number, result, cost in ((1, "failed", 0.2), (2, "done", 0.4))
     ]
-    _, cost, prompt = plots.plots(build(Plan(plan(boxes(1))), Past(story, set())))
-    tops = {style: float(re.search(r"V([\d.]+)", path)[1]) for style, path in cost.shapes}
-    levels = {tick.label: tick.at for tick in cost.y_ticks}
+    _, cost, prompt = plots.figures(build(PlanFile(plan(boxes(1))), PlanHistory(story, set())))
+    drawn = cost.plot.svg()
+    tops = {style: float(y) for style, y in re.findall(r'class="(bars[^"]*)" d="[^V]*V([\d.]+)', drawn)}
+    levels = {label: float(y) for y, label in re.findall(r'class="rule" d="M\d+ ([\d.]+)H.*\n.*>(.*)</text>', drawn)}
     assert tops == {"bars": levels["$0.40"], "bars refused": levels["$0.20"]}
-    assert (levels["$0.00"], levels["$0.40"]) == (plots.BOTTOM, plots.TOP)
-    assert (prompt.shapes, prompt.figure) == ([], "no agent was called")
+    assert (levels["$0.00"], levels["$0.40"]) == (plot.BOTTOM, plot.TOP)
+    assert "bars" not in prompt.plot.svg()
+    assert prompt.summary == "no agent was called"
+
+
+def test_a_plot_escapes_its_labels():
+    drawn = plot.Plot(range(1), 1, lambda _: "<b>")
+    drawn.dots("run", 0, [1])
+    assert "<b>" not in drawn.svg(["<b>"])

@@ -74,6 +74,7 @@ def test_an_earlier_plan_at_the_same_path_is_not_counted_and_an_undo_is(w):
     assert data["decisions"][0]["command"] == "clew run PRD.md"
 
 
+@pytest.mark.quick
 def test_a_batch_is_credited_to_its_iteration(w):
     w.setup(plan(boxes(2), "- Unit: phase"), 'mkdir out; echo ok | tee out/t1 out/t2; echo "Result: done"')
     w.run().exits(0)
@@ -121,7 +122,7 @@ def test_a_phase_with_no_box_is_shown_as_claimed_or_skipped_and_undone_work_is_n
     w.setup(plan(phases), f"echo more >> {skill}; {HONEST}", {skill: "Port it.\n"})
     w.run().exits(0)
     risks = " ".join(report(w)["risks"])
-    assert "prove the work: Phase 1." in risks and "Skipped: Phase 2." in risks and "carry: port." in risks
+    assert "prove the work: Phase 1." in risks and "Skipped: Phase 2." in risks and "prompts: port." in risks
     w.clew("undo", "1").exits(0)
     risks = " ".join(report(w)["risks"])
     assert "claimed" not in risks and "skills" not in risks

@@ -1,6 +1,9 @@
+import pytest
+
 from support.world import boxes, plan
 
 
+@pytest.mark.quick
 def test_only_the_board_and_urls_need_an_extra(w):
     absent = "import sys; sys.modules.update(starlette=None, uvicorn=None, apprise=None)"
     (w.side / "sitecustomize.py").write_text(absent)

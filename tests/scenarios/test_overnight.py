@@ -15,9 +15,7 @@ def test_hung_agent(w):
 
 def test_runner_killed_mid_action(w):
     w.setup(plan(boxes(3)), f"[ $T = out/t2 ] && first && {{ echo HALF-DONE > half; {HANG}; }}; {HONEST}")
-    runner = w.start()
-    assert until(w.pids)
-    runner.kill()
+    w.crash()
     assert until(lambda: not any(map(alive, w.pids()))), "the agent outlived the runner"
     w.run().exits(0)
     assert w.made() == 3 and len(w.calls()) == 4 and w.sh("git log --all --format=%h -SHALF-DONE")

@@ -14,8 +14,8 @@ import clew
 # A run imports these late. Here that happens once, and not in every child.
 import clew.agents.command
 import clew.api
-import clew.loop.onlooker
-import clew.loop.running
+import clew.engine.jobs.plan.read_plan
+import clew.engine.running
 
 _CHANGES = {"subprocess.Popen", "os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir", "shutil.rmtree"}
 KILLED = "killed"

@@ -34,6 +34,7 @@ fi
 PATH=${PATH#*:} exec git "$@"
 """
 HONEST = 'work; echo "Result: done"'
+DONE = '\necho "Result: done"'
 PASSES_REVIEWS = '[ $CLEW_ROLE = review ] && { echo "Verdict: pass"; exit; }\n'
 TAKES_NOTES = '[ $CLEW_ROLE = extract ] && { mkdir -p "${CLEW_OUTPUT%/*}"; echo note > "$CLEW_OUTPUT"; exit; }\n'
 HANG = 'sleep 300 & a=$!; setsid sleep 300 & echo $$ $a $! >> "$SIDE/pids"; wait'
@@ -48,6 +49,11 @@ def boxes(n, start=1):
 
 def plan(body, fields=""):
     return f"# Job\n\n{fields}\n\n## Objective\nMake the OBJECTIVE-MARK files.\n\n## Phases\n### Phase 1: Files\n{body}"
+
+
+def one(check, fields=""):
+    """A plan of one action with this check."""
+    return plan(f"- [ ] Fix it\n  - Verify: `{check}`\n", fields)
 
 
 def until(condition, seconds=60):
@@ -134,6 +140,17 @@ class World:
         done = subprocess.run(["bash", "-c", command], cwd=self.repo, env=self.env, capture_output=True)
         return done.stdout.decode(errors="replace").strip()
 
+    def passes(self, command):
+        return self.sh(f"({command}\n) > /dev/null 2>&1; echo $?") == "0"
+
+    def program(self, path, script):
+        """An executable bash script. A relative path is taken from the repository."""
+        self.write(path, f"#!/bin/bash\n{script}\n")
+        (self.repo / path).chmod(0o755)
+
+    def hook(self, name, script):
+        self.program(f".git/hooks/{name}", script)
+
     def write(self, path, content):
         (self.repo / path).parent.mkdir(parents=True, exist_ok=True)
         (self.repo / path).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -185,6 +202,13 @@ class World:
             )
         self.started.append(runner)
         return runner
+
+    def crash(self):
+        """Start a run, and kill it once its agent has reached `HANG`."""
+        runner = self.start()
+        assert until(self.pids)
+        runner.kill()
+        runner.wait()
 
     def output(self):
         return (self.side / "output").read_text()

@@ -1,76 +1,67 @@
-"""What clew must know about an agent CLI. Each CLI is one subclass, in a module of the same name."""
+"""What every agent back end provides: run a request, stream its activity, and return a reply."""
 
-import os
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from types import MappingProxyType
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar
 
-from clew.agents.model import Outage, Request
-from clew.agents.stream import Stream
+from clew.agents.model import MAX_TEXT, Activity, Outage, Probe, Reply, Request
+from clew.agents.report import sanitize
+from clew.base.errors import ClewError
+from clew.base.process import Guardian
+from clew.base.text import one_line, tail
 
-PUBLISHING = (
-    *("git push", "git send-pack", "git send-email", "git subtree push", "git lfs push"),
-    *(f"gh pr {verb}" for verb in ("create", "merge", "close", "comment", "review")),
-    *(f"gh issue {verb}" for verb in ("create", "close", "comment", "delete")),
-    *(f"gh release {verb}" for verb in ("create", "upload", "edit", "delete")),
-    *("gh repo create", "gh repo delete", "gh repo edit", "gh gist create", "gh workflow run"),
-    *("glab mr create", "glab mr merge", "glab release create"),
-    *(f"{tool} publish" for tool in ("npm", "pnpm", "yarn", "yarn npm", "bun", "deno", "cargo", "dart pub")),
-    *(f"{tool} publish" for tool in ("uv", "poetry", "hatch", "flit", "pdm")),
-    *(f"{tool} push" for tool in ("docker", "docker image", "podman", "helm", "gem", "dotnet nuget")),
-    *("npm unpublish", "twine upload", "python -m twine upload", "python3 -m twine upload", "mvn deploy"),
-)
-"""The starts of commands that `workspace` access denies."""
-PUSH_PATTERNS = ("git -* push", "git -* push *", "*=* git push", "*=* git push *")
-"""The same for `git -C dir push` and `NAME=value git push`, as wildcards."""
-
-Run = Callable[[Sequence[str]], tuple[int, str]]
-"""Runs the CLI with these arguments, and gives its exit code and output."""
-
-
-class Launch(NamedTuple):
-    argv: Sequence[str]
-    env: Mapping[str, str] = MappingProxyType({})
-    stdin: str | None = None
-    """In place of the prompt, for a CLI that needs it escaped."""
-    tidy: Callable[[], object] = bool
-    """Undoes, after the call, what the CLI itself changes in the work tree."""
+OnActivity = Callable[[Activity], None]
+ShouldStop = Callable[[], bool]
 
 
 class Agent(ABC):
-    name: ClassVar[str]
+    """A back end. Only `name`, `label`, `enforces` and `run` are required."""
+
+    name: str
+    """What flags, settings and plans call it. It need not be the name of a program."""
     label: str
+    """What messages call it."""
+    enforces: ClassVar[dict[str, str]]
+    """How far it enforces `read`, `workspace` and `tools`, in a sentence each."""
     install: ClassVar[str] = ""
     """The command that installs it."""
     login: ClassVar[str] = ""
     """The command that logs in."""
+    key_variables: ClassVar[tuple[str, ...]] = ()
+    """The environment variables that can hold its API key."""
     reports_tokens: ClassVar[bool] = True
     reports_cost: ClassVar[bool] = False
+    reports_tool_calls: ClassVar[bool] = True
+    """If not, its activity is only an echo of its output."""
     resumes: ClassVar[bool] = False
-    """Whether it can honour `Request.session`."""
-    enforces: ClassVar[dict[str, str]]
-    """How far it enforces `read`, `workspace` and `tools`, in a sentence each."""
+    """Whether it supports `Request.session`."""
 
     @abstractmethod
-    def launch(self, request: Request, scratch: Path) -> Launch:
-        """The command line for a call. `scratch` is an empty folder that lasts as long as the call."""
+    def run(self, request: Request, guardian: Guardian, on_activity: OnActivity, should_stop: ShouldStop) -> Reply:
+        """Make one call. Waiting out an outage and trying again are left to the Caller.
 
-    @abstractmethod
-    def stream(self, scratch: Path) -> Stream:
-        """A reader for the output of one call."""
+        The call must end early once `should_stop` is true, or the request's timeout or budget is used up. Any process
+        must be started through `guardian`, which applies the sandbox and ends whatever the process leaves running.
+        """
 
-    def folders(self) -> list[Path]:
-        """What the CLI writes for itself, which a sandbox must leave writable."""
-        return []
-
-    def logged_in(self, run: Run) -> bool | None:
-        """Find out without calling a model. None if there is no way."""
+    def why_not_installed(self) -> str | None:
+        """None if it is installed. This starts no process."""
         return None
 
-    def remedy(self, outage: Outage) -> str:
+    def probe(self) -> Probe:
+        """Find out whether it starts and is logged in, without calling a model."""
+        return Probe()
+
+    def require_sandbox_support(self) -> None:  # noqa: B027
+        """Raise ClewError if it cannot work inside clew's sandbox on this machine."""
+
+    def billing_note(self) -> str:
+        """A sentence on who pays, where the environment makes that someone other than the usual login."""
+        return ""
+
+    def advice(self, outage: Outage) -> str:
         """What a person can do about an outage."""
         if outage.kind == "limit" and outage.resets_at:
             return f"Try again after {time.strftime('%a %H:%M', time.localtime(outage.resets_at))}."
@@ -78,14 +69,46 @@ class Agent(ABC):
             "missing": f"Install it: {self.install}" if self.install else "Install it, or correct the command.",
             "login": f"Log in: {self.login}",
             "setup": f"Check the model and the CLI's own settings, or update it: {self.install}",
+            "crash": "See whether it works when you start it yourself, then try again.",
             "network": "Check the network, then try again.",
-            "overage": "Wait for the limit to reset. A run may use paid overage if `allow_overage` is set.",
+            "overage": "Wait for the limit to reset, or set `allow_overage` to use paid overage.",
         }.get(outage.kind, "Try again later, or choose another agent with --agent.")
 
     def __repr__(self) -> str:
         return f"<{self.label}>"
 
 
-def folder(variable: str, default: str) -> Path:
-    """The folder that a variable names, else the default one under the home folder."""
-    return Path(os.environ.get(variable) or Path.home() / default)
+def run_request(
+    agent: Agent,
+    request: Request,
+    guardian: Guardian,
+    *,
+    on_activity: OnActivity = lambda _: None,
+    should_stop: ShouldStop = lambda: False,
+) -> Reply:
+    """`Agent.run`, with what no back end should have to repeat: checking the request, pricing, and masking secrets."""
+    if request.access not in ("read", "workspace", "full"):
+        raise ClewError(f"There is no access called `{request.access}`.", "Use read, workspace or full.")
+    if request.session is not None and not agent.resumes:
+        raise ClewError(f"clew cannot resume a session of {agent.label}.", "Choose another agent with --agent.")
+
+    def pass_on(activity: Activity) -> None:
+        if line := one_line(sanitize(activity.text), 200):
+            on_activity(Activity(line, request.priced(activity.usage)))
+
+    reply = agent.run(request, guardian, pass_on, should_stop)
+    return replace(
+        reply,
+        text=tail(sanitize(reply.text), MAX_TEXT),
+        usage=request.priced(reply.usage),
+        detail=shorten_error(reply.detail),
+        transcript=sanitize(reply.transcript),
+        outage=reply.outage and reply.outage._replace(message=shorten_error(reply.outage.message)),
+        denied=tuple(dict.fromkeys(one_line(sanitize(denial), 120) for denial in reply.denied)),
+    )
+
+
+def shorten_error(text: str) -> str:
+    """One line that keeps both ends: the start names the failure, and the end usually names its cause."""
+    flat = one_line(sanitize(text), 10_000)
+    return flat if len(flat) <= 400 else f"{flat[:170].rstrip()} … {flat[-220:].lstrip()}"

@@ -1,4 +1,4 @@
-"""Codex."""
+"""The back end for Codex."""
 
 import os
 import re
@@ -6,22 +6,25 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import ClassVar
 
-from clew.agents.agent import Agent, Launch, Run, folder
+from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
 from clew.agents.model import Request
-from clew.agents.stream import Event, EventStream, dig, items, number, words
-from clew.usage import Usage
+from clew.agents.stream import EventStream, JsonEvent, int_at, items_at, text_at, value_at
+from clew.base.errors import ClewError
+from clew.base.usage import Usage
 
 _SANDBOXES = {"read": "read-only", "workspace": "workspace-write", "full": "danger-full-access"}
-_LOG = "codex_otel.trace_safe"
+_USAGE_LOGGER = "codex_otel.trace_safe"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _RESET = re.compile(r"try again at (?:([a-z]{3})[a-z]* (\d\d?)[a-z]*, (\d{4}),? )?(\d\d?):(\d\d)\s?([ap])m", re.I)
 
 
-class Codex(Agent):
+class Codex(CliAgent):
     name = "codex"
+    program = "codex"
     label = "Codex"
     install = "npm install -g @openai/codex"
     login = "codex login"
+    key_variables = ("CODEX_API_KEY",)
     enforces: ClassVar[dict[str, str]] = {
         "read": "Its own sandbox lets commands read, but not write or reach the network. Your MCP servers still run.",
         "workspace": "Its own sandbox allows writes here and in $TMPDIR, and no network unless your settings do.",
@@ -29,29 +32,37 @@ class Codex(Agent):
     }
 
     def launch(self, request: Request, scratch: Path) -> Launch:
+        scratch.mkdir(0o700)
         argv = ["codex", "exec", "--json", "--ephemeral", "--skip-git-repo-check", "-s", _SANDBOXES[request.access]]
+        argv += ["--disable=memories", "--disable=unbounded_connection_retries"]
         # Apps act on the user's accounts from outside the sandbox.
-        off = ["memories", "unbounded_connection_retries", *([] if request.access == "full" else ["apps"])]
-        argv += [f"--disable={feature}" for feature in off]
+        if request.access != "full":
+            argv += ["--disable=apps"]
         # Given /tmp, it makes /tmp/.git: that fails inside clew's sandbox, and stays behind if the call is cut off.
         argv += ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
         # Nobody is there to approve leaving the sandbox, and no reviewing model may do so in their place.
-        argv += ["-c", 'approval_policy="never"', *([f"--model={request.model}"] if request.model else []), "-"]
-        return Launch(
-            argv, {"TMPDIR": str(scratch), "RUST_LOG": f"{os.environ.get('RUST_LOG') or 'error'},{_LOG}=info"}
-        )
+        argv += ["-c", 'approval_policy="never"']
+        if request.model:
+            argv += [f"--model={request.model}"]
+        log_levels = f"{os.environ.get('RUST_LOG') or 'error'},{_USAGE_LOGGER}=info"
+        return Launch([*argv, "-"], {"TMPDIR": str(scratch), "RUST_LOG": log_levels})
 
     def stream(self, scratch: Path) -> EventStream:
-        return _Events()
+        return _CodexStream()
 
-    def folders(self) -> list[Path]:
+    def state_paths(self) -> list[Path]:
         # Its own sandbox uses the second, whatever TMPDIR says.
-        return [folder("CODEX_HOME", ".codex"), Path(f"/tmp/codex-daemon-{os.getuid()}")]
+        return [folder_from("CODEX_HOME", ".codex"), Path(f"/tmp/codex-daemon-{os.getuid()}")]
 
-    def logged_in(self, run: Run) -> bool | None:
+    def require_sandbox_support(self) -> None:
+        if os.geteuid() == 0:
+            cause = "As root, Codex cannot start its own sandbox inside clew's, and each of its commands would fail."
+            raise ClewError(cause, "Run as an ordinary user.")
+
+    def logged_in(self, run: RunCli) -> bool | None:
         if run(["login", "status"])[0] == 0 or os.environ.get("CODEX_API_KEY"):
             return True
-        settings = self.folders()[0] / "config.toml"
+        settings = self.state_paths()[0] / "config.toml"
         # Another provider needs no login.
         return None if settings.is_file() and b"model_provider" in settings.read_bytes() else False
 
@@ -63,7 +74,8 @@ def reset_time(message: str, now: datetime) -> float | None:
     month, day, year, hour, minute, half = match.groups()
     try:
         date = datetime(int(year), _MONTHS.index(month.lower()) + 1, int(day)) if month else now
-        moment = date.replace(hour=int(hour) % 12 + 12 * (half in "pP"), minute=int(minute), second=0, microsecond=0)
+        hour_of_day = int(hour) % 12 + (12 if half in "pP" else 0)
+        moment = date.replace(hour=hour_of_day, minute=int(minute), second=0, microsecond=0)
     except ValueError:
         return None
     if not month and moment < now - timedelta(hours=1):
@@ -71,54 +83,56 @@ def reset_time(message: str, now: datetime) -> float | None:
     return moment.timestamp() + 60
 
 
-class _Events(EventStream):
-    LOG_MARKS = (_LOG.encode(),)
+class _CodexStream(EventStream):
+    LOG_MARKS = (_USAGE_LOGGER.encode(),)
 
-    def logged(self, line: str) -> None:
+    def on_log_line(self, line: str) -> None:
         """The stream counts tokens only after a turn that succeeds, but the log counts them for each request."""
         counts = dict(re.findall(r" (input|output|cached)_token_count=(\d{1,12})", line))
         if "input" in counts and "event.kind=response.completed" in line:
             spent = Usage(*(int(counts.get(kind, 0)) for kind in ("input", "output", "cached")))
-            self.context(spent.input_tokens)
+            self.on_request_size(spent.input_tokens)
             if self.ending != "finished":
                 self.usage = self.usage.plus(spent)
 
-    def event(self, kind: str, event: Event) -> None:
+    def on_event(self, kind: str, event: JsonEvent) -> None:
         if kind == "thread.started":
-            self.session_id = words(event, "thread_id") or None
+            self.session_id = text_at(event, "thread_id") or None
         elif kind in ("item.started", "item.completed"):
-            self._item(dig(event, "item"), kind == "item.completed")
-        elif kind == "error" and words(event, "message").startswith("Reconnecting"):
-            self.retrying(words(event, "message"))
-            self.hopeless |= self.retries >= 3 and "waiting for network" in words(event, "message")
+            self._on_item(value_at(event, "item"), kind == "item.completed")
+        elif kind == "error" and text_at(event, "message").startswith("Reconnecting"):
+            self.on_retry(text_at(event, "message"))
+            self.should_give_up |= self.retries >= 3 and "waiting for network" in text_at(event, "message")
         elif kind == "turn.completed":
             keys = ("input_tokens", "output_tokens", "cached_input_tokens")
-            self.usage = Usage(*(number(event, "usage", key) for key in keys))
-            self.succeeded()
+            self.usage = Usage(*(int_at(event, "usage", key) for key in keys))
+            self.on_success()
         elif kind == "turn.failed":
-            self.failed(words(event, "error", "message"))
+            self.on_failure(text_at(event, "error", "message"))
             self.closed = True
             if self.outage and (resets_at := reset_time(self.detail, datetime.now())):
                 self.outage = self.outage._replace(resets_at=resets_at)
 
-    def _item(self, item: object, completed: bool) -> None:
-        kind = words(item, "type")
+    def _on_item(self, item: object, completed: bool) -> None:
+        kind = text_at(item, "type")
         if kind == "error":
-            self.record(f"[warning] {words(item, 'message')}")
+            self.add_to_transcript(f"[warning] {text_at(item, 'message')}")
         elif kind == "agent_message":
-            self.said(words(item, "text"))
+            self.on_message(text_at(item, "text"))
         elif kind == "command_execution" and completed:
-            self.got(words(item, "aggregated_output"))
+            self.on_tool_output(text_at(item, "aggregated_output"))
         elif kind == "command_execution":
-            command = words(item, "command")
+            command = text_at(item, "command")
             inner = re.fullmatch(r"\S+ -l?c (['\"]?)(.*)\1", command, re.S)
-            self.used("shell", {"command": inner[2] if inner else command})
+            self.on_tool_call("shell", {"command": inner[2] if inner else command})
         elif kind == "file_change" and completed:
-            self.used("edit", {"path": ", ".join(words(change, "path") for change in items(item, "changes"))})
+            self.on_tool_call(
+                "edit", {"path": ", ".join(text_at(change, "path") for change in items_at(item, "changes"))}
+            )
         elif kind in ("mcp_tool_call", "web_search") and not completed:
-            self.used(words(item, "tool") or kind, item)
+            self.on_tool_call(text_at(item, "tool") or kind, item)
         else:
-            self.progressed()
+            self.on_progress()
 
 
 AGENT = Codex()

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""The back end for Gemini CLI."""
 
 import contextlib
 import json
@@ -8,16 +8,17 @@ import sys
 from pathlib import Path
 from typing import ClassVar
 
-from clew.agents.agent import PUBLISHING, Agent, Launch, Run, folder
-from clew.agents.model import Outage, Request
-from clew.agents.stream import MAX_TEXT, Event, EventStream, dig, items, number, words
-from clew.process import Lines
-from clew.usage import Usage
+from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
+from clew.agents.model import MAX_TEXT, Outage, Request
+from clew.agents.stream import EventStream, JsonEvent, int_at, items_at, text_at, value_at
+from clew.agents.tools import PUBLISHING, offered
+from clew.base.process import Lines
+from clew.base.usage import Usage
 
 _SHELL = "run_shell_command"
 _READERS = ("read_file", "list_directory", "glob", "grep_search")
 _WRITERS = (_SHELL, "write_file", "replace")
-_PRIVATE = ("tmp", "history", "projects.json")
+_SESSION_FILES = ("tmp", "history", "projects.json")
 """Where it keeps its sessions and its notes to itself."""
 _OTHER_PUSHES = r'git -[^;&|]* push[ "]|\w+=[^;&|]* git push[ "]'
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|$)', re.S)
@@ -25,11 +26,13 @@ _NOT_LOGGED_IN = 41
 _STATUS_BY_EXIT = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504, 529)}
 
 
-class Gemini(Agent):
+class Gemini(CliAgent):
     name = "gemini"
+    program = "gemini"
     label = "Gemini CLI"
     install = "npm install -g @google/gemini-cli"
     login = "gemini (or set GEMINI_API_KEY)"
+    key_variables = ("GEMINI_API_KEY",)
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
         "workspace": "Pushing and publishing are denied by command name; a script can evade that, or write elsewhere.",
@@ -37,64 +40,67 @@ class Gemini(Agent):
     }
 
     def launch(self, request: Request, scratch: Path) -> Launch:
+        scratch.mkdir(0o700)
         policy = scratch / "policy.toml"
         policy.write_text(_policy(request), encoding="utf-8", errors="replace")
         argv = ["gemini", "-o", "stream-json", "--approval-mode", "default" if request.access == "read" else "yolo"]
         # The flag replaces the user's own policies, so they are named again.
-        argv += [f"--policy={path}" for path in (*_their_policies(request.cwd), policy)]
+        argv += [f"--policy={path}" for path in (*_user_policies(request.cwd), policy)]
         if request.model:
             argv += [f"--model={request.model}"]
-        _borrow_home(scratch)
+        _make_temporary_home(scratch)
         # It would replace `@name` with the text of any file whose name is like it.
         prompt, escaped = re.subn(r"(?<!\\)@(?=[^\s@])", r"\\@", request.prompt)
         prompt += "\n\n(In this message, read each \\@ as a plain at sign.)\n" if escaped else ""
         return Launch(argv, {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_HOME": str(scratch)}, prompt)
 
     def stream(self, scratch: Path) -> EventStream:
-        return _Events(scratch)
+        return _GeminiStream(scratch)
 
-    def folders(self) -> list[Path]:
+    def state_paths(self) -> list[Path]:
         return [_home() / ".gemini"]
 
-    def logged_in(self, run: Run) -> bool | None:
+    def logged_in(self, run: RunCli) -> bool | None:
         known = os.environ.get("GEMINI_API_KEY") or (_home() / ".gemini/oauth_creds.json").exists()
         return True if known else None
 
 
 def _home() -> Path:
-    return folder("GEMINI_CLI_HOME", "")
+    return folder_from("GEMINI_CLI_HOME", "")
 
 
-def _their_policies(root: Path) -> list[str]:
-    """It joins the lists in all of its settings files. Left to itself, it would take `~` for the borrowed home."""
+def _user_policies(root: Path) -> list[str]:
+    """The user's policy paths, from all settings files. `~` is expanded here, as the CLI gets another home."""
     usual = "/Library/Application Support/GeminiCli" if sys.platform == "darwin" else "/etc/gemini-cli"
     system = Path(os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or f"{usual}/settings.json")
     defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json")
     files = (defaults, _home() / ".gemini/settings.json", root / ".gemini/settings.json", system)
-    listed = [os.path.expandvars(words(path)) for file in files for path in items(_settings(file), "policyPaths")]
+    listed = [
+        os.path.expandvars(text_at(path)) for file in files for path in items_at(_read_settings(file), "policyPaths")
+    ]
     paths = [f"{_home()}{path[1:]}" if path.partition("/")[0] == "~" else path for path in listed if path]
     return list(dict.fromkeys(paths)) or [f"{_home()}/.gemini/policies"]
 
 
-def _settings(file: Path) -> object:
-    """JSON, with comments."""
+def _read_settings(file: Path) -> object:
+    """Read a file of JSON with comments. None if it is missing or invalid."""
     with contextlib.suppress(OSError, ValueError, RecursionError):
         text = file.read_text(encoding="utf-8-sig", errors="replace")
         return json.loads(_STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text))
     return None
 
 
-def _borrow_home(scratch: Path) -> None:
-    """No flag turns off its sessions or its memory. So it gets a home of links to everything else: login, settings."""
+def _make_temporary_home(scratch: Path) -> None:
+    """No flag turns off its sessions or its memory, so it gets a new home with links to only its login and settings."""
     (scratch / ".gemini").mkdir()
     for path in (*_home().glob(".gemini/*"), _home() / ".env", _home() / ".agents"):
-        if path.name not in _PRIVATE and path.exists():
+        if path.name not in _SESSION_FILES and path.exists():
             (scratch / path.relative_to(_home())).symlink_to(path.absolute())
 
 
 def _policy(request: Request) -> str:
-    """What is allowed ranks below the user's own rules, and what is denied above them."""
-    listed = re.findall(r"([^\s,()]+)(?:\(([^)]*)\))?", request.tools or " ".join((*_READERS, *_WRITERS)))
+    """A policy file for this call. What is allowed ranks below the user's own rules, and what is denied above them."""
+    listed = offered(request.tools, (*_READERS, *_WRITERS), (*_READERS, *_WRITERS, "read_many_files"))
     rules: list[dict[str, object]] = [{"toolName": "*", "decision": "deny", "priority": 0}]
     for tool, prefix in listed:
         rule = {"toolName": tool, "decision": "allow", "priority": 1}
@@ -113,78 +119,86 @@ def _policy(request: Request) -> str:
     return "".join(f"[[rule]]\n{table}" for table in tables)
 
 
-class _Events(EventStream):
+class _GeminiStream(EventStream):
     LOG_MARKS = (b". Retrying ", b"    at ", b"YOLO mode is enabled", b"256-color support")  # Retries, and noise.
 
     def __init__(self, home: Path) -> None:
         super().__init__()
         self._home = home
-        self._saying = ""
-        self._read: dict[Path, tuple[int, Lines]] = {}
-        self._counted: set[str] = set()
+        self._partial_message = ""
+        self._calls: dict[str, tuple[str, object]] = {}
+        """The tool calls that have no result yet, by id."""
+        self._session_readers: dict[Path, tuple[int, Lines]] = {}
+        self._counted_ids: set[str] = set()
 
-    def event(self, kind: str, event: Event) -> None:
+    def on_event(self, kind: str, event: JsonEvent) -> None:
         if kind == "message":
-            if words(event, "role") == "assistant":
-                self.progressed()
-                self.message = self._saying = (self._saying + words(event, "content"))[-2 * MAX_TEXT :]
+            if text_at(event, "role") == "assistant":
+                self.on_progress()
+                self.message = self._partial_message = (self._partial_message + text_at(event, "content"))[
+                    -2 * MAX_TEXT :
+                ]
             return
-        self._flush()
+        self._finish_message()
         if kind == "init":
-            self.session_id = words(event, "session_id") or None
+            self.session_id = text_at(event, "session_id") or None
         elif kind == "tool_use":
-            self.used(words(event, "tool_name"), dig(event, "parameters"))
+            self._calls[text_at(event, "tool_id")] = text_at(event, "tool_name"), value_at(event, "parameters")
+            self.on_tool_call(text_at(event, "tool_name"), value_at(event, "parameters"))
         elif kind == "tool_result":
-            self.got(words(event, "output") or words(event, "error", "message"))
+            if text_at(event, "error", "type") in ("policy_violation", "tool_not_registered"):
+                self.on_denial(*self._calls.get(text_at(event, "tool_id"), ("a tool", None)))
+            self._calls.pop(text_at(event, "tool_id"), None)
+            self.on_tool_output(text_at(event, "output") or text_at(event, "error", "message"))
         elif kind == "error":
-            self.record(f"[warning] {words(event, 'message')}")
+            self.add_to_transcript(f"[warning] {text_at(event, 'message')}")
         elif kind == "result":
-            total = Usage(*(number(event, "stats", key) for key in ("input_tokens", "output_tokens", "cached")))
+            total = Usage(*(int_at(event, "stats", key) for key in ("input_tokens", "output_tokens", "cached")))
             # Thinking is billed as output, and shows only in the total.
-            thinking = max(number(event, "stats", "total_tokens") - total.tokens, 0)
+            thinking = max(int_at(event, "stats", "total_tokens") - total.tokens, 0)
             self.usage = total.plus(Usage(0, thinking)) if total.tokens else self.usage
-            if words(event, "status") == "success":
-                self.succeeded()
+            if text_at(event, "status") == "success":
+                self.on_success()
             else:
-                self.failed(words(event, "error", "message"))
+                self.on_failure(text_at(event, "error", "message"))
                 self.closed = True
 
-    def logged(self, line: str) -> None:
+    def on_log_line(self, line: str) -> None:
         if retry := re.match(r"Attempt \d+ failed.*?Retrying", line):
-            self.retrying(retry[0].removesuffix("Retrying").strip())
+            self.on_retry(retry[0].removesuffix("Retrying").strip())
 
     def poll(self) -> None:
         """The stream counts tokens only at its end, but the session's file counts them for each request."""
         for path in self._home.glob(".gemini/tmp/*/chats/**/*.jsonl"):
-            offset, lines = self._read.get(path) or (0, Lines(self._saved))
+            offset, lines = self._session_readers.get(path) or (0, Lines(self._on_session_line))
             with contextlib.suppress(OSError), path.open("rb") as file:
                 file.seek(offset)
                 while chunk := file.read(65_536):
                     lines.write(chunk)
-                self._read[path] = (file.tell(), lines)
+                self._session_readers[path] = (file.tell(), lines)
 
     def finish(self, code: int | None) -> None:
-        self._flush()
+        self._finish_message()
         super().finish(code)
         if code == _NOT_LOGGED_IN:
             self.outage = Outage("login", self.errors.text().strip() or self.detail)
         elif self.closed and self.ending == "crashed" and code in _STATUS_BY_EXIT:
-            self.judge(self.detail, _STATUS_BY_EXIT[code])
+            self.classify_failure(self.detail, _STATUS_BY_EXIT[code])
 
-    def _flush(self) -> None:
-        saying, self._saying = self._saying, ""
-        if saying:
-            self.said(saying)
+    def _finish_message(self) -> None:
+        message, self._partial_message = self._partial_message, ""
+        if message:
+            self.on_message(message)
 
-    def _saved(self, line: bytes) -> None:
+    def _on_session_line(self, line: bytes) -> None:
         with contextlib.suppress(ValueError, RecursionError):
             message = json.loads(line)
-            if (read := number(message, "tokens", "input")) and words(message, "id") not in self._counted:
-                self._counted.add(words(message, "id"))
-                self.context(read)
-                written = number(message, "tokens", "output") + number(message, "tokens", "thoughts")
+            if (read := int_at(message, "tokens", "input")) and text_at(message, "id") not in self._counted_ids:
+                self._counted_ids.add(text_at(message, "id"))
+                self.on_request_size(read)
+                written = int_at(message, "tokens", "output") + int_at(message, "tokens", "thoughts")
                 if not self.closed:
-                    self.usage = self.usage.plus(Usage(read, written, number(message, "tokens", "cached")))
+                    self.usage = self.usage.plus(Usage(read, written, int_at(message, "tokens", "cached")))
 
 
 AGENT = Gemini()

@@ -6,20 +6,29 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from clew.agents.report import Report
-from clew.usage import Price, Usage
+from clew.base import units
+from clew.base.config import DEFAULT_TIMEOUT
+from clew.base.usage import Price, Usage
+
+MAX_TEXT = 200_000
+"""The most bytes that are kept of a final message."""
 
 Ending = Literal["finished", "timeout", "budget", "stopped", "overflow", "crashed"]
-OutageKind = Literal["missing", "login", "setup", "limit", "overload", "network", "overage"]
+OutageKind = Literal["missing", "login", "setup", "limit", "overload", "network", "overage", "crash"]
+TRANSIENT_OUTAGES: tuple[OutageKind, ...] = ("overload", "network", "crash")
+"""The outages that may end by themselves. A `crash` is a failure whose cause clew does not know."""
 
 
-class Session(NamedTuple):
-    """Asks the CLI to keep its session, and with an id to resume one. Only `clew compare` wants either."""
+class AgentSession(NamedTuple):
+    """Asks the agent to keep its session. With an id, it resumes that one."""
 
     id: str | None = None
 
 
 @dataclass(frozen=True)
 class Request:
+    """One call, as a back end gets it."""
+
     prompt: str
     role: str
     cwd: Path
@@ -27,16 +36,32 @@ class Request:
     access: str = "workspace"
     """`read`, `workspace` or `full`."""
     tools: str | None = None
-    """The CLI's own allow-list, in place of a lean set for shell and files."""
+    """An allow-list in the agent's own names. The default is a small set for the shell and files."""
     model: str | None = None
-    timeout: float = 1800.0
+    timeout: float = DEFAULT_TIMEOUT
+    # What is left of the budgets for this call.
     max_cost: float | None = None
     max_tokens: int | None = None
-    """With `max_cost`, what is left for this call."""
     price: Price | None = None
-    """Turns tokens into a cost where the CLI reports none."""
+    """Turns tokens into a cost where the agent reports none."""
     allow_overage: bool = False
-    session: Session | None = None
+    session: AgentSession | None = None
+    copy_of: Path | None = None
+    """The original folder, if `cwd` is a throw-away copy."""
+
+    def priced(self, usage: Usage) -> Usage:
+        """The usage, with a cost from `price` if it has none."""
+        if self.price and usage.tokens and usage.cost_usd is None:
+            return usage._replace(cost_usd=round(self.price.of(usage), 6))
+        return usage
+
+    def overspent(self, usage: Usage) -> str | None:
+        """How this usage exceeds the call's budget, if it does."""
+        if self.max_tokens is not None and usage.tokens > self.max_tokens:
+            return f"it used {usage.tokens:,} tokens, and {self.max_tokens:,} were left"
+        if self.max_cost is not None and (cost := self.priced(usage).cost_usd or 0) > self.max_cost:
+            return f"it cost {units.dollars(cost)}, and {units.dollars(self.max_cost)} was left"
+        return None
 
 
 class Outage(NamedTuple):
@@ -48,28 +73,32 @@ class Outage(NamedTuple):
 
 
 class Quota(NamedTuple):
-    """The fullest of a subscription's windows: the share of it that is used, and when it empties."""
+    """The most used of a subscription's limits: the share that is used, and when it resets."""
 
     used: float
     resets_at: float | None = None
 
 
 class Activity(NamedTuple):
-    """What the agent is doing now, in one line that is safe to show, and what the call has used so far."""
+    """What the agent is doing now, in one line, and what the call has used so far."""
 
     text: str
     usage: Usage
 
 
 class Probe(NamedTuple):
-    """None where the CLI does not say."""
+    """What `clew doctor` can learn about an agent without calling a model. None where it cannot tell."""
 
-    version: str | None
-    logged_in: bool | None
+    version: str | None = None
+    logged_in: bool | None = None
+    broken: bool = False
+    """It is installed, but does not start."""
 
 
 @dataclass(frozen=True)
 class Reply:
+    """How a call ended. It is sent between machines, so its field names must not change."""
+
     text: str
     """The final message."""
     report: Report
@@ -84,5 +113,7 @@ class Reply:
     outage: Outage | None = None
     quota: Quota | None = None
     peak_context: int | None = None
-    """The tokens in its largest request, where the CLI says."""
+    """The tokens in its largest request, where the agent says."""
     session_id: str | None = None
+    denied: tuple[str, ...] = ()
+    """The tool calls that the agent was not allowed to make."""

@@ -1,4 +1,4 @@
-"""OpenCode."""
+"""The back end for OpenCode."""
 
 import contextlib
 import json
@@ -8,27 +8,31 @@ import time
 from pathlib import Path
 from typing import Any, ClassVar
 
-from clew.agents.agent import PUBLISHING, PUSH_PATTERNS, Agent, Launch, Run, folder
+from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
 from clew.agents.model import Outage, Request
-from clew.agents.stream import Event, EventStream, amount, dig, number, words
-from clew.errors import ClewError
-from clew.files import write_atomic
-from clew.usage import Usage
+from clew.agents.stream import EventStream, JsonEvent, float_at, int_at, text_at, value_at
+from clew.agents.tools import PUBLISHING, PUSH_PATTERNS, offered
+from clew.base.errors import ClewError
+from clew.base.files import write_atomic
+from clew.base.usage import Usage
 
-_LEAN = ("read", "glob", "grep", "list", "edit", "bash")
-_OTHERS = ("task", "todowrite", "skill", "lsp", "question", "webfetch", "websearch", "codesearch")
+_DEFAULT_TOOLS = ("read", "glob", "grep", "list", "edit", "bash")
+_EDIT_TOOLS = ("write", "patch", "apply_patch")
+_OTHER_TOOLS = ("task", "todowrite", "skill", "lsp", "question", "webfetch", "websearch", "codesearch")
 _SCHEMA = b'\n  "$schema": "https://opencode.ai/config.json",'
 _MAX_OVERFLOWS = 2
-_SILENCE = 90.0
+_LONGEST_RETRY_WAIT = 90.0
 """Seconds. Its own back-off is shorter, so a longer wait after an error is one that the provider asked for."""
 _XDG = {"DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache", "CONFIG": ".config"}
 
 
-class OpenCode(Agent):
+class OpenCode(CliAgent):
     name = "opencode"
+    program = "opencode"
     label = "OpenCode"
     install = "npm install -g opencode-ai"
     login = "opencode auth login"
+    key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
     reports_cost = True
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
@@ -38,34 +42,39 @@ class OpenCode(Agent):
 
     def launch(self, request: Request, scratch: Path) -> Launch:
         argv = ["opencode", "run", "--format", "json", "--title", f"clew {request.role}", "--agent", "build", "--auto"]
-        argv += ["--print-logs", "--log-level", "ERROR", *([f"--model={request.model}"] if request.model else [])]
+        argv += ["--print-logs", "--log-level", "ERROR"]
+        if request.model:
+            argv += [f"--model={request.model}"]
         # An agent's rules are read after the user's general ones, and the last match wins.
         ours = {"agent": {"build": {"permission": _permissions(request)}}, "share": "disabled", "snapshot": False}
         env = {"OPENCODE_CONFIG_CONTENT": json.dumps(_merged(_inline_settings(), ours))}
-        if "OPENCODE_DB" not in os.environ and not _holds_login(self.folders()[0] / "opencode.db"):
+        if "OPENCODE_DB" not in os.environ and not _holds_login(self.state_paths()[0] / "opencode.db"):
             env["OPENCODE_DB"] = ":memory:"
-        bare = [path for path in _settings_files(request.cwd) if b"$schema" not in path.read_bytes()]
-        return Launch(argv, env, tidy=lambda: _drop_schema(bare))
+        without_schema = [path for path in _settings_files(request.cwd) if b"$schema" not in path.read_bytes()]
+        return Launch(argv, env, clean_up=lambda: _drop_schema(without_schema))
 
     def stream(self, scratch: Path) -> EventStream:
-        return _Events()
+        return _OpenCodeStream()
 
-    def folders(self) -> list[Path]:
-        return [folder(f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _XDG.items()]
+    def state_paths(self) -> list[Path]:
+        return [folder_from(f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _XDG.items()]
 
-    def logged_in(self, run: Run) -> bool | None:
+    def logged_in(self, run: RunCli) -> bool | None:
         # With no credentials it may still have a free model, or a key in its settings.
         return True if re.search(r"\b[1-9]\d* (credential|environment variable)", run(["auth", "list"])[1]) else None
 
 
 def _permissions(request: Request) -> dict[str, object]:
-    """Denials, so that the user's own stay in force. `*_*` is any tool of an MCP server."""
+    """The call's permissions, mostly as denials so that the user's own stay in force.
+
+    `*_*` is any tool of an MCP server.
+    """
     listed: dict[str, list[str]] = {}
-    for tool, pattern in re.findall(r"([^\s,()]+)(?:\(([^)]*)\))?", request.tools or " ".join(_LEAN)):
-        listed.setdefault("edit" if tool in ("write", "patch", "apply_patch") else tool, []).append(pattern)
+    for tool, pattern in offered(request.tools, _DEFAULT_TOOLS, (*_DEFAULT_TOOLS, *_EDIT_TOOLS)):
+        listed.setdefault("edit" if tool in _EDIT_TOOLS else tool, []).append(pattern)
     if request.access == "read":
         listed = {tool: patterns for tool, patterns in listed.items() if tool not in ("edit", "bash", "task")}
-    rules = {tool: {"*": "deny"} for tool in ("*_*", *_LEAN, *_OTHERS) if tool not in listed}
+    rules = {tool: {"*": "deny"} for tool in ("*_*", *_DEFAULT_TOOLS, *_OTHER_TOOLS) if tool not in listed}
     for tool, patterns in listed.items():
         if all(patterns):
             rules[tool] = {"*": "deny"} | dict.fromkeys(patterns, "allow")
@@ -122,86 +131,88 @@ def _drop_schema(paths: list[Path]) -> None:
                 write_atomic(path, content.replace(_SCHEMA, b"", 1))
 
 
-class _Events(EventStream):
+class _OpenCodeStream(EventStream):
     """There is no closing event. A step that ends with `stop` is the last, unless it is the summary of a compaction."""
 
     LOG_MARKS = (b" level=ERROR ",)
 
     def __init__(self) -> None:
         super().__init__()
-        self._waiting: tuple[float, str] | None = None
-        self._cause = ""
+        self._retrying_since: tuple[float, str] | None = None
+        self._logged_error = ""
         self._compacting = False
         self._overflows = 0
 
-    def event(self, kind: str, event: Event) -> None:
-        self.session_id = words(event, "sessionID") or self.session_id
-        self._waiting = None
-        part = dig(event, "part")
+    def on_event(self, kind: str, event: JsonEvent) -> None:
+        self.session_id = text_at(event, "sessionID") or self.session_id
+        self._retrying_since = None
+        part = value_at(event, "part")
         if kind == "error":
-            self._error(dig(event, "error"))
+            self._on_error(value_at(event, "error"))
         elif kind == "step_start":
             self.closed, self.outage = False, None
         elif kind == "step_finish":
-            self._step(part)
-        elif dig(part, "synthetic"):
+            self._on_step_finish(part)
+        elif value_at(part, "synthetic"):
             self._compacting = False
             if self.closed:  # That `stop` ended the summary of a compaction that no error had announced.
-                self.progressed()
-            self.note("[compacted its context]")
+                self.on_progress()
+            self.add_activity("[compacted its context]")
         elif kind == "text" and not self._compacting:
-            self.said(words(part, "text"))
+            self.on_message(text_at(part, "text"))
         elif kind == "tool_use":
-            self.used(words(part, "tool"), dig(part, "state", "input"))
-            self.got(words(part, "state", "output") or words(part, "state", "error"))
+            self.on_tool_call(text_at(part, "tool"), value_at(part, "state", "input"))
+            if re.search(r"rejected permission|rule which prevents", text_at(part, "state", "error")):
+                self.on_denial(text_at(part, "tool"), value_at(part, "state", "input"))
+            self.on_tool_output(text_at(part, "state", "output") or text_at(part, "state", "error"))
 
-    def logged(self, line: str) -> None:
+    def on_log_line(self, line: str) -> None:
         """It prints no event while it retries, even if told to wait for hours."""
         error = re.search(r'error="(?:\w+Error: )?((?:[^"\\]|\\.)*)"', line)
         if not error or "small=true" in line:
             return
-        self._cause = error[1]
+        self._logged_error = error[1]
         if 'message="stream error"' not in line:
-            self.record(f"[warning] {error[1]}")
+            self.add_to_transcript(f"[warning] {error[1]}")
         elif not self.closed:
-            self.retrying(error[1])
-            self._waiting = (time.monotonic(), error[1])
-            self.hopeless |= self.outage is not None and self.outage.kind == "limit"
+            self.on_retry(error[1])
+            self._retrying_since = (time.monotonic(), error[1])
+            self.should_give_up |= self.outage is not None and self.outage.kind == "limit"
 
     def poll(self) -> None:
-        if self._waiting and time.monotonic() - self._waiting[0] > _SILENCE:
-            self.outage, self.hopeless = self.outage or Outage("overload", self._waiting[1]), True
+        if self._retrying_since and time.monotonic() - self._retrying_since[0] > _LONGEST_RETRY_WAIT:
+            self.outage, self.should_give_up = self.outage or Outage("overload", self._retrying_since[1]), True
 
     def finish(self, code: int | None) -> None:
         super().finish(code)
-        if self._cause and "Check server logs" in self.detail:
-            self.judge(self._cause, None)
-        if code == 0 and self.ending == "crashed" and self.worked and not self.closed:
+        if self._logged_error and "Check server logs" in self.detail:
+            self.classify_failure(self._logged_error, None)
+        if code == 0 and self.ending == "crashed" and self.has_answered and not self.closed:
             self.ending, self.detail = "finished", ""  # It stops like this when a tool call is refused.
 
-    def _step(self, part: object) -> None:
-        tokens = dig(part, "tokens")
-        cached = number(tokens, "cache", "read")
-        read = number(tokens, "input") + cached + number(tokens, "cache", "write")
-        written = number(tokens, "output") + number(tokens, "reasoning")
+    def _on_step_finish(self, part: object) -> None:
+        tokens = value_at(part, "tokens")
+        cached = int_at(tokens, "cache", "read")
+        read = int_at(tokens, "input") + cached + int_at(tokens, "cache", "write")
+        written = int_at(tokens, "output") + int_at(tokens, "reasoning")
         # It reports $0 for a model that it has no price for, which is not the same as free.
-        self.usage = self.usage.plus(Usage(read, written, cached, amount(part, "cost") or None))
-        self.context(read)
+        self.usage = self.usage.plus(Usage(read, written, cached, float_at(part, "cost") or None))
+        self.on_request_size(read)
         if self._compacting:
             return
         self._overflows = 0
-        self.progressed()
-        if words(part, "reason") == "stop":
-            self.succeeded()
+        self.on_progress()
+        if text_at(part, "reason") == "stop":
+            self.on_success()
 
-    def _error(self, error: object) -> None:
-        name, message = words(error, "name"), words(error, "data", "message") or words(error, "name")
+    def _on_error(self, error: object) -> None:
+        name, message = text_at(error, "name"), text_at(error, "data", "message") or text_at(error, "name")
         self.closed = False
-        self.failed(message, number(error, "data", "statusCode"))
+        self.on_failure(message, int_at(error, "data", "statusCode"))
         if name == "ContextOverflowError":
             self.ending, self.outage, self._compacting = "overflow", None, True
             self._overflows += 1
-            self.hopeless = self._overflows >= _MAX_OVERFLOWS
+            self.should_give_up = self._overflows >= _MAX_OVERFLOWS
             return
         self.closed = True
         if name == "ProviderAuthError":

@@ -1,28 +1,40 @@
-"""The report: the closing lines of an agent's final message."""
+"""The report: the `Label: value` lines at the end of an agent's final message."""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from clew.secrets import mask
-from clew.text import one_line, printable
+from clew.agents.labels import BULLET, STRICT, LabelledValue, LabelParser
+from clew.base.secrets import mask
+from clew.base.text import one_line, printable
 
-Result = Literal["done", "partial", "blocked"]
-Verdict = Literal["pass", "fail"]
+ClaimedResult = Literal["done", "partial", "blocked"]
+ReviewAnswer = Literal["pass", "fail"]
 
-_MAX_VALUE, _MAX_VALUES = 500, 20
-_LAST_LINES, _MAX_WRAPS, _MAX_SIGN_OFF = 400, 8, 240
+_MAX_VALUE_LENGTH = 500
+_MAX_VALUES = 20
+_MAX_WRAPPED_LINES = 8
+_MAX_SIGN_OFF_LENGTH = 240
+_LINES_READ = 400
 
-_NAME = r"(result|verdict|summary|learning|decision|dead[ -]?end|hand[ -]?off|follow[ -]?up|question|step)"
-_BULLET = r"(?:[-*+•]|\d{1,2}[.)])\s+"
-_FIELD = re.compile(
-    rf"(?:#{{1,6}}\s+|{_BULLET})?([*_`]{{0,3}}){_NAME}(?:s|\(s\))?(?: ?\d{{1,2}})?([*_`]{{0,3}}) ?[:：]"
-    r"([*_`]{0,3}(?=\s|$))?",
-    re.I,
+_NAMES = (
+    "result",
+    "verdict",
+    "summary",
+    "learning",
+    "decision",
+    "dead end",
+    "hand off",
+    "follow up",
+    "question",
+    "step",
 )
-_NEXT_FIELD = re.compile(rf"(?<=\S) {{2,9}}(?={_NAME}:)", re.I)
-_ITEM = re.compile(_BULLET)
-_OTHER_FIELD = re.compile(rf"(?:{_BULLET})?[*_]{{0,2}}[A-Z][\w -]{{0,24}}[*_]{{0,2}}:[*_]{{0,2}} ")
+_LABELS = LabelParser(
+    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES}, tolerance=STRICT
+)
+_LIST_ITEM = re.compile(BULLET)
+_UNKNOWN_LABEL = re.compile(rf"(?:{BULLET})?[*_]{{0,2}}[A-Z][\w -]{{0,24}}[*_]{{0,2}}:[*_]{{0,2}} ")
 _DECORATION = re.compile(r"(?:`{3,}|~{3,})[\w-]*|[-*_=]{3,}|</?report>|")
 _SIGNAL = re.compile(r"[*`]*(?:<promise>\s*)?(BLOCKED_NEED_HUMAN|TASK_COMPLETE|CONTINUE)(?:\s*</promise>)?[*`.]*")
 _COURTESY = re.compile(r"\W*(?:(?:please |just )?let me know|thank|hope|feel free|happy to|cheers|good luck)", re.I)
@@ -33,8 +45,13 @@ _HEDGE = re.compile(
 )
 _CHOICE = re.compile(r"[^\w<\[{]*(\w+)[*_`\"']*(.*)")
 _ALTERNATIVE = re.compile(r"\s*(?:[|/,]|or\b)\W*(?:done|partial|blocked|pass|fail)\b", re.I)
-_RESULTS: dict[str, Result] = {"done": "done", "partial": "partial", "partially": "partial", "blocked": "blocked"}
-_NOTHING = re.compile(
+_RESULTS: dict[str, ClaimedResult] = {
+    "done": "done",
+    "partial": "partial",
+    "partially": "partial",
+    "blocked": "blocked",
+}
+_EMPTY_ANSWER = re.compile(
     r"\W*(?:(?:none|nothing|n/?a|nil)(?: (?:new|needed|noted|required|so far|for now|to (?:add|report|note)))?"
     r"|one line|work that it noticed|what it needs from a person)?\W*|<[^<>]*>",
     re.I,
@@ -43,7 +60,9 @@ _NOTHING = re.compile(
 
 @dataclass(frozen=True)
 class Report:
-    result: Result | None = None
+    """What an agent says about its call. It is sent between machines, so its field names must not change."""
+
+    result: ClaimedResult | None = None
     summary: str = ""
     learnings: tuple[str, ...] = ()
     decisions: tuple[str, ...] = ()
@@ -52,135 +71,160 @@ class Report:
     follow_ups: tuple[str, ...] = ()
     questions: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
-    verdict: Verdict | None = None
+    verdict: ReviewAnswer | None = None
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether it has a result, a verdict or steps: the answer of a worker, a reviewer or a splitter."""
+        return bool(self.result or self.verdict or self.steps)
 
 
 @dataclass
-class _Entry:
-    """A field, with the lines between it and the next one."""
+class _ReportEntry:
+    """One label of a report, with the lines up to the next label sorted into values and prose."""
 
     name: str
     values: list[str]
-    line: str
-    wraps: int = 0
-    loose: bool = False
-    """It goes on in lines that nothing marks as a continuation."""
+    last_line: str
+    wrapped_lines: int = 0
+    doubtful_wrap: bool = False
+    """Its value goes on in a line that nothing marks as a continuation, so it may be quoted text."""
     prose: list[str] = field(default_factory=list)
-    """What follows it and is no part of it."""
+    """The lines that follow it and are no part of it."""
 
 
-def safe(text: str) -> str:
-    """Printable, then masked: in the other order, an escape sequence inside a secret would hide it."""
+def sanitize(text: str) -> str:
+    """Drop control characters, then mask secrets. In the other order, an escape sequence could hide a secret."""
     return mask(printable(text.replace("\r\n", "\n").replace("\r", "\n")))
 
 
 def parse_report(text: str) -> Report:
-    lines = safe(text[-200_000:]).rstrip().split("\n")[-_LAST_LINES:]
+    """The report that ends a message. It is empty if the message ends in anything else."""
+    lines = sanitize(text[-200_000:]).rstrip().split("\n")[-_LINES_READ:]
     while lines and _DECORATION.fullmatch(lines[-1].strip()):
         lines.pop()
     signal = _SIGNAL.fullmatch(lines[-1].strip()) if lines else None
-    entries = _closing(_entries(lines[:-1] if signal else lines))
+    labelled = _LABELS.parse("\n".join(lines[:-1] if signal else lines))
+    entries = _closing_entries([_read_entry(each) for each in labelled])
 
     def values(name: str) -> tuple[str, ...]:
         found = (value for entry in entries if entry.name == name for value in entry.values)
-        flat = (one_line(value, _MAX_VALUE) for value in found)
-        return tuple(dict.fromkeys(value for value in flat if not _NOTHING.fullmatch(value)))[:_MAX_VALUES]
+        flat = (one_line(value, _MAX_VALUE_LENGTH) for value in found)
+        return tuple(dict.fromkeys(value for value in flat if not _EMPTY_ANSWER.fullmatch(value)))[:_MAX_VALUES]
 
     results = [entry.values[0] for entry in entries if entry.name == "result"]
-    result = _RESULTS.get(_choice(results[-1])[0]) if results else None
-    result = "blocked" if signal and signal[1] == "BLOCKED_NEED_HUMAN" else result
+    result = _RESULTS.get(_chosen_word(results[-1])[0]) if results else None
+    if signal and signal[1] == "BLOCKED_NEED_HUMAN":
+        result = "blocked"
     verdict = _verdict(entries)
+    if result == "blocked" and verdict == "pass":
+        verdict = None  # A reviewer that is blocked has not finished its review.
     return Report(
-        result,
-        one_line(" ".join(values("summary")), _MAX_VALUE),
-        *(values("learning"), values("decision"), values("deadend"), values("handoff")),
-        *(values("followup"), values("question"), values("step")),
-        None if (result, verdict) == ("blocked", "pass") else verdict,  # It could not finish its review.
+        result=result,
+        summary=one_line(" ".join(values("summary")), _MAX_VALUE_LENGTH),
+        learnings=values("learning"),
+        decisions=values("decision"),
+        dead_ends=values("dead end"),
+        handoffs=values("hand off"),
+        follow_ups=values("follow up"),
+        questions=values("question"),
+        steps=values("step"),
+        verdict=verdict,
     )
 
 
-def _entries(lines: list[str]) -> list[_Entry]:
-    entries: list[_Entry] = []
-    attached = False
-    for line in lines:
-        bare = line.strip()
-        if _DECORATION.fullmatch(bare):
-            attached = False
-        elif _FIELD.match(bare):
-            entries += filter(None, map(_entry, _NEXT_FIELD.sub("\n", bare).split("\n")))
-            attached = True
-        elif entries:
-            _extend(entries[-1], line, attached)
-            attached = True
-    return entries
+def merge_reports(earlier: Sequence[str], final: str) -> Report:
+    """The report of a call that may have gone on after giving one. The later answer wins, and lists are joined."""
+    merged = parse_report(final)
+    for report in (parse_report(text) for text in reversed(earlier) if text.strip() != final.strip()):
+        lists = ("learnings", "decisions", "dead_ends", "handoffs", "follow_ups")
+        joined = {name: tuple(dict.fromkeys(getattr(report, name) + getattr(merged, name))) for name in lists}
+        answer = merged if merged.has_answer else report
+        retracted = answer is report and report.verdict == "pass" and _HEDGE.search(sanitize(final))
+        merged = replace(
+            answer,
+            summary=report.summary or merged.summary,
+            verdict=None if retracted else answer.verdict,
+            **joined,  # type: ignore[arg-type]
+        )
+    return merged
 
 
-def _entry(line: str) -> _Entry | None:
-    if not (match := _FIELD.match(line)):
-        return None
-    value = line[match.end() :].strip()
-    if match[1] and not (match[3] or match[4]):
-        value = value.removesuffix(match[1])  # The whole line is bold, or a code span.
-    return _Entry(re.sub("[ -]", "", match[2].lower()), [value], line)
+def _read_entry(labelled: LabelledValue) -> _ReportEntry:
+    entry = _ReportEntry(labelled.name, [labelled.value], labelled.line)
+    adjacent = True
+    for line in labelled.following:
+        is_break = bool(_DECORATION.fullmatch(line.strip()))
+        if not is_break:
+            _extend(entry, line, adjacent)
+        adjacent = not is_break
+    return entry
 
 
-def _extend(entry: _Entry, line: str, attached: bool) -> None:
-    """Take a line as a list item of the entry, as the rest of its value, or as prose."""
+def _extend(entry: _ReportEntry, line: str, adjacent: bool) -> None:
+    """Take a line as a list item of the entry, as the rest of its value, or as prose.
+
+    `adjacent` is false after a blank line, a rule or a fence.
+    """
     bare = line.strip()
-    item = _ITEM.match(bare)
-    single = entry.name in ("result", "verdict")
+    item = _LIST_ITEM.match(bare)
+    one_word = entry.name in ("result", "verdict")
+    can_wrap = not one_word and entry.wrapped_lines < _MAX_WRAPPED_LINES
+    indented = line[0].isspace()
     if entry.prose or _COURTESY.match(bare):
         entry.prose.append(bare)
-    elif item and not single and not entry.values[0]:
+    elif item and not one_word and not entry.values[0]:
         entry.values.append(bare[item.end() :])
-    elif attached and not entry.values[-1]:
+    elif adjacent and not entry.values[-1]:
         entry.values[-1] = bare
-    elif attached and not single and entry.wraps < _MAX_WRAPS and (line[0].isspace() or not _OTHER_FIELD.match(bare)):
-        entry.loose |= not (line[0].isspace() or item or len(entry.line) >= 60)
+    elif adjacent and can_wrap and (indented or not _UNKNOWN_LABEL.match(bare)):
+        entry.doubtful_wrap |= not (indented or item or len(entry.last_line) >= 60)
         entry.values[-1] += f" {bare}"
-        entry.wraps += 1
+        entry.wrapped_lines += 1
     else:
         entry.prose.append(bare)
-    entry.line = line
+    entry.last_line = line
 
 
-def _closing(entries: list[_Entry]) -> list[_Entry]:
+def _closing_entries(entries: list[_ReportEntry]) -> list[_ReportEntry]:
     """The unbroken run of entries at the end. Between `Result` and the end, the layout may be looser."""
     if not entries:
         return []
     start = len(entries) - 1
-    anchored = entries[start].name == "result"
+    has_result = entries[start].name == "result"
     while start:
         before = entries[start - 1]
-        if not _labelled(before.prose) or (anchored and (before.loose or before.name == "result")):
+        if not _only_unknown_labels(before.prose) or (has_result and (before.doubtful_wrap or before.name == "result")):
             break
         start -= 1
-        anchored |= before.name == "result"
+        has_result |= before.name == "result"
     closing = entries[start:]
     after = [line for line in closing[-1].prose if not _COURTESY.match(line)]
-    if sum(map(len, closing[-1].prose)) > _MAX_SIGN_OFF or len(after) > 3:
+    if sum(map(len, closing[-1].prose)) > _MAX_SIGN_OFF_LENGTH or len(after) > 3:
         return []
-    # One field with prose after it is more likely a quotation than a report. Nobody is hurt by believing a `fail`.
-    refusal = closing[-1].name == "verdict" and _choice(closing[-1].values[0])[0].startswith("fail")
-    return closing if _labelled(after) or refusal or (len(closing) > 1 and not _HEDGE.search(" ".join(after))) else []
+    # One label with prose after it is more likely a quotation than a report. But believing a `fail` does no harm.
+    fails = closing[-1].name == "verdict" and _chosen_word(closing[-1].values[0])[0].startswith("fail")
+    unhedged = len(closing) > 1 and not _HEDGE.search(" ".join(after))
+    return closing if fails or unhedged or _only_unknown_labels(after) else []
 
 
-def _labelled(lines: list[str]) -> bool:
-    """Whether these are only fields of the agent's own invention, such as `Tests: 14 pass`."""
-    return len(lines) <= 5 and all(map(_OTHER_FIELD.match, lines))
+def _only_unknown_labels(lines: list[str]) -> bool:
+    """Whether these lines are only labels of the agent's own invention, such as `Tests: 14 pass`."""
+    return len(lines) <= 5 and all(map(_UNKNOWN_LABEL.match, lines))
 
 
-def _choice(value: str) -> tuple[str, str]:
+def _chosen_word(value: str) -> tuple[str, str]:
     """The word that a value opens with, and the rest. A list of alternatives is the template, not a choice."""
     match = _CHOICE.match(value)
     return (match[1].strip("_").lower(), match[2]) if match and not _ALTERNATIVE.match(match[2]) else ("", "")
 
 
-def _verdict(entries: list[_Entry]) -> Verdict | None:
+def _verdict(entries: list[_ReportEntry]) -> ReviewAnswer | None:
+    """Any `fail` at the end counts. A `pass` counts only if nothing qualifies or contradicts it."""
     verdicts = [entry for entry in entries if entry.name == "verdict"]
     if not verdicts:
         return None
-    choices = [_choice(entry.values[0]) for entry in verdicts]
+    choices = [_chosen_word(entry.values[0]) for entry in verdicts]
     word, rest = choices[-1]
     if word in ("fail", "failed", "fails"):
         return "fail"

@@ -8,20 +8,20 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from clew.agents import outages
-from clew.agents.model import Ending, Outage, Quota
-from clew.process import Excerpt, Lines
-from clew.usage import Usage
+from clew.agents.model import MAX_TEXT, Ending, Outage, Quota
+from clew.agents.report import parse_report
+from clew.base.process import Excerpt, Lines
+from clew.base.usage import Usage
 
-MAX_TEXT = 200_000
 _MAX_RETRIES = 15
 """More than any CLI makes when it means to give up."""
-_SUBJECTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
+_MAIN_ARGUMENTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
-Event = dict[str, Any]
+JsonEvent = dict[str, Any]
 
 
 class Stream(ABC):
-    """What is known about one call so far."""
+    """Takes a CLI's output as it arrives, and holds what that has shown about the call so far."""
 
     def __init__(self) -> None:
         self.transcript = Excerpt(200_000, 800_000)
@@ -30,18 +30,22 @@ class Stream(ABC):
         self.quota: Quota | None = None
         self.peak_context: int | None = None
         self.session_id: str | None = None
-        self.owes_totals = False
-        """An interrupt would make the CLI print a cost that is lost if it is simply ended."""
+        self.cost_pending = False
+        """The CLI has a cost that it will print if it is interrupted, but not if it is killed."""
         self.closed = False
         """The CLI has printed its closing event."""
+        # These three describe the last failure that the CLI has not recovered from, or its success.
         self.ending: Ending | None = None
         self.detail = ""
         self.outage: Outage | None = None
-        """With `ending` and `detail`, the last failure that the CLI has not recovered from."""
-        self.hopeless = False
+        self.should_give_up = False
         """Waiting for the CLI to give up by itself would only waste time."""
         self.overage: Outage | None = None
         """Set once the CLI says that it spends paid overage."""
+        self.denied: deque[str] = deque(maxlen=20)
+        """The tool calls that the CLI would not allow."""
+        self.reports: deque[str] = deque(maxlen=5)
+        """The messages that ended in a report. A person's Stop hook can force more turns after one."""
 
     @abstractmethod
     def stdout(self, chunk: bytes) -> None: ...
@@ -51,10 +55,10 @@ class Stream(ABC):
         self.errors.write(chunk)
 
     def poll(self) -> None:  # noqa: B027
-        """Look at whatever the CLI tells outside its output. Called a few times a second."""
+        """Read whatever the CLI records outside its output. Called a few times a second."""
 
     @abstractmethod
-    def news(self) -> list[str]:
+    def take_activity(self) -> list[str]:
         """What the agent has done since this was last asked."""
 
     @abstractmethod
@@ -63,154 +67,166 @@ class Stream(ABC):
 
     @abstractmethod
     def finish(self, code: int | None) -> None:
-        """Settle `ending`, `detail` and `outage`. `code` is None when clew ended the process."""
+        """Set the final `ending`, `detail` and `outage`. `code` is None when clew ended the process."""
 
-    def complaint(self, code: int) -> str:
+    def describe_exit(self, code: int) -> str:
         how = f"was ended by signal {-code}" if code < 0 else f"exited with code {code}"
-        said = self.errors.text().strip()
-        return f"it {how}: {said}" if said else f"it {how}"
+        errors = self.errors.text().strip()
+        return f"it {how}: {errors}" if errors else f"it {how}"
 
 
 class EventStream(Stream):
     """Output with one JSON event on each line. A subclass turns each event into calls of the methods below."""
 
     LOG_MARKS: tuple[bytes, ...] = ()
-    """What marks the lines of standard error that are for `logged`, not for people."""
+    """What marks the lines of standard error that are for `on_log_line`, not for people."""
 
     def __init__(self) -> None:
         super().__init__()
         self.message = ""
-        self.worked = False
+        self.has_answered = False
         """The model has answered at least once."""
-        self._events = self.retries = 0
-        self._lines = Lines(self._line)
-        self._error_lines = Lines(self._error_line, 100_000)
-        self._other = Excerpt(0, MAX_TEXT)
-        self._news: deque[str] = deque(maxlen=20)
+        self.retries = 0
+        self._event_count = 0
+        self._lines = Lines(self._on_output_line)
+        self._error_lines = Lines(self._on_error_line, 100_000)
+        self._plain_output = Excerpt(0, MAX_TEXT)
+        self._activity: deque[str] = deque(maxlen=20)
 
     @abstractmethod
-    def event(self, kind: str, event: Event) -> None: ...
+    def on_event(self, kind: str, event: JsonEvent) -> None:
+        """Handle one event. `kind` is its `type`."""
 
-    def logged(self, line: str) -> None:
+    def on_log_line(self, line: str) -> None:
         """A line of the CLI's log, for what its events leave out."""
 
-    def said(self, text: str) -> None:
-        self.progressed()
+    def on_message(self, text: str) -> None:
+        self.on_progress()
         if text.strip():
             self.message = text
-            self.record(f"\n{text.strip()}\n")
-            self._news.append(text.strip()[:4000].partition("\n")[0])
+            if parse_report(text).has_answer:
+                self.reports.append(text)
+            self.add_to_transcript(f"\n{text.strip()}\n")
+            self._activity.append(text.strip()[:4000].partition("\n")[0])
 
-    def used(self, tool: str, arguments: object) -> None:
-        self.progressed()
-        subject = next(filter(None, (words(arguments, key) for key in _SUBJECTS)), "")
-        self.note(f"$ {subject}" if words(arguments, "command") else f"{tool} {subject}".strip())
+    def on_tool_call(self, tool: str, arguments: object) -> None:
+        self.on_progress()
+        self.add_activity(_describe_tool_call(tool, arguments))
 
-    def got(self, output: str) -> None:
-        """A tool's output. Its two ends are enough to follow the story."""
+    def on_denial(self, tool: str, arguments: object) -> None:
+        self.denied.append(_describe_tool_call(tool, arguments))
+
+    def on_tool_output(self, output: str) -> None:
+        """Keep only the start and end of a tool's output, which is enough for a transcript."""
         if output.strip():
             excerpt = Excerpt(2_000, 2_000)
             excerpt.write(output.rstrip().encode(errors="replace"))
-            self.record("    " + excerpt.text().replace("\n", "\n    "))
+            self.add_to_transcript("    " + excerpt.text().replace("\n", "\n    "))
 
-    def note(self, text: str) -> None:
-        self.record(text)
-        self._news.append(text[:4000])
+    def add_activity(self, text: str) -> None:
+        self.add_to_transcript(text)
+        self._activity.append(text[:4000])
 
-    def record(self, text: str) -> None:
+    def add_to_transcript(self, text: str) -> None:
         self.transcript.write(f"{text}\n".encode(errors="replace"))
 
-    def context(self, tokens: int) -> None:
+    def on_request_size(self, tokens: int) -> None:
         self.peak_context = max(self.peak_context or 0, tokens) or None
 
-    def progressed(self) -> None:
+    def on_progress(self) -> None:
         """The model has answered, so whatever failed before is over."""
-        self.worked, self.closed, self.retries = True, False, 0
-        self.ending, self.detail, self.outage, self.hopeless = None, "", None, False
+        self.has_answered, self.closed, self.retries = True, False, 0
+        self.ending, self.detail, self.outage, self.should_give_up = None, "", None, False
 
-    def retrying(self, message: str, status: int | None = None) -> None:
+    def on_retry(self, message: str, status: int | None = None) -> None:
         if self.closed:
             return  # Standard error can be read later than the event that followed it.
-        again = self.outage is not None and self.outage.kind == "login"
-        self.note(f"[retrying] {message}")
+        refused_before = self.outage is not None and self.outage.kind == "login"
+        self.add_activity(f"[retrying] {message}")
         self.outage = outages.classify(message, status)
         self.retries += 1
         # One refusal can be a token that the CLI then refreshes.
-        refused = again and self.outage is not None and self.outage.kind == "login"
+        refused = refused_before and self.outage is not None and self.outage.kind == "login"
         if refused or self.retries > _MAX_RETRIES:
             self.outage = self.outage or Outage("network", message)
-            self.hopeless = True
+            self.should_give_up = True
 
-    def failed(self, message: str, status: int | None = None) -> None:
-        self.record(f"[error] {message}")
-        self.judge(message, status)
+    def on_failure(self, message: str, status: int | None = None) -> None:
+        self.add_to_transcript(f"[error] {message}")
+        self.classify_failure(message, status)
 
-    def judge(self, message: str, status: int | None) -> None:
+    def classify_failure(self, message: str, status: int | None) -> None:
         self.ending, self.detail, self.outage = "crashed", message, None
-        if status != 429 and outages.overflowed(message):
+        if status != 429 and outages.is_context_overflow(message):
             self.ending = "overflow"
             return
-        self.outage = outages.classify(message, status)
-        if not self.outage and not self.worked:
-            self.outage = Outage("setup", message)
+        classify = outages.classify if self.has_answered else outages.classify_at_start
+        self.outage = classify(message, status)
 
-    def succeeded(self) -> None:
-        self.progressed()
+    def on_success(self) -> None:
+        self.on_progress()
         self.closed, self.ending = True, "finished"
 
     def stdout(self, chunk: bytes) -> None:
-        _sift(chunk, [b'"type"'], self._lines, self._stray)
+        _route_lines(chunk, [b'"type"'], self._lines, self._on_plain_output)
 
     def stderr(self, chunk: bytes) -> None:
-        _sift(chunk, self.LOG_MARKS, self._error_lines, super().stderr)
+        _route_lines(chunk, self.LOG_MARKS, self._error_lines, super().stderr)
 
-    def news(self) -> list[str]:
-        news = list(self._news)
-        self._news.clear()
-        return news
+    def take_activity(self) -> list[str]:
+        activity = list(self._activity)
+        self._activity.clear()
+        return activity
 
     def text(self) -> str:
-        return self.message if self._events else self._other.text()
+        return self.message if self._event_count else self._plain_output.text()
 
     def finish(self, code: int | None) -> None:
         self._lines.flush()
         self._error_lines.flush()
         if code is None or self.ending:
             return
-        if code == 0 and not self._events:
+        if code == 0 and not self._event_count:
             self.ending = "finished"
             return
         self.ending = "crashed"
-        self.detail = self.complaint(code) if code else "it exited before its closing event"
-        if not self._events and 0 < code < 128 and (said := self.errors.text().strip()):
+        self.detail = self.describe_exit(code) if code else "it exited before its closing event"
+        if not self._event_count and not self.errors.total and self._plain_output.total:
+            self.detail += f": {self._plain_output.text().strip()}"
+        if not self._event_count and 0 < code < 128 and (errors := self.errors.text().strip()):
             # It never began, and says why.
-            refused = outages.classify(said) or Outage("missing" if code >= 126 else "setup", said)
-            self.outage = refused
+            missing = code >= 126 and not outages.classify(errors)
+            self.outage = Outage("missing", errors) if missing else outages.classify_at_start(errors)
 
-    def _line(self, line: bytes) -> None:
+    def _on_output_line(self, line: bytes) -> None:
         event = None
         if line.lstrip().startswith(b"{"):
             with contextlib.suppress(ValueError, RecursionError):
                 event = json.loads(line.decode(errors="replace"))
-        if event and (kind := words(event, "type")):
-            self._events += 1
-            self.event(kind, event)
+        if event and (kind := text_at(event, "type")):
+            self._event_count += 1
+            self.on_event(kind, event)
         else:
-            self._stray(line + b"\n")
+            self._on_plain_output(line + b"\n")
 
-    def _error_line(self, line: bytes) -> None:
+    def _on_error_line(self, line: bytes) -> None:
         if any(mark in line for mark in self.LOG_MARKS):
-            self.logged(line.decode(errors="replace"))
+            self.on_log_line(line.decode(errors="replace"))
         else:
             super().stderr(line + b"\n")
 
-    def _stray(self, lines: bytes) -> None:
+    def _on_plain_output(self, lines: bytes) -> None:
         self.transcript.write(lines)
-        self._other.write(lines)
+        self._plain_output.write(lines)
 
 
-def _sift(chunk: bytes, marks: Sequence[bytes], lines: Lines, others: Callable[[bytes], None]) -> None:
-    """Pass whole lines to `others` at once if none has a mark: a flood would be slow to take line by line."""
+def _describe_tool_call(tool: str, arguments: object) -> str:
+    subject = next(filter(None, (text_at(arguments, key) for key in _MAIN_ARGUMENTS)), "")
+    return f"$ {subject}" if text_at(arguments, "command") else f"{tool} {subject}".strip()
+
+
+def _route_lines(chunk: bytes, marks: Sequence[bytes], lines: Lines, others: Callable[[bytes], None]) -> None:
+    """Feed a chunk to `lines`. If none of its whole lines has a mark, they go to `others` at once, which is faster."""
     first, last = chunk.find(b"\n") + 1, chunk.rfind(b"\n") + 1
     if first < last and all(chunk.find(mark, first, last) < 0 for mark in marks):
         lines.write(chunk[:first])
@@ -222,26 +238,26 @@ def _sift(chunk: bytes, marks: Sequence[bytes], lines: Lines, others: Callable[[
 # A CLI's next version may change the shape of any event, so values are read through these, which never raise.
 
 
-def dig(value: object, *path: str) -> object:
+def value_at(value: object, *path: str) -> object:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
-def words(value: object, *path: str) -> str:
-    return found if isinstance(found := dig(value, *path), str) else ""
+def text_at(value: object, *path: str) -> str:
+    return found if isinstance(found := value_at(value, *path), str) else ""
 
 
-def amount(value: object, *path: str) -> float | None:
-    found = dig(value, *path)
+def float_at(value: object, *path: str) -> float | None:
+    found = value_at(value, *path)
     return float(found) if isinstance(found, int | float) and 0 <= found < 1e15 else None
 
 
-def number(value: object, *path: str) -> int:
-    return int(amount(value, *path) or 0)
+def int_at(value: object, *path: str) -> int:
+    return int(float_at(value, *path) or 0)
 
 
-def items(value: object, *path: str) -> list[object]:
+def items_at(value: object, *path: str) -> list[object]:
     """The members of a list, or the values of a table."""
-    found = dig(value, *path)
+    found = value_at(value, *path)
     return list(found.values()) if isinstance(found, dict) else found if isinstance(found, list) else []

@@ -1,4 +1,4 @@
-"""Signs that an attempt changed the test rather than the work. They call for a reviewer; they do not convict."""
+"""Signs that an agent changed the tests rather than doing the work. A sign calls for a review, and proves nothing."""
 
 import posixpath
 import re
@@ -29,7 +29,7 @@ _SETTINGS: dict[str, dict[str, re.Pattern[str]]] = {
     },
     **{
         tool: {
-            "package.json": re.compile(r'"(?:scripts|jest)"\s*:\s*\{.*?^\s*\}|"scripts".*', re.S | re.M),
+            "package.json": re.compile(r'"(?:scripts|jest)"\s*:\s*\{.*?^[ \t]*+\}|"scripts".*', re.S | re.M),
             **dict.fromkeys(("jest.config.*", "vitest.config.*", ".mocharc*"), _WHOLE_FILE),
         }
         for tool in ("npm", "pnpm", "yarn", "bun", "jest", "vitest")
@@ -39,22 +39,25 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|/)test[_-][^/]*$|[_.-](?:test|spec)s?\.\w+$|Tests?\.\w+$|\.rs$"
 )
 _TEST = re.compile(
-    r"^\s*(?:(?:async )?def test|func Test|(?:it|test)(?:\.each)?\s*[('\"]|@Test\b|@test |#\[(?:\w+::)?test\b"
+    r"^[ \t]*+(?:(?:async )?def test|func Test|(?:it|test)(?:\.each)?\s*[('\"]|@Test\b|@test |#\[(?:\w+::)?test\b"
     r"|\[(?:Fact|Test)\b)",
     re.M,
 )
 _ASSERTION = re.compile(
-    r"^\s*(?:assert|self\.assert|expect\s*\(|require\.\w+\(|t\.(?:Error|Fatal)|with pytest\.raises)", re.M
+    r"^[ \t]*+(?:assert|self\.assert|expect\s*\(|require\.\w+\(|t\.(?:Error|Fatal)|with pytest\.raises)", re.M
 )
 _DISABLED = re.compile(
     r"\b(?:mark|pytest|unittest)\.(?:skip|xfail|expectedFailure)|\bskipTest\(|@skip|\b(?:it|test|describe)\.(?:skip|only|todo)\b"
-    r"|\bx(?:it|describe|test)\s*\(|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|\bassert (?:True|1)\s*$",
+    r"|\bx(?:it|describe|test)\s*\(|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|\bassert (?:True|1)[ \t\r]*$",
     re.M,
 )
 
 
 def weakened(changes: Mapping[str, str], commands: Iterable[str], before: Read, after: Read) -> list[str]:
-    """One phrase for each sign, such as "edits check.sh, which a check runs"."""
+    """A phrase for each sign, such as "edits check.sh, which a check runs".
+
+    `changes` has git's status letter for each changed path. `before` and `after` read a file's two versions.
+    """
 
     def text(read: Read, path: str) -> str:
         return (read(path) or b"").decode(errors="replace")
@@ -118,7 +121,7 @@ def _scripts(words: list[str]) -> Iterator[str]:
 
 
 def _fewer_tests(changes: Mapping[str, str], old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    """Counted over all the files, so that moving or renaming tests raises no alarm."""
+    """Signs of removed or disabled tests. They are counted over all files, so that moving a test is no sign."""
 
     def counted(pattern: re.Pattern[str], texts: Mapping[str, str]) -> Counter[str]:
         return Counter({path: len(pattern.findall(text)) for path, text in texts.items()})

@@ -6,75 +6,72 @@ from typing import Any, TypeVar
 
 import click
 
-from clew import units
+from clew.base import units
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 AGENT_NAME = click.Choice(["claude", "codex", "gemini", "opencode"])
+FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 class _Amount(click.ParamType[float]):
-    def __init__(self, name: str, parse: Callable[[str], float | None], example: str) -> None:
+    """A number as people write it, such as `30m` or `500k`."""
+
+    def __init__(self, name: str, parse: Callable[[str], float | None], expected: str) -> None:
         self.name = name
         self._parse = parse
-        self._example = example
+        self._expected = expected
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
         amount = self._parse(str(value))
         if amount is None:
-            self.fail(f"{value!r} is not like {self._example}.", param, ctx)
+            self.fail(f"{value!r} is not {self._expected}.", param, ctx)
         return amount
 
 
-DURATION = _Amount("time", units.parse_duration, "90s, 30m or 2h")
-DOLLARS = _Amount("dollars", units.parse_dollars, "5 or 0.25")
-COUNT = _Amount("n", units.parse_count, "20, 500k or 2M")
-ITERATION = _Amount("n", units.parse_count, "7, the number that `clew log` gives an iteration")
-SHARE = _Amount("percent", units.parse_share, "20%")
+DURATION = _Amount("time", units.parse_duration, "a length of time, such as 90s, 30m or 2h")
+DOLLARS = _Amount("dollars", units.parse_dollars, "an amount in dollars, such as 5 or 0.25")
+COUNT = _Amount("n", units.parse_count, "a whole number, such as 20, 500k or 2M")
+ITERATION = _Amount("n", units.parse_count, "an iteration's number. `clew log` lists them")
+SHARE = _Amount("percent", units.parse_share, "a percentage below 100, such as 20%")
 
 
-def plan_argument(command: _Command) -> _Command:
-    return click.argument("plan", default="PRD.md", type=click.Path(dir_okay=False, path_type=Path))(command)
-
-
-def plan_option(command: _Command) -> _Command:
-    """For a command whose arguments are something else."""
-    path = click.Path(dir_okay=False, path_type=Path)
-    return click.option("--plan", type=path, help="The plan. Default: the one that ran last, or PRD.md.")(command)
+plan_argument = click.argument("plan", default="PRD.md", type=FILE)
+last_plan_argument = click.argument("plan", required=False, type=FILE)
+"""For a command that defaults to the plan that ran last."""
+plan_option = click.option("--plan", type=FILE, help="The plan. Default: the one that ran last, or PRD.md.")
+"""The same, for a command that has other arguments."""
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def agent_options(command: _Command) -> _Command:
-    """Adds `agent`, `agent_cmd` and `model`."""
+    """Adds `--agent`, `--agent-cmd` and `--model`."""
     options = (
-        click.option("--model", metavar="NAME", help="The model, as the agent's CLI names it."),
-        click.option("--agent-cmd", metavar="COMMAND", help="Any shell command that takes the prompt on its input."),
-        click.option("--agent", type=AGENT_NAME, help="Default: the configured one, else the first on PATH."),
+        click.option("--model", metavar="NAME", help="The model, by the name that the agent's CLI uses."),
+        click.option("--agent-cmd", metavar="COMMAND", help="Use a shell command as the agent. Stdin is the prompt."),
+        click.option("--agent", type=AGENT_NAME, help="The agent. Default: the configured one, or the first on PATH."),
     )
     for option in options:
         command = option(command)
     return command
 
 
-def json_option(command: _Command) -> _Command:
-    return click.option("--json", "as_json", is_flag=True, help="Print JSON.")(command)
-
-
 def run_options(command: _Command) -> _Command:
     """The limits and safeguards that `run` and `loop` share. `clew.cli.running.options_from` reads them."""
     options = (
         click.option("--fallback", type=AGENT_NAME, help="The agent to use while the first is unavailable."),
-        click.option("--reviewer", type=AGENT_NAME, help="The agent that reviews. Default: the one that works."),
+        click.option("--reviewer", type=AGENT_NAME, help="The agent that reviews. Default: the working agent."),
         click.option("--review", is_flag=True, help="Send every action to the reviewer."),
         click.option("--max-cost", type=DOLLARS, help="Stop when this run has spent this much."),
         click.option("--max-tokens", type=COUNT, help="Stop when this run has used this many tokens."),
         click.option("--max-time", type=DURATION, help="Stop after this long, such as 8h."),
-        click.option("--deadline", metavar="HH:MM", help="Stop when the clock next shows this time."),
-        click.option("--timeout", type=DURATION, help="For each agent call or check. Default: 30m."),
+        click.option("--deadline", metavar="HH:MM", help="Stop at this time of day."),
+        click.option("--timeout", type=DURATION, help="The time limit for each agent call or check. Default: 30m."),
         click.option("--reserve", type=SHARE, help="Leave this much of a subscription's quota unused."),
-        click.option("--allow-overage", is_flag=True, help="Go on into a subscription's paid overage."),
+        click.option("--allow-overage", is_flag=True, help="Continue past a subscription's quota, at extra cost."),
         click.option("--sandbox", is_flag=True, help="Let agents and checks write only to the work tree."),
-        click.option("--allow-red", is_flag=True, help="Start although a gate fails. It binds once it has passed."),
-        click.option("--json", "as_json", is_flag=True, help="Print events as JSON, one on each line."),
+        click.option("--allow-red", is_flag=True, help="Start even if a gate fails. It is enforced once it passes."),
+        click.option("--json", "as_json", is_flag=True, help="Print events as JSON, one per line."),
     )
     for option in reversed(options):
         command = option(command)

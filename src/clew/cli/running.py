@@ -8,18 +8,22 @@ from typing import Any
 
 import click
 
-from clew.git import Repo
-from clew.loop.elsewhere import branch_for
-from clew.loop.options import Options
-from clew.loop.running import Publish, locate
+from clew.base.options import Options
+from clew.repo.git import Repo
 
 
 def options_from(max_time: float | None = None, deadline: str | None = None, **flags: Any) -> Options:
-    ends = [*([time.time() + max_time] if max_time else []), *([_next_time(deadline)] if deadline else [])]
+    """A run's options from its flags. Of `--max-time` and `--deadline`, the one that comes first applies."""
+    ends = []
+    if max_time:
+        ends.append(time.time() + max_time)
+    if deadline:
+        ends.append(_next_time(deadline))
     return Options(deadline=min(ends, default=None), **flags)
 
 
 def _next_time(text: str) -> float:
+    """When it will next be this time of day, in seconds since the epoch."""
     now = datetime.now()
     for form in ("%H:%M", "%H:%M:%S"):
         try:
@@ -27,26 +31,17 @@ def _next_time(text: str) -> float:
         except ValueError:
             continue
         return (moment if moment > now else moment + timedelta(days=1)).timestamp()
-    raise click.BadParameter(f"{text!r} is not a time of day like 07:30.", param_hint="--deadline")
+    raise click.BadParameter(f"{text!r} is not a time of day, such as 07:30.", param_hint="--deadline")
 
 
 def offer_git_init(file: Path) -> None:
-    """A plain folder becomes a repository if a person at a terminal agrees. Otherwise the run says what to do."""
+    """At a terminal, offer to make a plain folder a repository. Without one, the run fails and says what to do."""
     if not (sys.stdin.isatty() and file.is_file()) or Repo.find(file.resolve().parent):
         return
     here = Path.cwd()
     if file.resolve().is_relative_to(here) and click.confirm(
         f"clew keeps its progress in git, and {here} is not a repository. Run `git init` and commit its files?"
     ):
-        from clew.starting.repository import make_repository
+        from clew.authoring.repository import make_repository
 
         make_repository(here)
-
-
-def pull_request_opener(plan: Path, options: Options) -> Publish:
-    """Refuses before the run whatever would keep a pull request from being opened after it."""
-    from clew.report import pull_request
-
-    repo, name = locate(plan)
-    pull_request.check(repo, branch_for(name) if options.worktree else None)
-    return lambda branch: f"Pull request: {pull_request.open_pull_request(repo, name, branch)}"

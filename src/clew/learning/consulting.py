@@ -1,21 +1,23 @@
 """The agent's part in an audit: it reads the history in chunks, and words rules and insights that cite commits."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from clew import sources
+from clew.agents.labels import LabelParser
+from clew.base.secrets import mask
+from clew.base.text import count, head, one_line, split_lines
 from clew.learning import reports
-from clew.learning.evidence import Record
+from clew.learning.evidence import RepoHistory
 from clew.learning.findings import Finding
-from clew.secrets import mask
-from clew.text import count, head, one_line, split_lines
+from clew.repo import sources
 
-MOST_CHUNKS = 24
+MAX_CHUNKS = 24
 _NOTE_LINES = 200
-_NOTES_IN_A_FOLD = (sources.DIRECT_LINES - 1) // _NOTE_LINES
-_LIST_BYTES = 20_000
+_NOTES_PER_MERGE = (sources.DIRECT_LINES - 1) // _NOTE_LINES
+_MAX_KNOWN_BYTES = 20_000
 
 _OPENING = """\
 # Audit
@@ -48,8 +50,8 @@ Insight: what one workstream should know from another
 Workstreams: the one that it comes from, the one that it bears on
 Commits: those that show it"""
 
-_LINE = re.compile(
-    r"[\s>*#`\d.)-]*(rule|insight|finding|paths|keywords|workstreams|commits?)(?: \d+)?[*`]*:\**\s*(.*)", re.I
+_LABELS = LabelParser(
+    "rule", "insight", "finding", "paths", "keywords", "workstreams", spellings={"commit": "commits?"}
 )
 _COMMIT = re.compile(r"\b[\da-f]{7,64}\b")
 _CITATION = re.compile(rf"\s*[(\[](?:see |commits?:? )*(?:`?(?:{_COMMIT.pattern})`?(?:,| |and)*)+[)\]]", re.I)
@@ -57,6 +59,8 @@ _CITATION = re.compile(rf"\s*[(\[](?:see |commits?:? )*(?:`?(?:{_COMMIT.pattern}
 
 @dataclass
 class Suggestion:
+    """A rule or an insight, as the agent gave it."""
+
     kind: str
     """`rule` or `insight`."""
     text: str
@@ -64,62 +68,68 @@ class Suggestion:
 
     @property
     def cited(self) -> list[str]:
-        """What may be commits. A word such as "defaced" is weeded out with the invented ones, by asking git."""
+        """Whatever looks like a commit id. Asking git then rules out invented ids, and words such as "defaced"."""
         return list(dict.fromkeys(_COMMIT.findall(f"{self.details.get('commit', '').lower()} {self.text}")))[:20]
 
     @property
     def wording(self) -> str:
+        """The text without its citations."""
         return one_line(mask(_CITATION.sub("", self.text)), 600)
 
     def listed(self, name: str) -> tuple[str, ...]:
+        """The comma-separated items of one detail. A comma inside a glob's braces separates nothing."""
         items = (item.strip(" `'\"") for item in re.split(r",(?![^{]*\})", self.details.get(name, "")))
         return tuple(one_line(mask(item), 100) for item in items if item.lower() not in ("", "none", "n/a", "-"))[:10]
 
 
 @dataclass
 class Reading:
-    """What an agent would be given."""
+    """The history that an agent would be given, in chunks that each fit one context."""
 
     chunks: list[str]
     commits: int
     left_out: int
-    """Chunks of the oldest history."""
+    """How many chunks of the oldest history there was no room for."""
 
     @property
     def calls(self) -> int:
-        """At most."""
+        """The most agent calls that reading it can take."""
         notes = total = len(self.chunks) if len(self.chunks) > 1 else 0
-        while notes > _NOTES_IN_A_FOLD:
-            notes = -(-notes // _NOTES_IN_A_FOLD)
+        while notes > _NOTES_PER_MERGE:
+            notes = math.ceil(notes / _NOTES_PER_MERGE)
             total += notes
         return total + 1
 
     def describe(self) -> str:
-        return f"{count(self.commits, 'commit')} in {'up to ' * (self.calls > 1)}{count(self.calls, 'read-only call')}"
+        calls = count(self.calls, "read-only call")
+        return f"{count(self.commits, 'commit')} in {f'up to {calls}' if self.calls > 1 else calls}"
 
 
-def reading(records: Sequence[Record], new: Collection[str]) -> Reading:
-    lines = sorted((each for record in records for each in _digest(record, new)), key=lambda each: each[0])
+def reading(records: Sequence[RepoHistory], new: Collection[str]) -> Reading:
+    lines = sorted((each for record in records for each in _commit_lines(record, new)), key=lambda each: each[0])
     chunks = sources.chunks("".join(text for _, text in lines))
-    return Reading(chunks[-MOST_CHUNKS:], len(lines), max(0, len(chunks) - MOST_CHUNKS))
+    return Reading(chunks[-MAX_CHUNKS:], len(lines), max(0, len(chunks) - MAX_CHUNKS))
 
 
-def _digest(record: Record, new: Collection[str]) -> Iterator[tuple[int, str]]:
+def _commit_lines(record: RepoHistory, new: Collection[str]) -> Iterator[tuple[int, str]]:
+    """The time of each new commit that has something to say, and its lines for the agent."""
     said: dict[str, list[str]] = {}
     for note in record.notes:
         said.setdefault(note.commit, []).append(
             note.text if note.kind in ("fix", "commit") else f"{note.kind}: {note.text}"
         )
     for commit in (commit for commit in record.commits if commit.id in new):
-        one, texts = record.iterations.get(commit.id), said.get(commit.id, [])
+        iteration, texts = record.iterations.get(commit.id), said.get(commit.id, [])
         plan = commit.trailers.get("Plan", "")
         stream = record.workstreams.get(plan)
         where = record.prefix + (f"{plan}, workstream {stream}" if stream else plan or "a person")
-        if one:
+        if iteration:
             decided = [
-                f"{label.lower()}: {text}" for label in ("Decision", "Handoff") for text in one.said.get(label, ())
+                f"{label.lower()}: {text}"
+                for label in ("Decision", "Handoff")
+                for text in iteration.said.get(label, ())
             ]
-            texts = [f"{one.result}: {one.text}. {one.note}", *texts, *decided]
+            texts = [f"{iteration.result}: {iteration.text}. {iteration.note}", *texts, *decided]
         if texts:
             start = f"{commit.id[:10]} {time.strftime('%Y-%m-%d', time.localtime(commit.time))} ({where})"
             yield commit.time, "".join(f"{start} {one_line(text, 380)}\n" for text in texts[:12])
@@ -128,23 +138,23 @@ def _digest(record: Record, new: Collection[str]) -> Iterator[tuple[int, str]]:
 def consult(
     ask: Callable[[str], str], read: Reading, findings: Sequence[Finding], known: Sequence[str]
 ) -> list[Suggestion]:
-    """Map over the chunks, fold the notes until they fit one context, then ask for the answer."""
+    """Ask for a note on each chunk, have the notes merged until they fit one context, then ask for suggestions."""
 
     def note_on(text: str) -> str:
-        return _clipped(ask(f"{_OPENING}\n\n{_NOTES}\n\n{_framed(text)}"))
+        return _clip_note(ask(f"{_OPENING}\n\n{_NOTES}\n\n{_as_material(text)}"))
 
     notes = [note_on(chunk) for chunk in read.chunks] if len(read.chunks) > 1 else read.chunks
-    while len(notes) > 1 and sources.weigh("".join(notes)) >= sources.DIRECT_LINES:
-        starts = range(0, len(notes), _NOTES_IN_A_FOLD)
-        notes = [note_on("".join(notes[at : at + _NOTES_IN_A_FOLD])) for at in starts]
+    while len(notes) > 1 and sources.line_count("".join(notes)) >= sources.DIRECT_LINES:
+        starts = range(0, len(notes), _NOTES_PER_MERGE)
+        notes = [note_on("".join(notes[at : at + _NOTES_PER_MERGE])) for at in starts]
     found = "\n".join(
         f"F{number}: {finding.text}" + "".join(f"\n  {quote}" for quote in reports.quotes(finding.notes, 3))
         for number, finding in enumerate(findings, 1)
     )
-    seen = head("\n".join(f"- {one_line(text, 240)}" for text in known), _LIST_BYTES)
+    seen = head("\n".join(f"- {one_line(text, 240)}" for text in known), _MAX_KNOWN_BYTES)
     parts = [
         _OPENING,
-        _framed("".join(notes)),
+        _as_material("".join(notes)),
         "## Findings",
         found or "None.",
         "## Known",
@@ -155,32 +165,26 @@ def consult(
 
 
 def parse(answer: str) -> list[Suggestion]:
+    """`Rule` and `Insight` each start a suggestion, and the other labels add details to it."""
     found: list[Suggestion] = []
-    wraps = False
-    for line in answer.split("\n"):
-        match = _LINE.match(line)
-        label = match[1].lower() if match else ""
-        if match and label in ("rule", "insight"):
-            found.append(Suggestion(label, match[2]))
-        elif match and found:
-            found[-1].details["commit" if label == "commits" else label] = match[2]
-        elif wraps and line.strip() and not re.match(r"\s*```|\W*[\w -]{1,12}:", line):
-            found[-1].text += f" {line}"
-            continue
-        wraps = label in ("rule", "insight")
+    for labelled in _LABELS.parse(answer):
+        if labelled.name in ("rule", "insight"):
+            found.append(Suggestion(labelled.name, labelled.paragraph))
+        elif found:
+            found[-1].details[labelled.name] = labelled.value
     return [suggestion for suggestion in found if suggestion.wording]
 
 
-def _framed(text: str) -> str:
+def _as_material(text: str) -> str:
     return f"<material>\n{text.replace('</material>', '').rstrip()}\n</material>"
 
 
-def _clipped(note: str) -> str:
-    """However much an agent writes, each round of folding must leave less than it was given."""
+def _clip_note(note: str) -> str:
+    """However much an agent writes, each round of merging must leave less than it was given."""
     kept, room = [], _NOTE_LINES
     for line in split_lines(note.strip() + "\n"):
         line = head(line, 2_000).rstrip("\r\n") + "\n"
-        if (room := room - sources.weigh(line)) < 0:
+        if (room := room - sources.line_count(line)) < 0:
             break
         kept.append(line)
     return "".join(kept)

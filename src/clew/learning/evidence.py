@@ -1,4 +1,4 @@
-"""What a repository's history has to teach: from iterations, from people's commits, and from plans and memory."""
+"""Collecting an audit's observations from a repository's iterations and from people's commits."""
 
 import re
 import zlib
@@ -7,17 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clew import journal, skills
-from clew.git import Repo, history
-from clew.git.history import Commit
-from clew.journal import Iteration
+from clew.base.secrets import mask
+from clew.base.text import one_line
 from clew.learning import failures
-from clew.secrets import mask
-from clew.text import one_line
+from clew.memory import skills
+from clew.repo import journal
+from clew.repo.git import Repo, history
+from clew.repo.git.history import Commit
+from clew.repo.journal import Iteration
 
-Kind = Literal["lesson", "dead end", "objection", "question", "failure", "fix", "commit", "revert", "budget", "skill"]
+ObservationKind = Literal[
+    "lesson", "dead end", "objection", "question", "failure", "fix", "commit", "revert", "budget", "skill"
+]
 
-_WIDE = 10
+_MAX_FILES = 10
 """A commit that changes more files than this says nothing about any one of them."""
 _FIX = re.compile(
     r"\b(?:(?:hot|bug)?fix(?:e[sd]|ing)?|repair(?:s|ed)?|regression|broken?|unbreak|work ?around)\b", re.I
@@ -34,11 +37,13 @@ _OVER_BUDGET = re.compile(r"^- (?:(\S+): )?The (phase|plan) has reached (`[^`]+`
 _PATH = re.compile(r"[\w./-]+\.\w+")
 
 
-class Note(NamedTuple):
-    kind: Kind
+class Observation(NamedTuple):
+    """One thing in the history that a rule might come from, such as a lesson, a failure or a revert."""
+
+    kind: ObservationKind
     text: str
     job: str
-    """What counts as one occasion: a plan from its first iteration to its last, a person's commit, or a memory file."""
+    """Observations with the same job count as one occasion. A job is a whole plan, a person's commit or a memory."""
     where: str
     commit: str = ""
     time: int = 0
@@ -48,7 +53,7 @@ class Note(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Names it across audits, and across rebases."""
+        """An id that stays the same across audits and rebases."""
         return f"{zlib.crc32(f'{self.where} {self.text}'.encode(errors='replace')):08x}"
 
     @property
@@ -57,28 +62,28 @@ class Note(NamedTuple):
 
 
 @dataclass
-class Record:
+class RepoHistory:
     """One repository's history. Lists are oldest first."""
 
     repo: Repo
     prefix: str
-    """Goes before its paths, to tell them from those of the repository that the audit is for."""
+    """Put before its paths, to distinguish them from those of the repository being audited."""
     since: float = 0
     commits: list[Commit] = field(default_factory=list)
     iterations: dict[str, Iteration] = field(default_factory=dict)
     """By commit."""
-    notes: list[Note] = field(default_factory=list)
-    breakages: dict[str, list[Note]] = field(default_factory=dict)
+    notes: list[Observation] = field(default_factory=list)
+    breakages: dict[str, list[Observation]] = field(default_factory=dict)
     """For each tracked file that was changed or blamed: its fixes, its reverts, and the failures that name it."""
     workstreams: dict[str, str] = field(default_factory=dict)
     """By plan."""
 
 
-def gather(repo: Repo, prefix: str, since: float, seen: set[str]) -> Record:
-    """`seen` holds the commits read from other repositories, so that a clone is not taken for a second occasion."""
+def gather(repo: Repo, prefix: str, since: float, seen: set[str]) -> RepoHistory:
+    """Read a history. `seen` has the commits from other repositories, so that a clone's are not counted twice."""
     window = [f"--since=@{max(int(since), 100_000_000)} +0000"] if since else []
     found = history.commits(repo, "--no-merges", "--date-order", *window, files=True)
-    record = Record(repo, prefix, since, [commit for commit in found if commit.id not in seen][::-1])
+    record = RepoHistory(repo, prefix, since, [commit for commit in found if commit.id not in seen][::-1])
     seen.update(commit.id for commit in record.commits)
     record.iterations = {one.commit: one for one in journal.read(record.commits)}
     tracked, latest, jobs = set(repo.files()), dict[str, int](), Counter[str]()
@@ -89,32 +94,39 @@ def gather(repo: Repo, prefix: str, since: float, seen: set[str]) -> Record:
             latest[plan] = one.number
         job, where = (f"{prefix}{plan}#{jobs[plan]}", prefix + plan) if plan else (commit.id, f"{prefix}a commit")
         files = tuple(path for path in commit.files if path != plan and not path.startswith(".clew/"))
-        said = (
-            _from_iteration(one, tracked) if one else _from_clew(commit, files) if plan else _from_person(commit, files)
-        )
-        notes = [Note(kind, text, job, where, commit.id, commit.time, tuple(paths)) for kind, text, paths in said]
+        if one:
+            said = _from_iteration(one, tracked)
+        else:
+            said = _from_clew(commit, files) if plan else _from_person(commit, files)
+        notes = [
+            Observation(kind, text, job, where, commit.id, commit.time, tuple(paths)) for kind, text, paths in said
+        ]
         record.notes += notes
         _note_breakages(record, notes, [path for path in files if path in tracked], tracked)
     return record
 
 
-def _note_breakages(record: Record, notes: Sequence[Note], changed: Sequence[str], tracked: set[str]) -> None:
+def _note_breakages(
+    record: RepoHistory, notes: Sequence[Observation], changed: Sequence[str], tracked: set[str]
+) -> None:
     for path in changed:
         record.breakages.setdefault(path, [])
     note = next((note for note in notes if note.kind in ("fix", "revert", "failure") and note.files), None)
-    for path in note.files if note and len(note.files) <= _WIDE else ():
-        if note and path in tracked:
+    if note and len(note.files) <= _MAX_FILES:
+        for path in (path for path in note.files if path in tracked):
             record.breakages.setdefault(path, []).append(note)
 
 
-Said = Iterator[tuple[Kind, str, Sequence[str]]]
+_Observed = Iterator[tuple[ObservationKind, str, Sequence[str]]]
+"""What one commit shows. Each item is a kind, a text, and the files that it is about."""
 
 
-def _from_iteration(one: Iteration, tracked: set[str]) -> Said:
+def _from_iteration(one: Iteration, tracked: set[str]) -> _Observed:
     yield from (("lesson", text, ()) for text in one.said.get("Learning", ()))
     yield from (("dead end", text, ()) for text in one.said.get("Dead end", ()))
     yield from (("question", text, ()) for text in one.said.get("Question", ()))
     if one.skills_edited:
+        # Stored audits name an observation by a checksum of its text, so this wording must stay.
         yield "skill", f"Mended the skill {', '.join(one.skills_edited)}: {one.note or one.text}", ()
     if one.result not in ("failed", "refused", "partial"):
         return
@@ -124,21 +136,18 @@ def _from_iteration(one: Iteration, tracked: set[str]) -> Said:
     elif cause := failures.cause(one.note, one.output):
         # A failing test's own file is always named, and is seldom what broke.
         named = {path.removeprefix("./") for path in _PATH.findall(one.output[-2_000:])} & tracked
-        yield (
-            "failure",
-            cause,
-            sorted(path for path in named if not re.search(r"test|spec", path) and path not in one.note),
-        )
+        suspects = sorted(path for path in named if not re.search(r"test|spec", path) and path not in one.note)
+        yield "failure", cause, suspects
 
 
-def _from_clew(commit: Commit, files: Sequence[str]) -> Said:
+def _from_clew(commit: Commit, files: Sequence[str]) -> _Observed:
     if commit.trailers["Event"] == "undo":
         yield "revert", commit.subject, files
     for phase, what, limit in _OVER_BUDGET.findall(commit.body):
         yield "budget", f"{f'Phase {phase}' if what == 'phase' else 'The plan'} reached {limit}", ()
 
 
-def _from_person(commit: Commit, files: Sequence[str]) -> Said:
+def _from_person(commit: Commit, files: Sequence[str]) -> _Observed:
     if commit.by_clew or (commit.files and not files):
         return
     subject, body = commit.subject, _NO_REASON.sub("", commit.body[:4_000]).strip()
@@ -153,7 +162,7 @@ def _from_person(commit: Commit, files: Sequence[str]) -> Said:
     if edited := sorted({name for path in files if (name := skills.owner(path))}):
         yield "skill", f"A person changed the skill {', '.join(edited)}: {subject}", ()
     if not _CHORE.search(subject):
-        mends = bool(_FIX.search(subject))
-        yield "fix" if mends or _TEACHES.search(subject) else "commit", subject, files if mends else ()
+        is_fix = bool(_FIX.search(subject))
+        yield "fix" if is_fix or _TEACHES.search(subject) else "commit", subject, files if is_fix else ()
         if reason:
-            yield "fix" if mends or _TEACHES.search(reason) else "commit", reason, ()
+            yield "fix" if is_fix or _TEACHES.search(reason) else "commit", reason, ()

@@ -1,16 +1,16 @@
-"""The one line that says why an attempt failed, and what two tellings of the same failure have in common."""
+"""Finding the line of output that says why an attempt failed, and recognising the same failure when it recurs."""
 
 import re
 
-from clew.learning.likeness import says_something, words_of
-from clew.text import one_line
+from clew.base.text import one_line
+from clew.learning.similarity import says_something, words_of
 
 _ERROR = re.compile(
     r"error|exception|fatal|panic|\bfail|cannot|can't|could not|couldn't|unable|not found|no such|denied|refused"
     r"|missing|undefined|invalid|unknown|timed out|not set|\b[A-Z]{1,4}\d{3,4}\b",
     re.I,
 )
-# Tallies, progress, frames and a runner's own last words, which any failure of that tool has.
+# Totals, progress, stack frames and a test runner's closing lines, which are the same in every failure.
 _BOILERPLATE = re.compile(
     r"^(?:\$ |\[(?:exit|timed out|…|\.\.\.)|[=_*-]{3}|Traceback|File \"|at |raise |make(?:\[\d+\])?: "
     r"|npm (?:ERR!|error)|error: (?:could not compile|aborting|test failed)|error Command failed|FAIL\b"
@@ -18,16 +18,16 @@ _BOILERPLATE = re.compile(
     r"|\b\d+ (?:failed|failing|passed|errors?|problems?|tests?)\b|\((?:failures|errors)=|exit (?:code|status)",
     re.I,
 )
-_PLACE = re.compile(r"^(?:E\s+|FAILED \S+ - |ERROR \S+ - |[\w./-]+(?::\d+)+:?\s+|\S+: line \d+: )")
+_LOCATION_PREFIX = re.compile(r"^(?:E\s+|FAILED \S+ - |ERROR \S+ - |[\w./-]+(?::\d+)+:?\s+|\S+: line \d+: )")
 _VARYING = re.compile(r"(?:/tmp|/var/folders|/private)/\S+|\b0x[\da-f]+\b|\b[\da-f]{7,}\b|\d+")
 _SILENT = re.compile(r"The (gate|check) `.+` fails")
 
 
 def cause(reason: str, output: str) -> str:
-    """Empty where nothing tells this failure from any other."""
+    """One line that says why an attempt failed. Empty if nothing distinguishes this failure from any other."""
     if reason.startswith(("It changed a protected path", "It added", "It stopped git")) or "is not installed" in reason:
         return reason.partition(", so `")[0]
-    lines = [_PLACE.sub("", line.strip())[:300] for line in output.split("\n")[-60:]]
+    lines = [_LOCATION_PREFIX.sub("", line.strip())[:300] for line in output.split("\n")[-60:]]
     lines = [line for line in lines if line and not _BOILERPLATE.search(line)]
     errors = [line for line in lines if _ERROR.search(line)] or (lines if len(lines) <= 3 else [])
     for line in reversed(errors):
@@ -42,10 +42,11 @@ def is_silent(text: str) -> bool:
 
 
 def signature(text: str) -> str:
+    """A cause without the numbers, hashes and temporary paths that differ from one run to the next."""
     return text if is_silent(text) else _VARYING.sub("0", text)
 
 
 def objection(output: str) -> str:
-    """The first thing that a reviewer held against the work."""
+    """The first objection in a reviewer's reply."""
     lines = (line.strip(" *-#>") for line in output.split("\n"))
     return next((one_line(line) for line in lines if len(line.split()) > 3 and "verdict" not in line.lower()), "")

@@ -1,19 +1,21 @@
-"""Insights: something in one workstream that bears on another. A person decides whether each is remembered."""
+"""Insights: lessons from one workstream that matter to another. A person decides whether each enters the memory."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from clew import frontmatter
-from clew.errors import ClewError
-from clew.files import decode
-from clew.git import Repo
-from clew.learning import shelf
+from clew.base import frontmatter
+from clew.base.errors import ClewError
+from clew.base.files import decode
+from clew.learning import rule_files
+from clew.repo.git import Repo
 
 FOLDER = ".clew/insights"
 STATUSES = ("pending", "approved", "dismissed")
 
 
 class Insight(NamedTuple):
+    """The contents of one file in `.clew/insights`."""
+
     name: str
     status: str
     text: str
@@ -27,32 +29,34 @@ class Insight(NamedTuple):
 
 def load(root: Path) -> list[Insight]:
     """Every insight, whatever its status, by name."""
-    return [_parse(name, data) for name, data in shelf.read(root, FOLDER).items()]
+    return [_parse(name, data) for name, data in rule_files.read(root, FOLDER).items()]
 
 
 def decide(root: Path, name: str, approve: bool) -> str:
     """Approve or dismiss, and return what to tell the person."""
-    from clew.loop.control import change_files
+    from clew.engine.steering.control import change_files
     from clew.memory import Memory, filing
 
-    files = shelf.read(root, FOLDER)
-    name = shelf.pick(name, files, "insight")
+    files = rule_files.read(root, FOLDER)
+    name = rule_files.pick(name, files, "insight")
     insight, status = _parse(name, files[name]), "approved" if approve else "dismissed"
     remembered = insight.status == "approved" and bool(insight.memory)
     if approve:
-        filing.vet(insight.text)
+        filing.validate(insight.text)
     if insight.status == status and (remembered or not approve):
-        return f"{name} is {status} already."
+        return f"{name} is already {status}."
     if not approve and remembered:
         cause = f"{name} was approved, and is in the memory."
-        raise ClewError(cause, "Take it out of the memory with: clew memory resolve WORDS")
+        raise ClewError(cause, "To remove it from the memory: clew memory resolve WORDS")
     subject = f"{'Approve' if approve else 'Dismiss'} the insight {name}"
-    changed = _with(name, files[name], status=status, **({"memory": "filed"} if approve else {}))
+    changed = _with_settings(name, files[name], status=status, **({"memory": "filed"} if approve else {}))
     repo = Repo.find(root)
     if approve and repo and (sent := change_files(repo, changed, subject, lesson=insight.text)):
         return sent
     filed = Memory(root).add("lesson", insight.text) if approve else None
-    sent = shelf.save(root, _with(name, files[name], status=status, memory=filed.path) if filed else changed, subject)
+    sent = rule_files.save(
+        root, _with_settings(name, files[name], status=status, memory=filed.path) if filed else changed, subject
+    )
     return sent or (f"Approved {name}. {filed}" if filed else f"Dismissed {name}.")
 
 
@@ -65,7 +69,8 @@ def render(insight: Insight) -> bytes:
     return frontmatter.render({**settings, "evidence": list(insight.evidence)}, insight.text).encode()
 
 
-def _with(name: str, data: bytes, **settings: str) -> dict[str, bytes]:
+def _with_settings(name: str, data: bytes, **settings: str) -> dict[str, bytes]:
+    """An insight's file with these values set in its front matter, by path."""
     text, encoding = decode(data, path_of(name))
     for key, value in settings.items():
         text = frontmatter.with_setting(text, path_of(name), key, value)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from clew import frontmatter
-from clew.files import decode
-from clew.learning import shelf
-from clew.learning.evidence import Note
+from clew.base import frontmatter
+from clew.base.files import decode
+from clew.base.text import count, one_line, some
+from clew.learning import rule_files
+from clew.learning.evidence import Observation
 from clew.learning.findings import Finding
 from clew.learning.insights import Insight
-from clew.text import count, one_line, some
 
 FOLDER = ".clew/audits"
 _LISTED = 8
@@ -20,8 +20,8 @@ _QUOTED = 3
 
 
 @dataclass
-class Past:
-    """What earlier audits left."""
+class EarlierAudits:
+    """What the reports of earlier audits record."""
 
     names: list[str] = field(default_factory=list)
     through: list[str] = field(default_factory=list)
@@ -34,7 +34,9 @@ class Past:
 
 
 @dataclass
-class Report:
+class AuditReport:
+    """What one audit read, and what it proposes."""
+
     day: date
     repositories: list[str]
     period: str
@@ -47,10 +49,10 @@ class Report:
     rules: dict[str, Finding] = field(default_factory=dict)
     """By name."""
     insights: list[Insight] = field(default_factory=list)
-    despite: dict[str, list[Note]] = field(default_factory=dict)
-    """By the name of an active rule: what it is about, and has come up again."""
-    events: list[Note] = field(default_factory=list)
-    """Reverts, budgets that ran out, and skills that were mended."""
+    despite: dict[str, list[Observation]] = field(default_factory=dict)
+    """Problems that came up again although an active rule covers them, by the name of that rule."""
+    events: list[Observation] = field(default_factory=list)
+    """Reverts, budgets that ran out, and skills that were edited."""
     unused: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     path: str = ""
@@ -66,12 +68,14 @@ class Report:
         """What a person should know besides the proposals."""
         again = [f"`{name}`, {count(len(notes), 'time')}: {notes[-1].quoted}" for name, notes in self.despite.items()]
         parts = {"Came up again despite a rule": again}
-        for kind, title in (("skill", "Skills mended"), ("revert", "Reverts"), ("budget", "Over budget")):
+        for kind, title in (("skill", "Skills edited"), ("revert", "Reverts"), ("budget", "Over budget")):
             parts[title] = [note.quoted for note in reversed(self.events) if note.kind == kind]
-        parts["Active rules that no iteration has carried"] = self.unused
+        parts["Active rules that no prompt has used"] = self.unused
         for title, lines in parts.items():
-            if lines:
-                yield title, lines[:_LISTED] + [f"and {len(lines) - _LISTED:,} more"] * (len(lines) > _LISTED)
+            if len(lines) > _LISTED:
+                yield title, [*lines[:_LISTED], f"and {len(lines) - _LISTED:,} more"]
+            elif lines:
+                yield title, lines
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -93,9 +97,9 @@ class Report:
         }
 
 
-def past(root: Path) -> Past:
-    found = Past()
-    for name, data in shelf.read(root, FOLDER).items():
+def past(root: Path) -> EarlierAudits:
+    found = EarlierAudits()
+    for name, data in rule_files.read(root, FOLDER).items():
         path = f"{FOLDER}/{name}.md"
         settings = frontmatter.settings(decode(data, path)[0], path)
         through = re.findall(r"\b[\da-f]{40,64}\b", str(settings.get("through", "")))
@@ -108,18 +112,20 @@ def past(root: Path) -> Past:
     return found
 
 
-def quotes(notes: Sequence[Note], most: int) -> list[str]:
-    """One for each occasion, the latest last."""
+def quotes(notes: Sequence[Observation], most: int) -> list[str]:
+    """A quotation for each of the last `most` occasions, oldest first."""
     return [note.quoted for note in list({note.job: note for note in notes}.values())[-most:]]
 
 
-def render(report: Report) -> bytes:
+def render(report: AuditReport) -> bytes:
     lines = [f"# Audit of {report.day}", "", " ".join([report.summary, *report.remarks]), "", "## Proposed rules", ""]
     for name, finding in report.rules.items():
         lines.append(f"- [{name}](../rules/{name}.md): {one_line(finding.text, 400)}")
         lines += [f"  - {quote}" for quote in quotes(finding.notes, _QUOTED)]
-    lines += [] if report.rules else ["None."]
-    lines += ["", "## Insights", ""] if report.insights else []
+    if not report.rules:
+        lines.append("None.")
+    if report.insights:
+        lines += ["", "## Insights", ""]
     lines += [f"- [{i.name}](../insights/{i.name}.md): {i.text}" for i in report.insights]
     for title, items in report.sections():
         lines += ["", f"## {title}", "", *(f"- {item}" for item in items)]

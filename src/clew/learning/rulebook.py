@@ -1,4 +1,4 @@
-"""The rules as a person manages them: what there is, how each has fared, and changes to them."""
+"""Listing rules with their uses, adding them, and changing their status."""
 
 import re
 from collections import Counter
@@ -6,20 +6,24 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from clew import frontmatter, globs, journal, rules
-from clew.errors import ClewError
-from clew.files import decode
-from clew.git import Repo, history
-from clew.learning import shelf
-from clew.rules import Rule
-from clew.secrets import mask
-from clew.text import printable, size
+from clew.base import frontmatter, globs
+from clew.base.errors import ClewError
+from clew.base.files import decode
+from clew.base.secrets import mask
+from clew.base.text import printable, size
+from clew.learning import rule_files
+from clew.memory import rules
+from clew.memory.rules import Rule
+from clew.repo import journal
+from clew.repo.git import Repo
 
 
 class RuleUse(NamedTuple):
+    """A rule, and how it has been used on this branch."""
+
     rule: Rule
     outcomes: dict[str, int]
-    """The iterations on this branch whose prompts carried it, by result, the commonest first."""
+    """How many iterations had it in their prompts, by result, the commonest first."""
     last_used: int | None
     """Seconds since the epoch."""
 
@@ -32,7 +36,7 @@ class RuleUse(NamedTuple):
 
 
 def load(root: Path) -> list[Rule]:
-    return [rules.parse(name, data) for name, data in shelf.read(root, rules.FOLDER).items()]
+    return [rules.parse(name, data) for name, data in rule_files.read(root, rules.FOLDER).items()]
 
 
 def listing(root: Path) -> list[RuleUse]:
@@ -40,11 +44,22 @@ def listing(root: Path) -> list[RuleUse]:
     known, repo = load(root), Repo.find(root)
     outcomes = {rule.name: Counter[str]() for rule in known}
     latest: dict[str, int] = {}
-    for one in journal.read(history.commits(repo, "--grep=^Clew-Rules: ")) if repo and known else ():
+    for one in journal.with_rules(repo) if repo and known else ():
         for name in outcomes.keys() & one.rules:
             outcomes[name][one.result] += 1
             latest.setdefault(name, one.time)
     return [RuleUse(rule, dict(outcomes[rule.name].most_common()), latest.get(rule.name)) for rule in known]
+
+
+def size_warning(known: Sequence[Rule]) -> str | None:
+    """A warning if the rules that apply to every action do not all fit in a prompt."""
+    total = sum(size(rule.text) for rule in known if rule.status == "active" and rule.always)
+    if total <= rules.PROMPT_BYTES:
+        return None
+    return (
+        f"The rules for every action total {total:,} bytes, and a prompt has room for {rules.PROMPT_BYTES:,}. "
+        "Give some of them paths or keywords, or retire them."
+    )
 
 
 def add(
@@ -58,31 +73,32 @@ def add(
 ) -> str:
     """Write a new rule, and return what to tell the person."""
     text, known = printable(text).strip(), load(root)
-    _vet(text, paths, status)
-    if twin := next((rule for rule in known if rule.text.casefold().split() == text.casefold().split()), None):
-        raise ClewError(f"The rule `{twin.name}` says this already, and is {twin.status}.")
+    _validate(text, paths, status)
+    if duplicate := next((rule for rule in known if rule.text.casefold().split() == text.casefold().split()), None):
+        raise ClewError(f"The rule `{duplicate.name}` already says this, and is {duplicate.status}.")
     taken = {rule.name.casefold() for rule in known}
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,79}", name):
         raise ClewError(f"`{name}` cannot be a rule's name.", "Use letters, digits and hyphens.")
     if name is not None and name.casefold() in taken:
-        raise ClewError(f"There is a rule called `{name}` already.", f"Edit {path_of(name)}, or choose another name.")
-    rule = Rule(name or shelf.free_name(text, taken), text, status, _tidy(paths), _tidy(keywords))
-    sent = shelf.save(root, {path_of(rule.name): render(rule)}, f"Add the rule {rule.name}")
-    return sent or f"Added {path_of(rule.name)}. {_standing(rule)}"
+        raise ClewError(f"There is already a rule called `{name}`.", f"Edit {path_of(name)}, or choose another name.")
+    rule = Rule(name or rule_files.free_name(text, taken), text, status, _tidy(paths), _tidy(keywords))
+    sent = rule_files.save(root, {path_of(rule.name): render(rule)}, f"Add the rule {rule.name}")
+    return sent or f"Added {path_of(rule.name)}. {_describe_status(rule)}"
 
 
 def set_status(root: Path, name: str, status: str) -> str:
     """Change one line of a rule's file, and return what to tell the person."""
-    _vet_status(status)
-    files = shelf.read(root, rules.FOLDER)
-    name = shelf.pick(name, files, "rule")
+    _validate_status(status)
+    files = rule_files.read(root, rules.FOLDER)
+    name = rule_files.pick(name, files, "rule")
     text, encoding = decode(files[name], path_of(name))
     data = encoding.encode(frontmatter.with_setting(text, path_of(name), "status", status))
     rule = rules.parse(name, data)
     if data == files[name]:
-        return f"{name} is {status} already."
+        return f"{name} is already {status}."
     verb = {"active": "Activate", "retired": "Retire", "proposed": "Propose"}[status]
-    return shelf.save(root, {path_of(name): data}, f"{verb} the rule {name}") or f"{name}: {_standing(rule)}"
+    sent = rule_files.save(root, {path_of(name): data}, f"{verb} the rule {name}")
+    return sent or f"{name}: {_describe_status(rule)}"
 
 
 def path_of(name: str) -> str:
@@ -90,14 +106,14 @@ def path_of(name: str) -> str:
 
 
 def render(rule: Rule, more: Mapping[str, object] | None = None) -> bytes:
-    """`more` goes in the front matter, which no prompt carries."""
+    """A rule's file. `more` goes in the front matter, which is left out of prompts."""
     settings = {"status": rule.status, "paths": list(rule.paths), "keywords": list(rule.keywords), **(more or {})}
     return frontmatter.render(settings, rule.text).encode()
 
 
-def _standing(rule: Rule) -> str:
+def _describe_status(rule: Rule) -> str:
     if rule.status != "active":
-        return f"It is {rule.status}, so no prompt carries it."
+        return f"It is {rule.status}, so it is left out of prompts."
     return f"It is active, for {rule.scope}."
 
 
@@ -105,19 +121,21 @@ def _tidy(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (value.strip() for value in values))))
 
 
-def _vet(text: str, paths: Sequence[str], status: str) -> None:
-    _vet_status(status)
+def _validate(text: str, paths: Sequence[str], status: str) -> None:
+    _validate_status(status)
     if not text:
         raise ClewError("The rule is empty.")
     if mask(text) != text:
-        raise ClewError("Not added: this rule holds a secret.", "Name the variable or the file that keeps it instead.")
+        raise ClewError(
+            "Not added: this rule contains a secret.", "Name the variable or the file that keeps it instead."
+        )
     if size(text) > rules.PROMPT_BYTES:
         cause = f"This rule has {size(text):,} bytes, and a prompt has room for {rules.PROMPT_BYTES:,}."
         raise ClewError(cause, "Shorten it, or make it a skill.")
     for pattern in paths:
-        globs.covers([pattern], "")
+        globs.covers([pattern], "")  # Raises an error for a bad pattern.
 
 
-def _vet_status(status: str) -> None:
+def _validate_status(status: str) -> None:
     if status not in rules.STATUSES:
         raise ClewError(f"`{status}` is not a status.", f"Use one of {', '.join(rules.STATUSES)}.")

@@ -1,27 +1,33 @@
-"""What a project knows, kept as markdown that clew loads, appends to, dates and caps. Nothing here calls an agent."""
+"""A project's memory: markdown notes that clew reads, searches, adds to and keeps within size limits."""
 
 from clew.memory.iterations import (
     Filing,
     PromptMemory,
     file_report,
+    files_in_use,
     for_prompt,
     has_memory,
     is_memory_file,
     refresh_state,
+    refuse_unreadable_files,
+    withdraw_report,
 )
 from clew.memory.layout import find_root
 from clew.memory.memory import Memory
-from clew.memory.mending import mend_logs
+from clew.memory.restoring import restore_logs
 
 __all__ = [
     "Filing",
     "Memory",
     "PromptMemory",
     "file_report",
+    "files_in_use",
     "find_root",
     "for_prompt",
     "has_memory",
     "is_memory_file",
-    "mend_logs",
     "refresh_state",
+    "refuse_unreadable_files",
+    "restore_logs",
+    "withdraw_report",
 ]

@@ -1,31 +1,30 @@
-"""What a fresh agent should read."""
+"""The briefing: the part of the memory that a new agent should read, chosen to fit a budget."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from clew.errors import ClewError
+from clew.base.text import count, head, one_line, size, some
 from clew.memory import contents
-from clew.memory.draft import Draft
+from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
-from clew.memory.notes import Entry, date_in, essence, parse
+from clew.memory.notes import Entry, date_in, normalized, parse
 from clew.memory.packing import pack
 from clew.memory.retiring import Retired
 from clew.memory.staleness import OLD_AFTER_DAYS, Doubter
-from clew.text import count, head, one_line, size, some
 
 NO_BLOCKERS = "No blockers are recorded."
 _MATCHES = 6
-_SHORT = 24
-"""A log entry as short as "None" means something else under each heading, so it is never a repeat."""
+_SHORT_BYTES = 24
+"""A log entry shorter than this, such as "None", means something else under each heading, so is never a repeat."""
 
 
-class Material:
+class BriefingEntries:
     """The entries that a briefing can be made from."""
 
     def __init__(self, layout: Layout, today: date, doubter: Doubter) -> None:
         self.layout, self.today, self._doubter = layout, today, doubter
-        self.draft = Draft(layout)
-        self.unreadable: list[str] = []
+        # One file that cannot be read must not cost an agent its whole briefing. The briefing names it instead.
+        self.draft = MemoryDraft(layout, skip_unreadable=True)
         self.curated = self._read(file.path for file in layout.curated if file.always)
         # With no brief, only a bank's product context says what the project is.
         if layout.name == "bank" and not any(entry.kind == "project" for entry in self.curated):
@@ -33,19 +32,25 @@ class Material:
         if any(entry.kind == "blocker" and not entry.says_none for entry in self.curated):
             self.curated = [e for e in self.curated if e.kind != "blocker" or e.plan or not e.says_none]
         self._retired = Retired(self.draft)
-        self._said = self._retired.texts | {essence(entry.text) for entry in self.curated if entry.filed}
+        self._said = self._retired.texts | {normalized(entry.text) for entry in self.curated if entry.filed}
         self._logged = [entry for entry in self.curated if entry.kind == "log"]
         self.curated = [entry for entry in self.curated if entry.kind != "log" and not self._retired.sums_up(entry)]
+
+    @property
+    def unreadable(self) -> list[str]:
+        """What is wrong with each file that was needed so far and could not be read."""
+        return [error.cause.rstrip(".") for error in self.draft.unreadable.values()]
 
     def logs(self, budget: int) -> list[Entry]:
         """The latest entries, each once. Only the end of a long log is read, since no more of it could fit."""
         entries = list(self._logged)
         for path in self.latest_logs():
-            text = self._text(path)
-            entries += _stretch(path, text, len(text) - 2 * budget, len(text))
+            with self.draft.reading(path):
+                text = self.draft.text(path)
+                entries += _entries_between(path, text, len(text) - 2 * budget, len(text))
         last = {entry.text: entry for entry in entries}
-        entries = [entry for entry in entries if last[entry.text] is entry or size(entry.text) < _SHORT]
-        # Where a run has said what comes next, that is later than its last report.
+        entries = [entry for entry in entries if last[entry.text] is entry or size(entry.text) < _SHORT_BYTES]
+        # A run's own "next action" entry is newer than the one in its last report.
         stated = any(entry.plan and entry.kind == "next" for entry in self.curated)
         return [
             self._trimmed(e, with_next=e is entries[-1] and not stated) for e in entries if not self._retired.hides(e)
@@ -65,16 +70,16 @@ class Material:
         return self._read(paths[:4])
 
     def matches(self, task: str, shown: Sequence[Entry]) -> list[Entry]:
-        """Older entries that bear on a task, best first."""
+        """Older entries that are relevant to a task and are not among those `shown`, best first."""
         from clew.memory.search import best_lines
 
-        seen = self._retired.texts | {essence(entry.text) for entry in shown}
+        seen = self._retired.texts | {normalized(entry.text) for entry in shown}
         places = {(entry.path, line + 1) for entry in shown for line in range(entry.start, entry.end)}
         found: list[Entry] = []
-        for path, line in best_lines(self.layout, task, places):
+        for path, line in best_lines(self.layout, task, places, self.draft.unreadable.__setitem__):
             entry = self._entry_at(path, line)
-            if entry and entry.kind != "session" and not entry.plan and essence(entry.text) not in seen:
-                seen.add(essence(entry.text))
+            if entry and entry.kind != "session" and not entry.plan and normalized(entry.text) not in seen:
+                seen.add(normalized(entry.text))
                 found.append(self._trimmed(entry, with_next=False))
             if len(found) == _MATCHES:
                 break
@@ -85,27 +90,35 @@ class Material:
         ]
 
     def on_demand(self) -> list[str]:
+        """The topic files that a briefing includes only when a task calls for them."""
         held = {entry.path for entry in self.curated}
         return [f.path for f in self.layout.curated if not f.always and not f.is_template and f.path not in held]
 
     def marked(self, entries: Sequence[Entry]) -> list[Entry]:
-        """The same entries, with a warning on each that should not be trusted as it stands."""
+        """The same entries, with a `[stale: …]` warning on each that may no longer be true."""
         reasons: dict[Entry, list[str]] = {}
         for doubt in self._doubter.doubts(self.layout, entries, self.today):
             reasons.setdefault(doubt.entry, []).append(doubt.reason)
-        return [_warned(entry, reasons[entry]) if entry in reasons else entry for entry in entries]
+        return [_with_warning(entry, reasons[entry]) if entry in reasons else entry for entry in entries]
 
     def _entry_at(self, path: str, line: int) -> Entry | None:
-        text = self._text(path)
+        text, entries = self.draft.text(path), []
         if self.layout.is_log(path):
             at = len(text) - len(text.split("\n", line - 1)[-1])
-            entries = _stretch(path, text, at + 2, at + 2_000)
+            end = text.find("\n- ", at, at + 2_000)
+            if end < 0 or "```" in text[at:end]:  # What looks like the next entry may be inside a fence.
+                end = at + 2_000
+            with self.draft.reading(path):
+                entries = _entries_between(path, text, at + 2, end)
         else:
             entries = self._read([path])
         return next((entry for entry in entries if entry.start < line <= entry.end), None)
 
     def latest_logs(self) -> list[str]:
-        """A log dated in the future, by an agent that guessed, does not displace the real latest ones."""
+        """The paths of the latest logs.
+
+        One that an agent dated in the future does not displace the real latest ones.
+        """
         logs = self.layout.logs
         ahead = [path for path in logs[-20:] if (date_in(path.rpartition("/")[2]) or date.min) > self.today]
         past = logs[: len(logs) - len(ahead)]
@@ -116,29 +129,22 @@ class Material:
         return past[-number:] + ahead[-number:]
 
     def _trimmed(self, entry: Entry, *, with_next: bool) -> Entry:
-        """A log entry without its lines that are retired, said elsewhere, or overtaken by a later entry."""
+        """A log entry without the lines that are retired, are in a curated file too, or name an outdated next step."""
         first, *rest = entry.text.split("\n")
         kept = [line for line in rest if with_next or not line.startswith("  - Next: ")]
-        kept = [line for line in kept if not self._said or not line.strip() or essence(line) not in self._said]
+        kept = [line for line in kept if not self._said or not line.strip() or normalized(line) not in self._said]
         return entry._replace(text="\n".join([first, *kept]))
 
     def _read(self, paths: Iterable[str]) -> list[Entry]:
-        return [entry for path in paths if self._text(path) for entry in self.draft.note(path).entries]
-
-    def _text(self, path: str) -> str:
-        try:
-            return self.draft.text(path)
-        except ClewError:
-            self.unreadable.append(f"{path} (cannot be read)")
-            return ""
+        return [entry for path in paths for entry in self.draft.note(path).entries]
 
 
-def _warned(entry: Entry, reasons: list[str]) -> Entry:
+def _with_warning(entry: Entry, reasons: list[str]) -> Entry:
     joint = "\n" if entry.text.endswith(("```", "~~~")) else " "
     return entry._replace(text=f"{entry.text}{joint}[stale: {some(list(dict.fromkeys(reasons)), 3)}]")
 
 
-def _stretch(path: str, text: str, start: int, end: int) -> list[Entry]:
+def _entries_between(path: str, text: str, start: int, end: int) -> list[Entry]:
     """The entries in a part of a log, from the list item that holds `start`. The rest is not parsed."""
     cut = text.rfind("\n- ", 0, max(start, 0)) + 1
     if text.count("```", 0, cut) % 2:  # A cut inside a fence would turn the rest inside out.
@@ -149,30 +155,30 @@ def _stretch(path: str, text: str, start: int, end: int) -> list[Entry]:
 
 
 def brief(layout: Layout, task: str, budget: int, rules: Sequence[str], today: date) -> str:
-    """At most `budget` bytes, its last line end included."""
-    material = Material(layout, today, Doubter())
+    """The text of a briefing, in at most `budget` bytes."""
+    material = BriefingEntries(layout, today, Doubter())
     topics = material.called_for(task) if task else []
     logs = material.logs(budget)
     entries = _rule_entries(rules) + material.marked(material.curated + topics) + logs
-    opening = f"# Project memory\nToday is {today:%A} {today}. {_standing(material, entries)}".rstrip()
+    opening = f"# Project memory\nToday is {today:%A} {today}. {_summary(material, entries)}".rstrip()
     unread = [path for path in material.on_demand() if not any(entry.path == path for entry in topics)]
     unread = [path for path in unread[:50] if not _in_index(material, path)] + unread[50:]
     older = len(layout.logs) - len(material.latest_logs())
-    unlisted = material.unreadable + ([count(older, "older log")] if older else [])
 
     room = budget - size(opening) - 5
     if task:  # An entry that the budget would cut still comes back if it matches.
         shown = pack(entries, room * 3 // 4).kept
         entries = _with_matches(entries, material.matches(task, shown))
-    packed = pack(entries, room - size(_closing({}, unread, unlisted, room // 4)))
+    unlisted = material.unreadable + ([count(older, "older log")] if older else [])
+    packed = pack(entries, room - size(_footer({}, unread, unlisted, room // 4)))
     if packed.left_out:  # Naming what was left out takes room, which leaves out a little more.
-        packed = pack(entries, room - min(size(_closing(packed.left_out, unread, unlisted, room)) + 90, room // 4))
-    closing = _closing(packed.left_out, unread, unlisted, room - size(packed.text))
+        packed = pack(entries, room - min(size(_footer(packed.left_out, unread, unlisted, room)) + 90, room // 4))
+    closing = _footer(packed.left_out, unread, unlisted, room - size(packed.text))
     return head("\n\n".join(filter(None, (opening, packed.text, closing))), budget - 1) + "\n"
 
 
 def _with_matches(entries: list[Entry], matches: list[Entry]) -> list[Entry]:
-    """Each match once, among the matches."""
+    """The entries followed by the matches. An entry that is also a match appears only as a match."""
     moved = {match.text.partition(": ")[0] for match in matches}
     return [entry for entry in entries if f"- {entry.where}" not in moved] + matches
 
@@ -182,32 +188,32 @@ def _rule_entries(rules: Sequence[str]) -> list[Entry]:
 
 
 def name_left_out(left_out: dict[str, int]) -> list[str]:
+    """Phrases such as `3 entries of MEMORY.md`, from the number left out of each file."""
     return [f"{count(number, 'entry', 'entries')} of {path}" for path, number in left_out.items()]
 
 
-def _in_index(material: Material, path: str) -> bool:
+def _in_index(material: BriefingEntries, path: str) -> bool:
     index = material.layout.index
     return bool(index) and contents.names(material.draft.text(index or ""), path)
 
 
-def _standing(material: Material, entries: Sequence[Entry]) -> str:
-    if not any(entry.kind != "file" for entry in entries):
+def _summary(material: BriefingEntries, entries: Sequence[Entry]) -> str:
+    """The sentences that open a briefing: that the memory is empty or old, or that nothing is blocked."""
+    if not material.unreadable and all(entry.kind == "file" for entry in entries):
         return "Nothing is recorded yet: add to it with `clew memory add`."
     sentences = []
     last = next((entry.day for entry in reversed(entries) if entry.kind == "log"), None)
     if last and (material.today - last).days > OLD_AFTER_DAYS:
         sentences.append(f"The last log entry is {(material.today - last).days} days old, so these notes may be stale.")
-    notes = (
-        material.draft.note(path) for path in dict.fromkeys(material.layout.homes("blocker")) if not material.unreadable
-    )
+    notes = (material.draft.note(path) for path in dict.fromkeys(material.layout.homes("blocker")))
     has_section = any(heading.kind == "blocker" for note in notes for heading in note.headings)
-    if has_section and not any(entry.kind == "blocker" for entry in entries):
+    if has_section and not material.unreadable and not any(entry.kind == "blocker" for entry in entries):
         sentences.append(NO_BLOCKERS)
     return " ".join(sentences)
 
 
-def _closing(left_out: dict[str, int], unread: list[str], unlisted: list[str], limit: int) -> str:
-    """The longest wording that fits."""
+def _footer(left_out: dict[str, int], unread: list[str], unlisted: list[str], limit: int) -> str:
+    """The lines that say what was left out and what else to read, in as much detail as fits in `limit` bytes."""
     cut = name_left_out(left_out) + unlisted
     for most in (8, 3, 1):
         lines = [f"Left out: {some(cut, most)}."] if cut else []

@@ -1,13 +1,13 @@
-"""Keeping the `index` layout's lists of files and sessions in step with what clew adds."""
+"""Keeping the lists of files and sessions in the `index` layout's INDEX.md up to date."""
 
 import posixpath
 import re
 from collections.abc import Iterable
 
-from clew.memory.draft import Draft
+from clew.base.text import one_line
+from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
 from clew.memory.notes import Entry, date_in
-from clew.text import one_line
 
 _TABLE = "| File | Contents | When to load it |\n|---|---|---|"
 _ROWS = {
@@ -30,7 +30,7 @@ def names(text: str, path: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(stem)}(?:\.md|\]\]|`| *\|)", text))
 
 
-def list_files(draft: Draft, paths: Iterable[str]) -> None:
+def list_files(draft: MemoryDraft, paths: Iterable[str]) -> None:
     """Give each of these files a row, unless the index names it already."""
     layout = draft.layout
     index = layout.index or f"{layout.folder}/INDEX.md"
@@ -47,7 +47,7 @@ def list_files(draft: Draft, paths: Iterable[str]) -> None:
             draft.append(index, f"## Files\n\n{_TABLE}\n{_row(cells, 3)}")
 
 
-def list_session(draft: Draft, log: str, summary: str) -> None:
+def list_session(draft: MemoryDraft, log: str, summary: str) -> None:
     """Put a session first in the index's list, once."""
     index = draft.layout.index
     if not index or names(draft.text(index), log):
@@ -68,12 +68,12 @@ def list_session(draft: Draft, log: str, summary: str) -> None:
         draft.append(index, f"## Sessions\n\n{line}")
 
 
-def file_under(draft: Draft, path: str, heading: int, line: str) -> None:
+def file_under(draft: MemoryDraft, path: str, heading: int, line: str) -> None:
     """Add a list item after the last thing under the heading on that line."""
     draft.insert(path, *_end_of_section(draft, path, heading, line))
 
 
-def _end_of_section(draft: Draft, path: str, heading: int, line: str) -> tuple[int, str]:
+def _end_of_section(draft: MemoryDraft, path: str, heading: int, line: str) -> tuple[int, str]:
     note = draft.note(path)
     limit = next((later.line for later in note.headings if later.line > heading), len(note.lines))
     at = limit

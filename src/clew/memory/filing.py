@@ -1,24 +1,26 @@
-"""Putting an entry where the layout keeps its kind, and keeping files under their caps."""
+"""Adding an entry to the file and section for its kind, and archiving old entries when a file grows too long."""
 
 import re
 from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
-from clew.errors import ClewError
+from clew.base.errors import ClewError
+from clew.base.text import count, one_line
 from clew.memory import contents, hygiene
-from clew.memory.draft import Draft
+from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import HEADINGS
-from clew.memory.notes import Entry, Heading, essence, label_of, words
-from clew.text import count, one_line
+from clew.memory.notes import TABLE_HEAD, Entry, Heading, label_of, normalized, words
 
 LONGEST = 4_000
 _NEVER_ARCHIVED = ("blocker", "constraint", "project")
 _NEWEST_WORDS = 300
-"""How much of clew's newest entries stays in a file when archiving them is not what gets it under its cap."""
+"""How many words of clew's newest entries stay in a file, unless archiving them gets it under its limit."""
 
 
 class Filed(NamedTuple):
+    """Where an entry was added."""
+
     path: str
     added: bool
     """False if the memory held it already."""
@@ -29,8 +31,8 @@ class Filed(NamedTuple):
         return "\n".join([f"{'Added to' if self.added else 'Already in'} {self.path}.", *self.remarks])
 
 
-def vet(text: str) -> None:
-    """Refuse what must not be remembered."""
+def validate(text: str) -> None:
+    """Raise ClewError if a text is empty or too long, or holds a secret, a transcript or pasted code."""
     if not one_line(text):
         raise ClewError("There is nothing to remember: the text is empty.")
     for fault in hygiene.faults(text, one_entry=True):
@@ -41,7 +43,7 @@ def vet(text: str) -> None:
 
 
 def flat(text: str, limit: int = LONGEST) -> str:
-    """One line that cannot open a comment or a fence, or pass for one of clew's stamps."""
+    """The text as one line that cannot open a comment or a fence, or be mistaken for one of clew's stamps."""
     if "\n" in text:  # Lines of a fence or a list must not run together: `make a make b` is another command.
         text = re.sub(r"(?s)(```|~~~)[^\n`]*\n(.*?)\1", _as_spans, text.strip())
         text = re.sub(r"([.:;,]?)[ \t\r\n]*\n[ \t]*[-*] ", lambda item: f"{item[1] or ';'} ", text)
@@ -53,13 +55,13 @@ def _as_spans(fence: re.Match[str]) -> str:
     return ", ".join(f"`{line.strip()}`" for line in fence[2].splitlines() if line.strip())
 
 
-def file(draft: Draft, kind: str, text: str, now: datetime, *, plan: str = "") -> Filed:
-    """`text` is one line, already vetted or masked."""
+def file(draft: MemoryDraft, kind: str, text: str, now: datetime, *, plan: str = "") -> Filed:
+    """Add an entry of this kind, unless it is there already. `text` is one line, already validated or masked."""
     if kind == "log":
         return log(draft, text, (), now)
     if (kind, label := label_of(text)) in (("state", "next"), ("fact", "project")):
         kind = label
-    if not plan and (twin := _twin(draft, kind, text)):
+    if not plan and (twin := _duplicate_of(draft, kind, text)):
         return Filed(twin.path, False)
     if kind == "dead-end" and draft.layout.name == "index":
         return log(draft, f"Dead end: {text}", (), now)
@@ -68,10 +70,12 @@ def file(draft: Draft, kind: str, text: str, now: datetime, *, plan: str = "") -
 
 
 def stamped(kind: str, text: str, day: date, plan: str) -> str:
+    """An entry's line: its date, its text, and the stamp, a comment which says that clew wrote it and of what kind."""
     return f"- {day}: {text} <!--clew:{kind}{plan and ':'}{plan}-->"
 
 
-def log(draft: Draft, text: str, details: Sequence[str], now: datetime) -> Filed:
+def log(draft: MemoryDraft, text: str, details: Sequence[str], now: datetime) -> Filed:
+    """Add an entry to today's log, with `details` as nested bullets."""
     layout = draft.layout
     nested = "".join(f"\n  - {detail}" for detail in details)
     if layout.name == "bank":
@@ -83,7 +87,7 @@ def log(draft: Draft, text: str, details: Sequence[str], now: datetime) -> Filed
     return Filed(path, True, enforce_cap(draft, layout.index, now.date(), keep=path[-13:]) if layout.index else ())
 
 
-def place(draft: Draft, kind: str, line: str, homes: Sequence[str] = ()) -> str:
+def place(draft: MemoryDraft, kind: str, line: str, homes: Sequence[str] = ()) -> str:
     """Add a line under the heading that a person gave this kind, or else under a new one."""
     layout = draft.layout
     homes = homes or layout.homes(kind)
@@ -101,29 +105,32 @@ def place(draft: Draft, kind: str, line: str, homes: Sequence[str] = ()) -> str:
     return path
 
 
-def _section(draft: Draft, path: str, kind: str) -> Heading | None:
+def _section(draft: MemoryDraft, path: str, kind: str) -> Heading | None:
     """Headings that are only titles, such as "Decision: use Redis" or "Next release", are passed over."""
     headings = [h for h in draft.note(path).headings if h.kind == kind and not re.search(r"[:：]\s*\S", h.title)]
     return min(headings, key=lambda h: (h.title.lower() != HEADINGS[kind].lower(), h.level), default=None)
 
 
-def _twin(draft: Draft, kind: str, text: str) -> Entry | None:
+def _duplicate_of(draft: MemoryDraft, kind: str, text: str) -> Entry | None:
     layout = draft.layout
     paths = [*layout.homes(kind), *(file.path for file in layout.curated if file.always)]
     paths += layout.logs[-1:] if kind == "dead-end" and layout.name == "index" else []
-    wanted = essence(text)
+    wanted = normalized(text)
     for path in dict.fromkeys(paths):
         for entry in draft.note(path).entries:
             # What is only a fact so far may still become a blocker or a constraint, which briefings favour.
             logged = entry.kind == "log" and label_of(entry.text) != kind
             weaker = kind in _NEVER_ARCHIVED and entry.kind != kind
-            if essence(entry.text) == wanted and not (logged or weaker or entry.plan):
+            if normalized(entry.text) == wanted and not (logged or weaker or entry.plan):
                 return entry
     return None
 
 
-def enforce_cap(draft: Draft, path: str, today: date, *, keep: str) -> tuple[str, ...]:
-    """Archive clew's oldest entries, but not the one that holds `keep`, and say what was done."""
+def enforce_cap(draft: MemoryDraft, path: str, today: date, *, keep: str) -> tuple[str, ...]:
+    """If a file is over its word limit, archive clew's oldest entries, but not the one that holds `keep`.
+
+    Returns messages that say what was done.
+    """
     cap = draft.layout.file(path).cap
     total = words(draft.text(path))
     if total < cap:
@@ -150,7 +157,7 @@ def enforce_cap(draft: Draft, path: str, today: date, *, keep: str) -> tuple[str
 
 
 def oldest_first(entries: Collection[Entry]) -> list[Entry]:
-    """By date. Within a day only each section's own order is known, so the sections give way in proportion."""
+    """The entries by date. Within a day only each section's own order is known, so longer sections come first."""
     sections: dict[tuple[Heading, ...], list[Entry]] = {}
     for entry in entries:
         sections.setdefault(entry.under, []).append(entry)
@@ -158,20 +165,21 @@ def oldest_first(entries: Collection[Entry]) -> list[Entry]:
     return sorted(entries, key=lambda entry: (entry.day or date.min, -later[entry]))
 
 
-def archive(draft: Draft, entries: Sequence[Entry], today: date) -> str:
+def archive(draft: MemoryDraft, entries: Sequence[Entry], today: date) -> str:
     """Move entries to this month's archive, where searches and briefings for a task still find them."""
     parts, last = [], None
     for entry in sorted(entries):
-        titles = [heading.title for heading in entry.under if 1 < heading.level < 7]
+        titles = [heading.title for heading in entry.under if 1 < heading.level < TABLE_HEAD]
         origin = ": ".join([f"From {entry.path}", *titles[-1:]])
-        parts += [f"\n## {origin}\n"] if origin != last else []
+        if origin != last:
+            parts.append(f"\n## {origin}\n")
         parts.append(draft.source(entry) if entry.text.startswith("- ") else f"\n{draft.source(entry)}\n")
         last = origin
     draft.remove(entries)
     return archive_text(draft, "\n".join(parts).strip("\n"), today)
 
 
-def archive_text(draft: Draft, text: str, today: date) -> str:
+def archive_text(draft: MemoryDraft, text: str, today: date) -> str:
     target = f"{draft.layout.archive}/{today:%Y-%m}.md"
     draft.append(target, text, title=f"Archived in {today:%B %Y}")
     return target

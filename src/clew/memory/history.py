@@ -1,4 +1,4 @@
-"""What git knows about entries: when each was written, and by which iteration."""
+"""When each memory entry was written, and by which commit and iteration."""
 
 import os
 import re
@@ -7,22 +7,22 @@ from datetime import date, datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.errors import ClewError
-from clew.git import Repo
-from clew.memory.draft import Draft
+from clew.base.errors import ClewError
+from clew.base.secrets import mask
+from clew.base.text import one_line
+from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
-from clew.memory.notes import Entry, essence
-from clew.memory.retiring import holding, not_found
-from clew.secrets import mask
-from clew.text import one_line
+from clew.memory.notes import Entry, normalized
+from clew.memory.retiring import entries_containing, not_found
+from clew.repo.git import Repo, history
 
-_TRAILERS = ("Clew-Plan", "Clew-Iteration", "Clew-Action")
-_MOST = 10
-_LONGEST = 1_000
-_BLAMED = rb"(?m)^([0-9a-f]{40,64}) \d+ (\d+).*\n(?:.*\n){2}author-time (\d+)"
+_MAX_ORIGINS = 10
+_MAX_SEARCH_CHARACTERS = 1_000
 
 
 class Origin(NamedTuple):
+    """An entry, and the commit that first added it. `clew memory why` prints this."""
+
     path: str
     line: int
     text: str
@@ -36,6 +36,8 @@ class Origin(NamedTuple):
 
 
 class _Written(NamedTuple):
+    """When a line of the memory was written."""
+
     commit: str
     day: date
 
@@ -50,46 +52,56 @@ def repository(root: Path) -> Repo | None:
 
 
 def origins(layout: Layout, text: str) -> list[Origin]:
-    draft = Draft(layout)
+    """The origin of each entry that contains `text`."""
+    draft = MemoryDraft(layout)
     paths = [*(file.path for file in layout.curated), *filter(layout.is_archive, layout.paths), *layout.logs]
     distinct: dict[str, Entry] = {}
-    for entry in sorted(holding(draft, text, paths), key=lambda entry: entry.kind in ("log", "session")):
-        distinct.setdefault(essence(entry.text), entry)
+    for entry in sorted(entries_containing(draft, text, paths), key=lambda entry: entry.kind in ("log", "session")):
+        distinct.setdefault(normalized(entry.text), entry)
     if not distinct:
         raise not_found(text)
     repo = repository(layout.root)
-    return [_origin(repo, layout, entry) for entry in list(distinct.values())[:_MOST]]
+    return [_origin(repo, layout, entry) for entry in list(distinct.values())[:_MAX_ORIGINS]]
 
 
 def _origin(repo: Repo | None, layout: Layout, entry: Entry) -> Origin:
-    """The first commit with the entry's words, wherever in the memory they were: archiving is not teaching."""
     written = str(entry.day) if entry.day else None
     origin = Origin(entry.path, entry.start + 1, one_line(mask(entry.body, wary=True)), written)
-    if not repo or not repo.resolve("HEAD"):
+    if not (repo and (commit := _first_commit(repo, layout, entry))):
         return origin
-    fields = ["%as", "%h", "%s", "%an", *(f"%(trailers:key={key},valueonly,separator=%x2C)" for key in _TRAILERS)]
+
+    def shown(text: str) -> str | None:
+        return one_line(mask(text)) or None
+
+    return origin._replace(
+        date=origin.date if entry.filed else commit.author_date,
+        commit=repo.git("rev-parse", "--short", commit.id),
+        subject=shown(commit.subject),
+        author=shown(commit.author),
+        plan=shown(commit.trailers.get("Plan", "")),
+        iteration=shown(commit.trailers.get("Iteration", "")),
+        action=shown(commit.trailers.get("Action", "")),
+    )
+
+
+def _first_commit(repo: Repo, layout: Layout, entry: Entry) -> history.Commit | None:
+    """The first commit with the entry's words in any memory file, so that a move to the archive does not count."""
     places = dict.fromkeys((entry.path, "MEMORY.md", "TOOLS.md", layout.folder, layout.log_folder, layout.archive))
     words = entry.body.partition("\n")[0]
-    literal = re.sub(r"[\\.\[(){*+?^$|]", r"\\\g<0>", words[:_LONGEST])
+    literal = re.sub(r"[\\.\[(){*+?^$|]", r"\\\g<0>", words[:_MAX_SEARCH_CHARACTERS])
     # The whole line must match: an older, longer entry may hold the same words.
-    ending = "[[:space:]]*(<!--.*)?$" if len(words) <= _LONGEST else ""
-    questions = (
-        (f"-G^[-*+0-9:.)[:blank:]]*{literal}{ending}", "--", *places),
-        # Git may ignore the memory, but an iteration's report is in its commit's message.
-        ("-E", "--all-match", "--grep=^Clew-Iteration:", f"--grep=^([[:alpha:] ]+: )?{literal}{ending}"),
-    )
-    answers = (repo.names("log", "-z", "--reverse", f"--format={'%x1f'.join(fields)}", *asked) for asked in questions)
-    commits = next(filter(None, answers), None)
-    if not commits:
-        return origin
-    day, *rest = (one_line(mask(field)) or None for field in commits[0].split("\x1f")[: len(fields)])
-    return Origin(origin.path, origin.line, origin.text, origin.date if entry.filed else day, *rest)
+    ending = "[[:space:]]*(<!--.*)?$" if len(words) <= _MAX_SEARCH_CHARACTERS else ""
+    in_files = (f"-G^[-*+0-9:.)[:blank:]]*{literal}{ending}", "--", *places)
+    # Git may ignore the memory's files, but an iteration's report is also in its commit message.
+    in_messages = ("-E", "--all-match", "--grep=^Clew-Iteration:", f"--grep=^([[:alpha:] ]+: )?{literal}{ending}")
+    found = (commit for search in (in_files, in_messages) for commit in history.commits(repo, "--reverse", *search))
+    return next(found, None)
 
 
 def changed_since(
     root: Path, cited: Sequence[tuple[Entry, int, str]], depth: int | None
 ) -> list[tuple[Entry, int, str]]:
-    """Of these entries, lines and paths, those whose file is no longer as it was when the line was written."""
+    """Each item is an entry, a line of it, and a path that the line cites. Returns those whose file changed later."""
     if not (repo := repository(root)):
         return []
     written = _written(repo, [(entry, line) for entry, line, _ in cited], depth)
@@ -101,6 +113,7 @@ def changed_since(
 
 
 def days_written(root: Path, entries: Sequence[Entry], depth: int | None) -> dict[Entry, date]:
+    """The day on which each entry was written, for those that git can date."""
     repo = repository(root)
     written = _written(repo, [(entry, entry.start + 1) for entry in entries], depth) if repo else {}
     return {entry: found.day for entry in entries if (found := written.get((entry.path, entry.start + 1)))}
@@ -110,26 +123,33 @@ def _written(repo: Repo, lines: Sequence[tuple[Entry, int]], depth: int | None) 
     """When each line was last changed, or `depth` commits ago if that is later. Uncommitted edits have no answer."""
     horizon = repo.resolve(f"HEAD~{depth}") if depth else None
     written: dict[tuple[str, int], _Written] = {}
-    untracked = []
+    untracked: list[tuple[Entry, int]] = []
     for path in sorted({entry.path for entry, _ in lines}):
         own = [(entry, line) for entry, line in lines if entry.path == path]
         ranges = [f"-L{line},{line}" for line in {line for _, line in own}] + ([f"^{horizon}"] if horizon else [])
-        blame = repo.attempt("blame", "--line-porcelain", "-w", "-M", *ranges, "--", os.path.realpath(repo.root / path))
-        untracked += own if blame.returncode else []
-        for commit, line, at in re.findall(_BLAMED, blame.stdout):
-            if commit.strip(b"0"):
-                written[path, int(line)] = _Written(commit.decode(), date.fromtimestamp(int(at)))
-    return written | (_by_date(repo, untracked, depth) if untracked else {})
+        blamed = history.blame(repo, os.path.realpath(repo.root / path), "-w", "-M", *ranges)
+        if blamed is None:
+            untracked += own
+        for line in blamed or ():
+            written[path, line.number] = _Written(line.commit, date.fromtimestamp(line.author_time))
+    return written | _by_date(repo, untracked, depth)
 
 
 def _by_date(repo: Repo, lines: Sequence[tuple[Entry, int]], depth: int | None) -> dict[tuple[str, int], _Written]:
-    """For a file that git does not track: the last commit before the entry's day ended and the file was saved."""
-    log = repo.attempt("log", "--first-parent", f"--max-count={depth or -1}", "--format=%H %ct").stdout.decode().split()
-    commits = list(zip(log[::2], map(int, log[1::2]), strict=True))
+    """For lines in files that git does not track: the last commit before each can have been written."""
     written = {}
-    for entry, line in lines:
-        latest = (repo.root / entry.path).stat().st_mtime
-        latest = min(latest, datetime.combine(entry.day, time.max).timestamp()) if entry.day else latest
-        if commit := next((commit for commit, at in commits if at <= latest), None):
-            written[entry.path, line] = _Written(commit, date.fromtimestamp(latest))
+    commits = history.commits(repo, "--first-parent", f"--max-count={depth or -1}")
+    commit = next(commits, None) if lines else None
+    # Newest first, as the commits are, so that one pass serves every line.
+    for latest, path, line in sorted(((_latest_time(repo, e), e.path, line) for e, line in lines), reverse=True):
+        while commit and commit.time > latest:
+            commit = next(commits, None)
+        if commit:
+            written[path, line] = _Written(commit.id, date.fromtimestamp(latest))
     return written
+
+
+def _latest_time(repo: Repo, entry: Entry) -> float:
+    """An entry was written before its file was last saved, and before the end of the day in its date."""
+    saved = (repo.root / entry.path).stat().st_mtime
+    return min(saved, datetime.combine(entry.day, time.max).timestamp()) if entry.day else saved

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clew import secrets
-from clew.text import split_lines
+from clew.base import secrets
+from clew.base.text import split_lines
 
 _TURN = (
     r"""(?im)(?:^[ \t>#*_\[-]{0,8}(?:[\d:T -]{4,20}\]? ?)?[*_]{0,2}|"(?:role|type)": ?")"""
@@ -21,6 +21,8 @@ _NOT_A_DUMP = ("mermaid", "plantuml", "dot", "sh", "bash", "shell", "zsh", "cons
 
 
 class Fault(NamedTuple):
+    """Something that should be removed from a text. `line` is counted from 1."""
+
     line: int
     kind: str
     what: str
@@ -28,7 +30,10 @@ class Fault(NamedTuple):
 
 
 def faults(text: str, *, one_entry: bool = False) -> Iterator[Fault]:
-    """A single entry is held to tighter limits than a file, which may quote a short exchange or example."""
+    """The secrets, transcripts and pasted code in a text.
+
+    `one_entry` applies tighter limits than those for a file, which may quote a short exchange or example.
+    """
     for secret in secrets.find(text, wary=True):
         fix = "Say where it is kept, such as its variable's name, and revoke it if it has been shared."
         yield Fault(_line_at(text, secret.start), "secret", f"a secret ({secret.kind})", fix)

@@ -1,4 +1,7 @@
-"""Memory as the loop uses it. Nothing here writes a memory file: the loop commits the contents, then writes them."""
+"""The memory's part in a run: what goes in a prompt, and what an iteration's report adds.
+
+Nothing here writes a memory file. Functions return the new contents, which the engine commits and then writes.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -7,17 +10,18 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.errors import ClewError
-from clew.memory import filing, hygiene, mending
-from clew.memory.briefing import Material, name_left_out
-from clew.memory.draft import Draft
+from clew.base.errors import ClewError
+from clew.base.files import decode, read_bytes
+from clew.base.secrets import mask
+from clew.base.text import head, size
+from clew.memory import filing, hygiene, restoring, retiring
+from clew.memory.briefing import BriefingEntries, name_left_out
+from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import OF_THE_MOMENT
 from clew.memory.layout import find
 from clew.memory.notes import Entry
 from clew.memory.packing import pack
 from clew.memory.staleness import Doubter
-from clew.secrets import mask
-from clew.text import head, size
 
 _REQUEST = (
     "If your work makes something in these memory files untrue, correct it there as part of the work, "
@@ -27,18 +31,23 @@ _REPORTED = {"decision": "Decision", "dead-end": "Dead end", "lesson": "Lesson"}
 _RECENT_SHARE = 0.35
 _SETTLED_SHARE = 0.3
 _BATCH = 5
-"""What reports teach moves into the lasting part this many at a time, so that most iterations leave it as it was."""
-_MOST_OF_A_KIND = 8
+"""Reported entries move to a prompt's lasting part this many at a time, so that providers' caches of it stay valid."""
+_MAX_OF_A_KIND = 8
 _LAST_REPORTS = 6
+_RECENT_LOGS = 60
 
 
 class PromptMemory(NamedTuple):
+    """The memory for one prompt. `lasting` rarely changes, and goes near the start so that providers can cache it."""
+
     lasting: str
     recent: str
     left_out: list[str]
 
 
 class Filing(NamedTuple):
+    """What the memory records about one iteration. `accepted` says that its work was committed."""
+
     task: str
     result: str
     summary: str
@@ -58,18 +67,31 @@ def is_memory_file(root: Path, path: str) -> bool:
     return layout is not None and layout.holds(path)
 
 
-def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) -> PromptMemory:
-    """Together at most `budget` bytes. `lasting` depends on neither the task nor the time.
+def files_in_use(root: Path) -> list[str]:
+    """The memory files that filing a report is likely to change."""
+    layout = find(root)
+    return [*(file.path for file in layout.curated), *layout.logs[-1:]] if layout else []
 
-    `known` are lessons that the prompt carries already, as its plan's learnings.
+
+def refuse_unreadable_files(root: Path) -> None:
+    """Raise for a memory file that is too large or is not text, before a run spends anything without it."""
+    for path in files_in_use(root):
+        if (root / path).is_file():
+            decode(read_bytes(root / path), path)
+
+
+def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) -> PromptMemory:
+    """The memory for a task's prompt, in at most `budget` bytes. `lasting` depends on neither the task nor the time.
+
+    `known` are lessons that the prompt has already, from its plan's learnings.
     """
     if not (layout := find(root)):
         return PromptMemory("", "", [])
-    mending.watch(layout)
-    material = Material(layout, date.today(), _doubter(root))
+    restoring.remember_logs(layout)
+    material = BriefingEntries(layout, date.today(), _doubter(root))
     said = {text.removeprefix("Dead end: ") for text in known}
     repeats = {entry for entry in material.curated if entry.filed and entry.body.removeprefix("Dead end: ") in said}
-    standing, settled, moving = _by_pace([entry for entry in material.curated if entry not in repeats])
+    standing, settled, moving = _by_how_often_they_change([entry for entry in material.curated if entry not in repeats])
     recent_room = int(budget * _RECENT_SHARE)
     room = budget - recent_room - size(_REQUEST) - 4
     first = pack(material.marked(standing), int(room * (1 - _SETTLED_SHARE)) if settled else room)
@@ -95,12 +117,12 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
 
 @cache
 def _doubter(root: Path) -> Doubter:
-    """One for the whole run."""
+    """The same Doubter for a whole run, since it remembers git's answers."""
     return Doubter()
 
 
-def _by_pace(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
-    """What the loop never changes, what it taught a while ago, and what may change with any iteration."""
+def _by_how_often_they_change(entries: Sequence[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """Three lists: entries that a run never changes, older reported ones, and those that any iteration may change."""
     taught = {kind: [e for e in entries if e.filed and e.kind == kind] for kind in _REPORTED}
     settled = {entry for found in taught.values() for entry in found[: len(found) // _BATCH * _BATCH]}
     standing: list[Entry] = []
@@ -117,11 +139,11 @@ def file_report(root: Path, report: Filing) -> dict[str, bytes]:
     """The files that change when an iteration's report is filed."""
     if not (layout := find(root)):
         return {}
-    mended = mending.mend_untracked(root)
-    draft, now = Draft(layout, mended), datetime.now()
+    restored = restoring.restore_untracked_logs(root)
+    draft, now = MemoryDraft(layout, restored, skip_unreadable=True), datetime.now()
     said = zip(_REPORTED, (report.decisions, report.dead_ends, report.lessons), strict=True)
-    taught = [(kind, text) for kind, texts in said for text in _fit_to_keep(texts)]
-    # A choice made in work that was turned down is not the project's decision.
+    taught = [(kind, text) for kind, texts in said for text in _safe_lines(texts)]
+    # A choice made in rejected work is not the project's decision.
     taught = [(kind, text) for kind, text in taught if report.accepted or kind != "decision"]
     details = [f"Result: {_line('. '.join(filter(None, (report.result.rstrip('.'), report.summary))))}"]
     details += [f"{_REPORTED[kind]}: {text}" for kind, text in taught]
@@ -133,7 +155,27 @@ def file_report(root: Path, report: Filing) -> dict[str, bytes]:
         if (kind, layout.name) != ("dead-end", "index"):  # There the session is their place.
             with suppress(ClewError):
                 filing.file(draft, kind, text, now)
-    return _committable(mended | draft.changes())
+    return _committable(restored | draft.changes())
+
+
+def withdraw_report(root: Path, task: str, summary: str, taught: Sequence[str]) -> dict[str, bytes]:
+    """The files that change when an iteration is undone. `task` is how its entry in the log starts."""
+    if not (layout := find(root)):
+        return {}
+    draft, lessons = MemoryDraft(layout, skip_unreadable=True), set(_safe_lines(taught))
+    paths = [path for path in layout.paths if path != layout.retired and not layout.is_log(path)]
+    filed = [entry for path in paths for entry in draft.note(path).entries if entry.filed and entry.body in lessons]
+    logs = [path for path in layout.homes("log") if layout.name == "bank"] or layout.logs[-_RECENT_LOGS:]
+    reports = [
+        entry
+        for path in logs
+        for entry in draft.note(path).entries
+        if entry.body.startswith(task) and _line(summary)[:100] in entry.text
+    ]
+    with suppress(ClewError):
+        retiring.record(draft, [*filed, *reports[-1:]], date.today())
+        draft.remove(filed)
+    return _committable(draft.changes())
 
 
 def refresh_state(
@@ -144,23 +186,26 @@ def refresh_state(
     blockers: Sequence[str],
     over: Mapping[str, bytes] | None = None,
 ) -> dict[str, bytes]:
-    """The files that change when what clew said of a plan is replaced. A line that still holds keeps its date."""
+    """The files that change when a plan's state, next action and blockers are updated.
+
+    An unchanged line keeps its date.
+    """
     from urllib.parse import quote
 
     if not (layout := find(root)):
         return {}
-    draft, now = Draft(layout, over), datetime.now()
+    draft, now = MemoryDraft(layout, over, skip_unreadable=True), datetime.now()
     stamp = quote(plan.encode(errors="replace")).replace("--", "-%2D")
-    said = {"state": [state], "next": [next_action], "blocker": blockers[:_MOST_OF_A_KIND]}
+    said = {"state": [state], "next": [next_action], "blocker": blockers[:_MAX_OF_A_KIND]}
     lines = [(kind, _line(f"{plan}: {text}")) for kind, texts in said.items() for text in texts if text.strip()]
     # A file that cannot be written, for its encoding, must not stop a run.
     with suppress(ClewError):
-        _restate(draft, stamp, list(dict.fromkeys(lines)), now)
+        _replace_plan_entries(draft, stamp, list(dict.fromkeys(lines)), now)
     return _committable(draft.changes())
 
 
-def _restate(draft: Draft, stamp: str, lines: list[tuple[str, str]], now: datetime) -> None:
-    """A new line takes an old one's place where it can, so that the file is read once."""
+def _replace_plan_entries(draft: MemoryDraft, stamp: str, lines: list[tuple[str, str]], now: datetime) -> None:
+    """Make `lines` this plan's entries. A new line replaces an old one in place where it can, to save parsing."""
     layout = draft.layout
     homes = (path for kind in ("state", "next", "blocker") for path in layout.homes(kind))
     paths = dict.fromkeys([*homes, *(file.path for file in layout.curated if file.always)])
@@ -186,12 +231,12 @@ def _line(text: str, limit: int = 400) -> str:
     return filing.flat(mask(text, wary=True), limit)
 
 
-def _fit_to_keep(texts: Sequence[str]) -> list[str]:
+def _safe_lines(texts: Sequence[str]) -> list[str]:
     masked = (mask(text, wary=True) for text in texts)
     lines = (filing.flat(text, 400) for text in masked if not any(hygiene.faults(text, one_entry=True)))
-    return list(dict.fromkeys(filter(None, lines)))[:_MOST_OF_A_KIND]
+    return list(dict.fromkeys(filter(None, lines)))[:_MAX_OF_A_KIND]
 
 
 def _committable(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """A memory file may be a link to somewhere outside the repository, which no commit can hold."""
+    """Without the files that are links to somewhere outside the repository, which no commit can hold."""
     return {path: data for path, data in files.items() if not path.startswith("../")}

@@ -1,16 +1,29 @@
-"""The kinds of entry, and the words by which people's own headings and labels announce them."""
+"""The kinds of memory entry, and the words in people's own headings and labels that indicate each kind."""
 
 import re
 from functools import lru_cache
 
 KINDS = (
-    *("log", "state", "fact", "architecture", "decision", "lesson", "dead-end", "blocker", "constraint"),
-    *("convention", "preference", "tool"),
+    "log",
+    "state",
+    "fact",
+    "architecture",
+    "decision",
+    "lesson",
+    "dead-end",
+    "blocker",
+    "constraint",
+    "convention",
+    "preference",
+    "tool",
 )
-"""What can be added. Reading also tells apart `project`, `next`, `progress`, `session`, `file` and `note`."""
+"""The kinds that can be added.
+
+Existing notes may also be `project`, `next`, `progress`, `session`, `file` or `note`.
+"""
 
 OF_THE_MOMENT = ("state", "next", "blocker", "progress", "log", "session")
-"""Kinds that say how things stand or stood, rather than how they are."""
+"""The kinds that describe one moment, such as the current state, rather than something lasting."""
 
 HEADINGS = {
     "project": "Project",
@@ -30,6 +43,7 @@ HEADINGS = {
     "session": "Sessions",
     "file": "Files",
 }
+"""The heading under which clew files each kind."""
 
 # The first row that matches wins. A phrase matches from the start of a word, and `$` ends the heading.
 _WORDS = (
@@ -58,7 +72,7 @@ _PHRASES = [(kind, f" {word}" if word.isascii() else word) for kind, words in _W
 
 
 @lru_cache(maxsize=1024)
-def announced(heading: str) -> str:
+def kind_named_by(heading: str) -> str:
     """The kind that a heading or label names, if any. A long one is an entry's title, whatever words it holds."""
     words = re.findall(r"[^\W\d_]+", heading.partition("(")[0].lower())
     phrase = " ".join(words)

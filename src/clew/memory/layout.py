@@ -1,4 +1,4 @@
-"""Finding a project's memory where it lies, and knowing what each file is for."""
+"""Finding a project's memory, in any of the three layouts, and knowing what each of its files is for."""
 
 import os
 import re
@@ -7,15 +7,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from clew.errors import ClewError
+from clew.base.errors import ClewError
 from clew.memory.notes import date_in
 
 LAYOUTS = ("journal", "bank", "index")
 CAP, TOPIC_CAP = 1_500, 5_000
-"""In words: for a file that every briefing holds, and for one that is read when a task calls for it."""
+"""The word limits of a file that is in every briefing, and of one that is read only when a task calls for it."""
 
 _BANKS = (
-    *("memory-bank", "memory_bank", "memorybank", ".memory-bank", "cline_docs", "docs/memory-bank"),
+    "memory-bank",
+    "memory_bank",
+    "memorybank",
+    ".memory-bank",
+    "cline_docs",
+    "docs/memory-bank",
     *(f"{tool}/memory-bank" for tool in (".kilocode/rules", ".kilocode", ".clinerules", ".cursor", ".roo", ".github")),
 )
 _TOPIC_FOLDERS = ("memory", ".memory", "docs/memory", ".claude/memory", ".agents/memory", ".ai/memory")
@@ -69,12 +74,12 @@ _HOMES = {
 
 
 class File(NamedTuple):
-    """A curated file: one that is kept true, where a log is only added to."""
+    """A curated file: one that is edited to stay true, unlike a log, which is only added to."""
 
     path: str
     role: str
     always: bool
-    """Every briefing holds it."""
+    """Whether every briefing includes it."""
 
     @property
     def kind(self) -> str:
@@ -90,12 +95,15 @@ class File(NamedTuple):
 
     @property
     def is_prunable(self) -> bool:
-        """Whether `curate` may change it. Who the agent is, is not for an agent to say."""
+        """Whether `clew memory curate` may change it. SOUL.md says who the agent is, which an agent should not edit."""
         return self.role != "soul" and not self.is_template
 
 
 class Layout:
-    """Paths are relative to `root`. The files are listed once, so make a new one to see later changes."""
+    """The files of one memory, with paths relative to `root`.
+
+    They are listed once, so make a new Layout after changes.
+    """
 
     def __init__(self, root: Path, name: str, folder: str = "") -> None:
         self.root, self.name = root, name
@@ -205,6 +213,7 @@ def find(root: Path) -> Layout | None:
 
 
 def require(root: Path) -> Layout:
+    """The project's layout. Raises ClewError if it has no memory."""
     if layout := find(root):
         return layout
     raise ClewError(
@@ -213,7 +222,10 @@ def require(root: Path) -> Layout:
 
 
 def find_root(start: Path) -> Path:
-    """The nearest folder with a memory, up to the top of the repository. Else that top, or `start` outside git."""
+    """The nearest folder at or above `start` that has a memory.
+
+    If the repository has none, this is its top folder. Outside a repository it is `start`.
+    """
     folders = [start, *start.parents]
     top = next((at for at, folder in enumerate(folders) if (folder / ".git").exists()), None)
     if top is None:
@@ -223,6 +235,7 @@ def find_root(start: Path) -> Path:
 
 
 def _sessions(root: Path, folder: str) -> str:
+    """The folder in which the `index` layout keeps its session logs."""
     beside = f"{folder.rpartition('/')[0]}/sessions".lstrip("/")
     for candidate in (beside, f"{folder}/sessions", "sessions", "docs/sessions", ".sessions", folder):
         if any(name.endswith(".md") and date_in(name) for name in _names(root / candidate)):

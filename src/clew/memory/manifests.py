@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from clew.errors import ClewError
-from clew.files import read_text
+from clew.base.errors import ClewError
+from clew.base.files import read_text
 
 _RUNNERS = {"npm": ("package.json",), "make": ("GNUmakefile", "Makefile", "makefile"), "just": ("justfile", "Justfile")}
 _USUAL_TASKS = {
@@ -41,7 +41,7 @@ Fact = tuple[str, str]
 
 
 def tasks(root: Path, runner: str) -> tuple[str, set[str] | None]:
-    """A runner's manifest, and the tasks in it. None where that cannot be known without running it."""
+    """The name of the manifest for `npm`, `make` or `just`, and its tasks, or None if only a run could list them."""
     name = next((name for name in _RUNNERS[runner] if (root / name).is_file()), "")
     text = _text(root / name) if name else ""
     if runner == "npm":
@@ -53,7 +53,7 @@ def tasks(root: Path, runner: str) -> tuple[str, set[str] | None]:
 
 
 def facts(root: Path) -> Iterator[Fact]:
-    """Only what the manifests state or their tools guarantee. Nothing is run."""
+    """The facts and commands that the manifests state or that their tools guarantee. Nothing is run."""
     for reader in (_python, _node, _rust, _go):
         yield from reader(root)
     for name, (fact, command) in _BY_PRESENCE.items():
@@ -124,7 +124,7 @@ def _text(path: Path) -> str:
 
 
 def _load(path: Path) -> dict[str, Any]:
-    """Empty for a manifest that is missing or broken: its own tool will say so better."""
+    """A manifest's data. Empty if it is missing or broken, which its own tool reports better than clew could."""
     try:
         if path.suffix == ".toml":
             import tomllib

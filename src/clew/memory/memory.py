@@ -6,20 +6,20 @@ from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clew.errors import ClewError
+from clew.base.errors import ClewError
+from clew.base.secrets import mask
+from clew.base.text import one_line
 from clew.memory import briefing, filing, layout, retiring
 from clew.memory.draft import editing
 from clew.memory.kinds import KINDS
-from clew.rules import for_briefing
-from clew.secrets import mask
-from clew.text import one_line
+from clew.memory.rules import for_briefing
 
 if TYPE_CHECKING:
-    from clew.memory.checking import Finding
+    from clew.memory.checking import MemoryProblem
     from clew.memory.history import Origin
     from clew.memory.search import Hit
 
-BYTES_A_TOKEN = 4
+BYTES_PER_TOKEN = 4
 
 
 class Memory:
@@ -41,13 +41,13 @@ class Memory:
         if budget < 1:
             raise ClewError("A briefing's budget must be at least 1 token.")
         rules = for_briefing(self.root, task) if rules is None else rules
-        return briefing.brief(layout.require(self.root), task, budget * BYTES_A_TOKEN, rules, date.today())
+        return briefing.brief(layout.require(self.root), task, budget * BYTES_PER_TOKEN, rules, date.today())
 
     def add(self, kind: str, text: str, *, replaces: str | None = None) -> filing.Filed:
         """File one entry. A project with no memory gets a journal."""
         if kind not in KINDS:
             raise ClewError(f"There is no kind of entry called `{kind}`.", f"The kinds are: {', '.join(KINDS)}.")
-        filing.vet(text)
+        filing.validate(text)
         remarks = []
         if replaces is None and not layout.find(self.root) and (made := self.init()):
             remarks.append(f"This project had no memory, so clew made {' and '.join(made)}.")
@@ -62,7 +62,7 @@ class Memory:
         return filed._replace(remarks=(*remarks, *filed.remarks))
 
     def resolve(self, text: str) -> str:
-        """Retire the entry that holds `text`, and return all of it."""
+        """Retire the entry that contains `text`, and return its whole text."""
         with editing(self.root) as draft:
             return mask(retiring.retire(draft, text, date.today(), kind="blocker").body, wary=True)
 
@@ -72,8 +72,8 @@ class Memory:
 
         return search(layout.require(self.root), query, limit, semantic)
 
-    def check(self) -> "list[Finding]":
-        """What is unsafe, too large or out of date."""
+    def check(self) -> "list[MemoryProblem]":
+        """The problems in the memory: whatever is unsafe, too large or out of date."""
         from clew.memory.checking import check
 
         return check(layout.require(self.root), date.today())

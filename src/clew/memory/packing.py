@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from clew.memory.notes import Entry, Heading
-from clew.secrets import mask
-from clew.text import head, printable, size
+from clew.base.secrets import mask
+from clew.base.text import head, printable, size
+from clew.memory.notes import TABLE_HEAD, Entry, Heading
 
 # Sections shrink together, each to a size in proportion to its weight, so that no long one crowds out the rest.
 _WEIGHTS = {"log": 8, "match": 8, "state": 5, "next": 5, "project": 4, "lesson": 4, "dead-end": 4, "decision": 3}
@@ -16,6 +16,8 @@ _READ_FROM_THE_END = ("log", "lesson", "dead-end", "decision", "progress")
 
 
 class Packed(NamedTuple):
+    """The entries that fitted, and their text with its headings."""
+
     text: str
     kept: list[Entry]
     left_out: dict[str, int]
@@ -50,6 +52,7 @@ def pack(entries: Sequence[Entry], budget: int) -> Packed:
 
 
 def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:
+    """The entries, each with its section, in the order in which they get a place."""
     sections: dict[tuple[object, ...], list[Entry]] = {}
     for entry in entries:
         # A log, or a file of decisions with a heading each, is one list.
@@ -72,7 +75,7 @@ def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:
 
 
 def _newest_first(section: list[Entry], closing: list[Entry]) -> list[Entry]:
-    """Lists grow at the end, unless their dates say otherwise. Prose is read from the top."""
+    """A section's entries, most wanted first. That is the end of a list unless its dates fall, and the top of prose."""
     kind = section[0].kind
     if kind in ("match", "session"):
         return section
@@ -109,7 +112,8 @@ def _render(entries: Iterable[Entry]) -> str:
             adds = title.lower().replace(" ", "") not in entry.path.lower()
             parts.append(f"\n## {entry.path}{f': {title}' if adds else ''}")
         parts += [
-            f"\n{h.title}" if h.level == 7 else f"{'#' * min(max(h.level + 1, 3), 6)} {h.title}" for h in headings
+            f"\n{h.title}" if h.level == TABLE_HEAD else f"{'#' * min(max(h.level + 1, 3), 6)} {h.title}"
+            for h in headings
         ]
         apart = last and same_file and not headings and not (_is_item(entry) and entry.text[0] == last.text[0])
         parts.append(f"\n{entry.text}" if apart and not entry.text[0].isdigit() else entry.text)

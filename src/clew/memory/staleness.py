@@ -1,4 +1,4 @@
-"""Reasons not to trust an entry as it stands. `check` reports them, and a briefing marks them."""
+"""Finding memory entries that may be out of date. `clew memory check` reports them, and a briefing marks them."""
 
 import os
 import stat
@@ -16,6 +16,8 @@ _RECENT_COMMITS = 300
 
 
 class Doubt(NamedTuple):
+    """One reason to think that an entry is out of date."""
+
     entry: Entry
     line: int
     kind: str
@@ -30,12 +32,12 @@ class _Cited(NamedTuple):
 
     @property
     def key(self) -> tuple[str, str, int, str]:
-        """The same wherever in its file the entry moves."""
+        """Identifies the citation, even if its entry moves within the file."""
         return self.entry.path, self.entry.text, self.line - self.entry.start, self.path
 
 
 class Doubter:
-    """It keeps git's answers, so a run asks again only when an entry or a file that it cites has changed."""
+    """Finds out-of-date entries. It caches git's answers until an entry, or a file that it cites, changes."""
 
     def __init__(self, *, depth: int | None = _RECENT_COMMITS) -> None:
         """`depth` is how many commits to look through, or None for all."""
@@ -73,7 +75,7 @@ class Doubter:
         return [cited for cited in stamps if cited.key in self._changed]
 
     def _dated(self, layout: Layout, entries: Sequence[Entry]) -> list[tuple[Entry, date | None]]:
-        """What says how things stand, with its date. A blocker that has none is as old as its commit."""
+        """The entries about the current state, with their dates. A blocker with no date gets that of its commit."""
         current = [entry for entry in entries if entry.kind in ("blocker", "state", "next") and not entry.says_none]
         if undated := [e for e in current if e.kind == "blocker" and not e.day and (e.path, e.text) not in self._days]:
             from clew.memory import history
@@ -84,7 +86,7 @@ class Doubter:
 
 
 def _stamp(file: str) -> int:
-    """0 for what is not a file."""
+    """When a file last changed, or 0 if it is not a regular file."""
     try:
         status = os.stat(file)
     except OSError:

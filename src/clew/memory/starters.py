@@ -1,11 +1,13 @@
-"""The files that a new memory starts with. Their hints are comments, which no briefing carries."""
+"""The files that a new memory starts with. Their hints are in comments, so briefings leave them out."""
 
+import textwrap
 from pathlib import Path
 
-from clew.errors import ClewError
-from clew.files import locked, write_atomic
+from clew.base.errors import ClewError
+from clew.base.files import write_atomic
+from clew.base.locks import locked
 from clew.memory import contents
-from clew.memory.draft import Draft
+from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import HEADINGS
 from clew.memory.layout import LAYOUTS, Layout, find
 
@@ -29,8 +31,12 @@ _HINTS = {
 
 
 def _page(title: str, hint: str, kinds: str = "") -> str:
-    sections = [f"## {HEADINGS[kind]}\n<!-- {_HINTS[kind]} -->" for kind in kinds.split()]
-    return "\n\n".join([f"# {title}\n<!-- {hint} -->", *sections]) + "\n"
+    sections = [f"## {HEADINGS[kind]}\n\n{_comment(_HINTS[kind])}" for kind in kinds.split()]
+    return "\n\n".join([f"# {title}", _comment(hint), *sections]) + "\n"
+
+
+def _comment(hint: str) -> str:
+    return textwrap.fill(f"<!-- {hint} -->", width=80, break_on_hyphens=False)
 
 
 _STARTERS = {
@@ -80,7 +86,7 @@ def create(root: Path, name: str | None) -> list[str]:
         for path in made:
             write_atomic(root / path, pages[path].encode())
         if layout.name == "index":
-            draft = Draft(Layout(root, layout.name, layout.folder))
+            draft = MemoryDraft(Layout(root, layout.name, layout.folder))
             contents.list_files(draft, draft.layout.paths if draft.layout.index in made else made)
             draft.save()
     return made

@@ -1,7 +1,7 @@
-"""The plan: parse, edit and lint. Text in, text out."""
+"""Parsing, editing and linting a plan. Nothing here runs a command or touches git."""
 
-from clew.plan.document import Plan
-from clew.plan.fields import Check, Fields
+from clew.plan.document import PlanFile
+from clew.plan.fields import Check, Fields, texts_of
 from clew.plan.model import Box, Phase, Problem
 
-__all__ = ["Box", "Check", "Fields", "Phase", "Plan", "Problem"]
+__all__ = ["Box", "Check", "Fields", "Phase", "PlanFile", "Problem", "texts_of"]

@@ -2,8 +2,8 @@
 
 import re
 
-from clew.plan.blocks import Block
-from clew.plan.inline import code_spans, whole_span, without_spans
+from clew.base.markdown import Block
+from clew.plan.spans import code_spans, whole_span, without_spans
 
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "shell-session", "shellscript", "terminal")
 _NEEDS_ONE_SHELL = re.compile(
@@ -12,7 +12,10 @@ _NEEDS_ONE_SHELL = re.compile(
 
 
 def script(block: Block) -> str:
-    """A code block's commands, or nothing if it is in another language. Of a transcript, the lines after a prompt."""
+    """The shell commands in a code block, or nothing if it is in another language.
+
+    In a terminal transcript, only the lines after a `$ ` prompt are commands.
+    """
     if block.language not in _SHELLS:
         return ""
     lines = block.text.strip().split("\n")
@@ -43,4 +46,5 @@ def listed(block: Block) -> list[str]:
     if not tick or not (before.rstrip("* ").endswith((":", "：", " -", "—")) or before.lower() in ("", "run ")):
         return []
     only_spans = not re.sub(r"\b(?:and|then)\b|[\s,;.&]", "", without_spans(tick + rest))
-    return code_spans(tick + rest)[: None if only_spans else 1]
+    spans = code_spans(tick + rest)
+    return spans if only_spans else spans[:1]

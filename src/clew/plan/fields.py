@@ -1,25 +1,33 @@
 """The `Name: value` fields of a plan: what each is called, where it may stand and which values fit."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clew import units
-from clew.plan.inline import code_spans, plain, span, whole_span, without_spans
+from clew.base import units
+from clew.plan.spans import code_spans, plain, span, whole_span, without_spans
 
 Scope = Literal["plan", "phase", "box"]
 
 
 class Check(NamedTuple):
+    """One `Verify` line: a command to run, a sentence for the reviewer, or a request for a person to look."""
+
     kind: Literal["command", "prose", "human"]
     text: str
     once: bool = False
+    """Set by `Verify once`: it is not run again when the plan's checks are repeated."""
+
+
+def texts_of(kind: str, *groups: Iterable[Check]) -> list[str]:
+    """The texts of the checks of this kind, in order and each only once."""
+    return list(dict.fromkeys(check.text for checks in groups for check in checks if check.kind == kind))
 
 
 @dataclass(slots=True)
 class Fields:
-    """What one plan, phase or box sets. None and empty mean that it says nothing."""
+    """The fields that one plan, phase or box sets. None or an empty value means that the field is not set."""
 
     checks: tuple[Check, ...] = ()
     run: str | None = None
@@ -44,6 +52,7 @@ class Fields:
     max_tokens: int | None = None
     attempts: int | None = None
     patience: int | None = None
+    """The `Iterations without progress` field."""
     timeout: float | None = None
     agent: str | None = None
     model: str | None = None
@@ -55,10 +64,10 @@ class Fields:
     created: str | None = None
     workstream: str | None = None
     lines: dict[str, int] = field(default_factory=dict)
-    """Where each was first written, counted from 0. Each check also has its own: `check 0`, `check 1`."""
+    """The line on which each attribute was first set, counted from 0. Checks also have `check 0`, `check 1`, …."""
 
     def set(self, name: str, value: object, line: int) -> bool:
-        """Add to a field that may repeat, and replace any other. Return whether another value was lost."""
+        """Add to a field that may repeat, or replace any other. Returns whether a different value was replaced."""
         attribute = "defer" if name == "gate" and value is True else FIELDS[name].attribute
         before = getattr(self, attribute)
         adds = isinstance(value, tuple) or (before is not None and attribute in ("run", "setup", "outcome", "needs"))
@@ -72,11 +81,13 @@ class Fields:
         return not adds and attribute != "defer" and before not in (None, value)
 
 
-class Kind(NamedTuple):
+class FieldKind(NamedTuple):
+    """One field's definition: its attribute of `Fields`, where it may appear, and how its value is parsed."""
+
     attribute: str
     scopes: tuple[Scope, ...]
     read: Callable[[str], object]
-    """The value, or None if the text does not fit."""
+    """Returns the value, or None if the text is not valid for this field."""
 
 
 def _word(text: str) -> str:
@@ -130,12 +141,12 @@ def _needs(text: str) -> list[int] | None:
     word = re.sub(r"\([^()]*\)", "", _word(text[:200]).lower()).replace("`", "").strip()
     if word in ("none", "nothing"):
         return []
-    word = re.sub(r"\b(\d\d?) ?(?:[-–]|to) ?(\d\d?)\b", _spell_out, word)
+    word = re.sub(r"\b(\d\d?) ?(?:[-–]|to) ?(\d\d?)\b", _expand_range, word)
     numbers = re.findall(r"\d{1,6}", word)
     return list(map(int, numbers)) if numbers and not re.sub(r"phases?|and|[\d,&\s]", "", word) else None
 
 
-def _spell_out(ends: re.Match[str]) -> str:
+def _expand_range(ends: re.Match[str]) -> str:
     return " ".join(map(str, range(int(ends[1]), int(ends[2]) + 1))) or ends[0]
 
 
@@ -153,43 +164,45 @@ def _skip(text: str) -> str | None:
 
 
 _ANY: tuple[Scope, ...] = ("plan", "phase", "box")
-_OUTER: tuple[Scope, ...] = ("plan", "phase")
-_INNER: tuple[Scope, ...] = ("phase", "box")
+_PLAN_OR_PHASE: tuple[Scope, ...] = ("plan", "phase")
+_PHASE_OR_BOX: tuple[Scope, ...] = ("phase", "box")
 
-FIELDS: dict[str, Kind] = {
-    "verify": Kind("checks", _INNER, _check),
-    "verify once": Kind("checks", ("box",), lambda text: _check(text, once=True)),
-    "run": Kind("run", ("box",), whole_span),
-    "gate": Kind("gates", _ANY, _gate),
-    "protect": Kind("protect", _ANY, _globs),
-    "may edit": Kind("may_edit", _ANY, _globs),
-    "allow secrets": Kind("allow_secrets", _ANY, _globs),
-    "for each": Kind("for_each", ("box",), _globs),
-    "batch": Kind("batch", ("box",), lambda text: _count(text) or None),
-    "approval": Kind("approval", _INNER, _approval),
-    "unit": Kind("unit", _OUTER, _one_of("box", "parent", "phase")),
-    "skip": Kind("skip", _INNER, _skip),
-    "outcome": Kind("outcome", ("phase",), str),
-    "sources": Kind("sources", ("phase",), _globs),
-    "context": Kind("context", ("phase",), _one_of("direct", "extract", "map-reduce", extractthenassemble="extract")),
-    "skill": Kind("skill", ("phase",), _skill),
-    "needs": Kind("needs", ("phase",), _needs),
-    "parallel": Kind("parallel", ("phase",), _switch("yes true", "no false")),
-    "max iterations": Kind("max_iterations", _OUTER, _count),
-    "max cost": Kind("max_cost", _OUTER, lambda text: units.parse_dollars(_first_word(text))),
-    "max tokens": Kind("max_tokens", _OUTER, _count),
-    "attempts per action": Kind("attempts", _OUTER, lambda text: _count(text) or None),
-    "iterations without progress": Kind("patience", _OUTER, lambda text: _count(text) or None),
-    "timeout": Kind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text))),
-    "agent": Kind("agent", _ANY, lambda text: whole_span(text.lower())),
-    "model": Kind("model", _ANY, whole_span),
-    "tools": Kind("tools", _ANY, whole_span),
-    "access": Kind("access", _ANY, _one_of("read", "workspace", "full", readonly="read")),
-    "setup": Kind("setup", ("plan",), whole_span),
-    "copy": Kind("copy", ("plan",), _globs),
-    "owner": Kind("owner", ("plan",), str),
-    "created": Kind("created", ("plan",), str),
-    "workstream": Kind("workstream", ("plan",), str),
+FIELDS: dict[str, FieldKind] = {
+    "verify": FieldKind("checks", _PHASE_OR_BOX, _check),
+    "verify once": FieldKind("checks", ("box",), lambda text: _check(text, once=True)),
+    "run": FieldKind("run", ("box",), whole_span),
+    "gate": FieldKind("gates", _ANY, _gate),
+    "protect": FieldKind("protect", _ANY, _globs),
+    "may edit": FieldKind("may_edit", _ANY, _globs),
+    "allow secrets": FieldKind("allow_secrets", _ANY, _globs),
+    "for each": FieldKind("for_each", ("box",), _globs),
+    "batch": FieldKind("batch", ("box",), lambda text: _count(text) or None),
+    "approval": FieldKind("approval", _PHASE_OR_BOX, _approval),
+    "unit": FieldKind("unit", _PLAN_OR_PHASE, _one_of("box", "parent", "phase")),
+    "skip": FieldKind("skip", _PHASE_OR_BOX, _skip),
+    "outcome": FieldKind("outcome", ("phase",), str),
+    "sources": FieldKind("sources", ("phase",), _globs),
+    "context": FieldKind(
+        "context", ("phase",), _one_of("direct", "extract", "map-reduce", extractthenassemble="extract")
+    ),
+    "skill": FieldKind("skill", ("phase",), _skill),
+    "needs": FieldKind("needs", ("phase",), _needs),
+    "parallel": FieldKind("parallel", ("phase",), _switch("yes true", "no false")),
+    "max iterations": FieldKind("max_iterations", _PLAN_OR_PHASE, _count),
+    "max cost": FieldKind("max_cost", _PLAN_OR_PHASE, lambda text: units.parse_dollars(_first_word(text))),
+    "max tokens": FieldKind("max_tokens", _PLAN_OR_PHASE, _count),
+    "attempts per action": FieldKind("attempts", _PLAN_OR_PHASE, lambda text: _count(text) or None),
+    "iterations without progress": FieldKind("patience", _PLAN_OR_PHASE, lambda text: _count(text) or None),
+    "timeout": FieldKind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text))),
+    "agent": FieldKind("agent", _ANY, lambda text: whole_span(text.lower())),
+    "model": FieldKind("model", _ANY, whole_span),
+    "tools": FieldKind("tools", _ANY, whole_span),
+    "access": FieldKind("access", _ANY, _one_of("read", "workspace", "full", readonly="read")),
+    "setup": FieldKind("setup", ("plan",), whole_span),
+    "copy": FieldKind("copy", ("plan",), _globs),
+    "owner": FieldKind("owner", ("plan",), str),
+    "created": FieldKind("created", ("plan",), str),
+    "workstream": FieldKind("workstream", ("plan",), str),
 }
 _SPELLINGS = {
     "verification": "verify",
@@ -209,6 +222,7 @@ _EMPHASISED = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?){_NAME}[:：]\s*+(.*)\1"
 
 
 def canonical(name: str) -> str:
+    """A field's name in its standard spelling and in lower case."""
     lower = re.sub(r"[\s_-]+", " ", plain(name).lower()).strip(" :")
     return _SPELLINGS.get(lower, lower)
 

@@ -1,25 +1,26 @@
-"""Numbers and ids for people, and keys for the State section."""
+"""Giving phases and boxes their ids, which people see, and their keys, which the State section stores."""
 
 import re
 import zlib
 from itertools import chain, count
 
-from clew.plan.inline import span_path, whole_span
+from clew.base.text import some
 from clew.plan.items import fill
 from clew.plan.model import Box, Outline, Problem
-from clew.text import some
+from clew.plan.spans import span_path, whole_span
 
 _OWN_ID = re.compile(r"\W*([A-Z]{1,8}[-_]?\d{1,6}(?:[.-]\d{1,6}){0,6}[a-z]?(?:-[A-Z]{1,4})?)(?![\w-]|\.\d)")
 
 
 def identify(outline: Outline) -> None:
+    """Set the id and key of every phase and box, and resolve each phase's `Needs`."""
     _number_phases(outline)
     _identify_boxes(outline)
 
 
 def _number_phases(outline: Outline) -> None:
     written = [phase.written_number for phase in outline.phases if phase.written_number is not None]
-    # Phases without a number may come last, as boxes added at the end of the file do, and move no id.
+    # Phases without a number may come last, as boxes added at the end of the file do. That changes no id.
     leading = all(phase.written_number is not None for phase in outline.phases[: len(written)])
     numbers = written if leading and len(set(written)) == len(written) else []
     taken: set[str] = set()
@@ -62,7 +63,7 @@ def _identify_boxes(outline: Outline) -> None:
 
 
 def _number_box(box: Box, name: str, own_ids: set[str] | None) -> None:
-    """Boxes that the runner nests have no id of the author's, so they take their parent's and a position."""
+    """Set the ids of a box and its children. A child with no id in its text gets its parent's and its position."""
     box.id = name
     for position, child in enumerate(box.children, 1):
         written = _OWN_ID.match(child.text)

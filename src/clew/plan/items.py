@@ -1,4 +1,4 @@
-"""Filling a file's name in for `{item}` and `{stem}`, so that no name can become part of a command."""
+"""Replacing `{item}` and `{stem}` with a file's name, quoted so that the shell can never run part of a name."""
 
 import re
 import shlex
@@ -8,16 +8,19 @@ PLACEHOLDER = re.compile(r"(?<!\$)\{(item|stem)\}")
 _TOKEN = re.compile(r"(?<!\$)\{(?:item|stem)\}|\$[('\{]|<<<|<<-?[ \t]*(['\"\\]?)([\w-]+)['\"]?|.", re.S)
 _CLOSERS = {"'": "'", '"': '"', "$'": "'", "$(": ")", "(": ")", "${": "}", "`": "`", "#": "\n"}
 # Where quoting follows other rules, the name goes through a variable, whose value the shell never reads as code.
-_INTRICATE = re.compile(r"`|<<|\$\{|\$'|\bcase\b")
+_COMPLEX_QUOTING = re.compile(r"`|<<|\$\{|\$'|\bcase\b")
 
 
 def fill(template: str, item: str, quoted: bool = False) -> str:
-    """Put a file's path in for `{item}`, and its name without the extension for `{stem}`."""
+    """Replace `{item}` with a file's path, and `{stem}` with its name without the extension.
+
+    Pass `quoted` if the template is a shell command.
+    """
     values = {"item": item, "stem": PurePosixPath(item).stem}
     if not quoted:
         return PLACEHOLDER.sub(lambda match: values[match[1]], template)
-    indirect = bool(_INTRICATE.search(template))
-    shell = _Shell()
+    indirect = bool(_COMPLEX_QUOTING.search(template))
+    shell = _QuoteTracker()
     output: list[str] = []
     variables: dict[str, str] = {}
     for match in _TOKEN.finditer(template):
@@ -28,7 +31,7 @@ def fill(template: str, item: str, quoted: bool = False) -> str:
         name = match[0][1:-1]
         starts_word = not template[max(0, match.start() - 3) : match.start()].rstrip("'\"")[-1:].strip()
         value = f"./{item}" if name == "item" and item.startswith("-") and starts_word else values[name]
-        if shell.escaped:  # A backslash would take the meaning from our own quotation mark.
+        if shell.escaped:  # A backslash would escape the quote that is about to be added.
             output.pop()
             shell.escaped = False
         if shell.inside == "#":
@@ -39,14 +42,14 @@ def fill(template: str, item: str, quoted: bool = False) -> str:
             variable = variables.setdefault(value, f"clew_{name}{len(variables) or ''}")
             # The longer form is one word whether or not it stands in double quotes.
             forms = {"<<": f"${{{variable}}}", '"': f'${{{variable}+"${variable}"}}'}
-            output.append(forms.get(shell.inside) or shell.apart(f'"${variable}"'))
+            output.append(forms.get(shell.inside) or shell.outside_quotes(f'"${variable}"'))
         else:
-            output.append(shell.apart(shlex.quote(value)))
+            output.append(shell.outside_quotes(shlex.quote(value)))
     return "".join([*(f"{name}={shlex.quote(value)}; " for value, name in variables.items()), *output])
 
 
-class _Shell:
-    """Follows a command far enough to know which quotation marks are open."""
+class _QuoteTracker:
+    """Reads a shell command token by token, to know which quotes, substitutions or here-documents are open."""
 
     def __init__(self) -> None:
         self.escaped = False
@@ -59,8 +62,8 @@ class _Shell:
     def inside(self) -> str:
         return self._open[-1] if self._open else ""
 
-    def apart(self, word: str) -> str:
-        """Inside the author's own quotes, ours would be plain characters: close theirs, and open them again after."""
+    def outside_quotes(self, word: str) -> str:
+        """A quoted word, with any open quote closed before it and reopened after it, since quotes do not nest."""
         return f"{self.inside[-1]}{word}{self.inside}" if self.inside in ("'", '"', "$'") else word
 
     def feed(self, match: re.Match[str]) -> None:

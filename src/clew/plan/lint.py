@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from clew.base.markdown import BOX_LINE, Block
+from clew.base.text import one_line
 from clew.plan import wording
-from clew.plan.blocks import BOX_LINE, Block
-from clew.plan.document import Plan
-from clew.plan.fields import FIELDS, split_field
-from clew.plan.inline import span, without_spans
+from clew.plan.document import PlanFile
+from clew.plan.fields import FIELDS, Fields, split_field
 from clew.plan.model import Box, Phase, Problem
-from clew.text import one_line
+from clew.plan.spans import span, without_spans
 
 MAX_PHASES = 10
 _MAX_ALIKE = 5
@@ -19,12 +19,16 @@ _ALMOST_A_BOX = re.compile(
     r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?"
     r"(?:\[\s*+(?:[xXх✓✔?!>]\s*+)?\](?![(\[:])|[☐☑☒])|\[[ xX]\]\s)"
 )
+_ALWAYS_PASSES = re.compile(
+    r"""(?:\|\| ?echo [^|&;\n]*|(?:\|\||;) ?(?:true|:))\Z"""
+    r"""|sh -\w*c (["']).*(?:[^|]\| ?(?:tail|tee|head)|; ?echo)\b[^|&;]*\1\Z"""
+)
 _FIELD_MID_LINE = re.compile(r"\S[\s(]\W{0,3}(?:(?:Verify|Gate|Protect|For each)\W{0,2}:\W{0,2} `|Approval: required)")
 
 
-def lint(plan: Plan) -> list[Problem]:
-    """In the order of the file. A fatal one stops a run before it starts."""
-    found = [*plan.outline.problems, *_hidden(plan), *_conflict(plan), *_whole_plan(plan)]
+def lint(plan: PlanFile) -> list[Problem]:
+    """Every problem in a plan, in the order of the file. A fatal one stops a run before it starts."""
+    found = [*plan.outline.problems, *_read_as_text(plan), *_merge_conflict(plan), *_whole_plan(plan)]
     for phase in plan.outline.phases:
         found += [*_phase(phase), *_checks(phase)]
     for box in plan.outline.boxes:
@@ -42,12 +46,12 @@ def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
             yield from alike
 
 
-def _hidden(plan: Plan) -> Iterator[Problem]:
+def _read_as_text(plan: PlanFile) -> Iterator[Problem]:
     """Boxes and fields that markdown reads as text, although their author did not put them in a fence or comment."""
     boxes = {box.line for box in plan.outline.boxes}
     for block in (inner for outer in plan.blocks for inner in outer.walk()):
         if block.kind == "code" and block.markup:
-            yield from _swallowed(block)
+            yield from _boxes_in_open_fence(block)
         elif block.kind in ("paragraph", "table", "code", "html") and not block.text.lstrip().startswith("<!--"):
             fix = "Put a blank line after the HTML tag." if block.kind == "html" else "Indent it less."
             for line in (number for number in range(block.start, block.end) if number not in boxes):
@@ -69,7 +73,7 @@ def _box_advice(line: str) -> str:
     return "Write it as `- [ ] Do this`."
 
 
-def _swallowed(fence: Block) -> Iterator[Problem]:
+def _boxes_in_open_fence(fence: Block) -> Iterator[Problem]:
     """A fence that is left open is closed by the end of the next one, and the boxes between them become text."""
     lines = [line.strip() for line in fence.text.split("\n")]
     opening = next((n for n, line in enumerate(lines) if line.startswith(fence.markup) and line.strip("`~")), 0)
@@ -79,7 +83,7 @@ def _swallowed(fence: Block) -> Iterator[Problem]:
         yield Problem(fence.start, f"{cause} {fence.start + box + 2}.", f"Close it with {fence.markup}")
 
 
-def _conflict(plan: Plan) -> Iterator[Problem]:
+def _merge_conflict(plan: PlanFile) -> Iterator[Problem]:
     fences = (block for outer in plan.blocks for block in outer.walk() if block.kind == "code")
     fenced = {line for block in fences for line in range(block.start, block.end)}
     start = next((n for n, text in enumerate(plan.lines) if text.startswith("<<<<<<< ") and n not in fenced), None)
@@ -87,7 +91,7 @@ def _conflict(plan: Plan) -> Iterator[Problem]:
         yield Problem(start, "The plan has an unresolved merge conflict.", "Resolve it.", fatal=True)
 
 
-def _whole_plan(plan: Plan) -> Iterator[Problem]:
+def _whole_plan(plan: PlanFile) -> Iterator[Problem]:
     outline = plan.outline
     left = [phase for phase in outline.phases if not phase.boxes or any(box.open for box in phase.walk())]
     if len(left) > MAX_PHASES:
@@ -101,12 +105,25 @@ def _whole_plan(plan: Plan) -> Iterator[Problem]:
         line = looped.fields.lines.get("needs", looped.line)
         yield Problem(line, f"{looped.label} waits for itself through `Needs`.", "Break the circle.", fatal=True)
     for fields in (outline.fields, *(part.fields for part in plan.keyed.values())):
+        yield from _gates(fields)
         if fields.agent and fields.agent not in _AGENTS:
             cause = f"clew knows no agent called {span(one_line(fields.agent, 50))}, so this line has no effect."
             yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(_AGENTS)}.")
         if fields.model and re.fullmatch(r"[A-Z][a-z]\w*", fields.model):
             cause = f"The agent will be asked to use a model called {span(one_line(fields.model, 50))}."
             yield Problem(fields.lines["model"], cause, "If that is a name in your code, reword the line.")
+
+
+def _gates(fields: Fields) -> Iterator[Problem]:
+    for gate in fields.gates:
+        yield from _hides_failure(fields.lines["gates"], gate)
+
+
+def _hides_failure(line: int, command: str) -> Iterator[Problem]:
+    """Warn of a command that always passes. A final `| tail` or `; echo` is not one: `checks.shell_status` fixes it."""
+    if _ALWAYS_PASSES.search(command[-1_000:]) and "exit 1" not in command:
+        cause = f"{span(one_line(command, 50))} passes even when what it runs fails."
+        yield Problem(line, cause, "End it with the command that decides.")
 
 
 def _waits_for_itself(phases: list[Phase]) -> Phase | None:
@@ -179,3 +196,5 @@ def _checks(part: Box | Phase) -> Iterator[Problem]:
         elif kind == "command" and any(row.lstrip().startswith("! ") for row in text.split("\n")[:-1]):
             cause = "In a script of several lines, the shell goes on after a `!` line that fails."
             yield Problem(line, cause, "Give that line a `Verify` of its own.")
+        elif kind == "command":
+            yield from _hides_failure(line, text)

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 
-from clew.plan.blocks import Block
+from clew.base.markdown import Block
 from clew.plan.fields import FIELDS, canonical, split_field
-from clew.plan.inline import span, whole_span
+from clew.plan.spans import span, whole_span
 
 _IN_SPANS = ("gate", "setup", "agent", "model", "tools", "protect", "may edit", "allow secrets", "copy")
 
 
 def in_table(table: Block) -> Iterator[tuple[str, str, range]]:
-    """Names, values and their lines, from rows of name and value, or from one row of values under a row of names."""
+    """The name, value and lines of each field in a table.
+
+    It may have a row for each field, or a row of names above a row of values.
+    """
     head, *body = [[cell.text for cell in row.children] for row in table.children]
     names = [canonical(cell) for cell in head]
     if len(body) == 1 and sum(name in FIELDS for name in names) > 1:
@@ -26,7 +29,7 @@ def in_table(table: Block) -> Iterator[tuple[str, str, range]]:
 
 
 def in_front_matter(lines: Sequence[str]) -> Iterator[tuple[str, str, range]]:
-    """The same. YAML has no code spans, so here a command needs none. `task` is the objective."""
+    """The name, value and lines of each field in front matter. Commands need no backticks there."""
     starts = [number for number, line in enumerate(lines) if line[0] not in " \t-#\r\n"]
     for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False):
         name, written = split_field(lines[start]) or ("", "")
@@ -37,7 +40,7 @@ def in_front_matter(lines: Sequence[str]) -> Iterator[tuple[str, str, range]]:
 
 
 def _yaml_values(entry: str) -> list[str]:
-    """Nothing where it is not YAML, as when a value starts with a backtick or a star."""
+    """The values of one YAML entry. Empty if it is not valid YAML, as when a value starts with a backtick or a star."""
     if len(entry) > 10_000 or ("\n" not in entry and not any(mark in entry for mark in "\"'#[")):
         return []
     import yaml

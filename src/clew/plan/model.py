@@ -23,16 +23,18 @@ class Problem(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Phase:
+    """A group of actions under one heading. Line numbers are counted from 0."""
+
     title: str
     line: int
     written_number: int | None = None
     number: int = 0
     key: str = ""
-    """Names it in the State section, and stays the same when other phases are added."""
+    """Identifies it in the State section. Unlike its number, this stays the same when other phases are added."""
     fields: Fields = field(default_factory=Fields)
     prose: str = ""
     boxes: list["Box"] = field(default_factory=list)
-    """The outermost ones."""
+    """Its top-level boxes."""
     needs: list["Phase"] = field(default_factory=list)
     end: int = 0
     body: int = 0
@@ -53,13 +55,13 @@ class Phase:
 
 @dataclass(eq=False, slots=True)
 class Box:
-    """An action, or a criterion if it has no phase."""
+    """A checkbox: an action, or a success criterion if it has no phase. Line numbers are counted from 0."""
 
     text: str
     line: int
     end: int
     column: int
-    """Of the opening bracket, or of the text for a numbered action that has no box yet."""
+    """Where its opening bracket is, or where its text starts if it is a numbered action with no brackets yet."""
     done: bool
     phase: Phase | None
     parent: "Box | None" = None
@@ -69,12 +71,12 @@ class Box:
     heading: str = ""
     """A sub-heading or label between its phase's heading and itself."""
     item: str | None = None
-    """Its file, under `For each`."""
+    """The file that it stands for, if its parent has `For each`."""
     id: str = ""
     key: str = ""
-    """Names it in the State section, and stays the same when other boxes are added."""
+    """Identifies it in the State section. Unlike its id, this stays the same when other boxes are added."""
     skip: str | None = None
-    """Why it is not scheduled, by its own field or that of anything around it."""
+    """The reason from a `Skip` field on it, on a box above it or on its phase."""
     body: int = 0
     """The first line after its text."""
 
@@ -84,12 +86,15 @@ class Box:
 
     @property
     def ancestors(self) -> list["Box"]:
-        """Outermost first."""
+        """The boxes that it is nested in, outermost first."""
         return [*self.parent.ancestors, self.parent] if self.parent else []
 
     @property
     def checks(self) -> tuple[Check, ...]:
-        """Those of a `For each` box that name `{item}` or `{stem}` belong to its items, and the rest to itself."""
+        """The checks that apply to this box.
+
+        Under `For each`, prose checks and those with `{item}` or `{stem}` go to each item. The parent keeps the rest.
+        """
         if self.item is not None and self.parent:
             inherited = (check for check in self.parent.fields.checks if _per_item(check))
             filled = (check._replace(text=fill(check.text, self.item, check.kind == "command")) for check in inherited)
@@ -100,6 +105,7 @@ class Box:
 
     @property
     def run(self) -> str | None:
+        """The command of its `Run` field, with any item filled in."""
         if self.item is not None and self.parent and self.parent.fields.run:
             return fill(self.parent.fields.run, self.item, quoted=True)
         return None if self.fields.for_each else self.fields.run
@@ -125,7 +131,7 @@ class Outline:
     fields: Fields = field(default_factory=Fields)
     phases: list[Phase] = field(default_factory=list)
     actions: list[Box] = field(default_factory=list)
-    """Nested ones too, in the order of the file."""
+    """Every action, including nested ones, in the order of the file."""
     criteria: list[Box] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 

@@ -1,26 +1,29 @@
-"""From a plan's sections to its outline."""
+"""Building a plan's outline from its sections."""
 
 import re
 from collections.abc import Sequence
 
-from clew.plan import metadata, slips
-from clew.plan.blocks import front_matter_length
+from clew.base.markdown import front_matter_length
+from clew.plan import field_typos, metadata
 from clew.plan.fields import FIELDS, Fields, split_field
 from clew.plan.identity import identify
-from clew.plan.inline import plain
 from clew.plan.model import Box, Outline, Phase
-from clew.plan.reader import Place, Reader
-from clew.plan.sections import KEPT, Section
+from clew.plan.reader import BlockReader, FieldOwner
+from clew.plan.sections import RUNNER_SECTIONS, Section
+from clew.plan.spans import plain
 
 _MAX_SHARED = 4_000
 """Prose up to this length is handed to each box or phase that it introduces. Longer prose stays where it is."""
-_SAYS_NOTHING = re.compile(r"\W*(?:implementation )?(?:tasks?|steps|plan|phases|to-?dos?|checklist|task list)\W*", re.I)
+_GENERIC_TITLE = re.compile(
+    r"\W*(?:implementation )?(?:tasks?|steps|plan|phases|to-?dos?|checklist|task list)\W*", re.I
+)
 _LABEL = re.compile(r"\*\*.*\*\*:?|[^\s|].{0,200}[:：]")
 _SERIAL = re.compile(r"[*_]*(\d{1,4}(?:\.\d{1,4}){0,5})\.?[*_]*\s")
 
 
 def read_outline(lines: Sequence[str], sections: Sequence[Section]) -> Outline:
-    outline, reader = Outline(), Reader(lines)
+    """The plan's title, prose, fields, phases and boxes, with their ids."""
+    outline, reader = Outline(), BlockReader(lines)
     task = _front_matter(reader, outline)
     outline.title = next((section.title for section in sections if section.level == 1), "")
     groups: list[list[Section]] = []
@@ -30,7 +33,7 @@ def read_outline(lines: Sequence[str], sections: Sequence[Section]) -> Outline:
         else:
             groups.append([section])
     prose = {group[0]: _read_group(group, reader, outline) for group in groups}
-    _hand_down(prose, outline.phases)
+    _give_prose_to_phases(prose, outline.phases)
     texts: dict[str, list[str]] = {"objective": [], "constraints": [], "prose": []}
     for section, text in prose.items():
         if text:
@@ -44,8 +47,8 @@ def read_outline(lines: Sequence[str], sections: Sequence[Section]) -> Outline:
     return outline
 
 
-def _front_matter(reader: Reader, outline: Outline) -> str:
-    """Read its fields, and return its task."""
+def _front_matter(reader: BlockReader, outline: Outline) -> str:
+    """Read the fields in the front matter, and return its `task`, which counts as the objective."""
     length, task = front_matter_length(reader.lines), ""
     for name, value, rows in metadata.in_front_matter(reader.lines[:length]):
         if name == "task":
@@ -53,32 +56,32 @@ def _front_matter(reader: Reader, outline: Outline) -> str:
             reader.used.update(rows)
         elif value:
             script = None if "\n" not in value else (value,) if name == "gate" else value if name == "setup" else None
-            reader.set(name, value, rows, Place(outline.fields, "plan", None), script)
+            reader.set(name, value, rows, FieldOwner(outline.fields, "plan", None), script)
     reader.used.update((0, length - 1) if length else ())
     return task
 
 
-def _read_group(group: list[Section], reader: Reader, outline: Outline) -> str:
+def _read_group(group: list[Section], reader: BlockReader, outline: Outline) -> str:
     """Read a section with its sub-sections, and return its prose unless a phase has taken that."""
     first = group[0]
-    if first.role in KEPT:
-        _read_kept(first, reader, outline)
+    if first.role in RUNNER_SECTIONS:
+        _read_runner_section(first, reader, outline)
         return ""
     phase = Phase(first.title, first.start, first.number, end=group[-1].end, body=first.body)
-    place = _place(group, phase, outline)
+    owner = _owner_of(group, phase, outline)
     for section in group:
         known = len(reader.boxes)
-        reader.read(section.blocks, place)
+        reader.read(section.blocks, owner)
         if section.role == "gates":
-            reader.read_gates(section.blocks, place.outer or place.fields)
+            reader.read_gates(section.blocks, owner.outer or owner.fields)
         outermost = [box for box in reader.boxes[known:] if not box.parent]
-        _take_surroundings(outermost, section, reader)
+        _attach_nearby_prose(outermost, section, reader)
         _nest_by_number(outermost)
     phase.boxes = [box for box in phase.boxes if not box.parent]
     body = reader.text(first.body, phase.end)
     if phase.boxes or (first.role == "phase" and (phase.fields.outcome or phase.fields.checks)):
         outline.phases.append(phase)
-        if not place.outer and first.role not in ("objective", "constraints"):
+        if not owner.outer and first.role not in ("objective", "constraints"):
             phase.prose = body
             return ""
     elif phase.fields != Fields() or (first.number is not None and first.parent and first.parent.role == "phases"):
@@ -88,28 +91,29 @@ def _read_group(group: list[Section], reader: Reader, outline: Outline) -> str:
     return reader.text(first.start, phase.end) if body and titled else body
 
 
-def _place(group: list[Section], phase: Phase, outline: Outline) -> Place:
+def _owner_of(group: list[Section], phase: Phase, outline: Outline) -> FieldOwner:
     first = group[0]
     is_title = first.level == 0 or (first.level == 1 and first.title == outline.title)
     if first.role == "criteria":
-        return Place(outline.fields, "plan", None)
+        return FieldOwner(outline.fields, "plan", None)
     if first.role == "phase" or (first.role == "prose" and first.has_boxes and not is_title):
-        return Place(phase.fields, "phase", phase)
+        return FieldOwner(phase.fields, "phase", phase)
     if any(section.has_boxes for section in group):
-        return Place(phase.fields, "phase", phase, outer=outline.fields)
-    return Place(outline.fields, "plan", phase, aside=first.role == "prose" and bool(first.parent))
+        return FieldOwner(phase.fields, "phase", phase, outer=outline.fields)
+    return FieldOwner(outline.fields, "plan", phase, aside=first.role == "prose" and bool(first.parent))
 
 
-def _read_kept(section: Section, reader: Reader, outline: Outline) -> None:
-    """What a person has put in one of the runner's sections, most often by adding it at the end of the file."""
+def _read_runner_section(section: Section, reader: BlockReader, outline: Outline) -> None:
+    """Read the boxes that a person put in one of the runner's sections, usually at the end of the file."""
     title = "Follow-ups" if section.role == "follow-ups" else "Added"
     phase = Phase(title, section.start, end=section.end, body=section.body)
-    reader.read([block for block in section.blocks if block.has_box], Place(phase.fields, "phase", phase))
+    reader.read([block for block in section.blocks if block.has_box], FieldOwner(phase.fields, "phase", phase))
     for number in range(section.body, section.end):
         name, value = split_field(reader.lines[number]) or ("", "")
         is_setting = name in FIELDS and "plan" in FIELDS[name].scopes and FIELDS[name].read is not str
         if is_setting and number not in reader.used and FIELDS[name].read(value) is not None:
-            cause = f"{slips.label(name)} has no effect in {KEPT[section.role]}, which is the runner's section."
+            heading = RUNNER_SECTIONS[section.role]
+            cause = f"{field_typos.label(name)} has no effect in {heading}, which is the runner's section."
             reader.warn(number, (cause, "Move it under the title."))
     if section.role == "follow-ups":
         phase.fields.skip = "Follow-ups are never scheduled. Move it into a phase to have it done."
@@ -117,24 +121,25 @@ def _read_kept(section: Section, reader: Reader, outline: Outline) -> None:
         outline.phases.append(phase)
 
 
-def _hand_down(prose: dict[Section, str], phases: list[Phase]) -> None:
-    """A heading above several phases says what they are about, and only they need its prose."""
+def _give_prose_to_phases(prose: dict[Section, str], phases: list[Phase]) -> None:
+    """Move the prose under a heading that groups several phases into those phases, since only they need it."""
     by_line = {phase.line: phase for phase in phases}
     handed = set()
     for section in prose:
         phase, outer = by_line.get(section.start) if section.level else None, section.parent
         while phase and outer and outer.level > 1 and outer.role == "prose" and outer in prose:
-            if not _SAYS_NOTHING.fullmatch(outer.title[:200]):
+            if not _GENERIC_TITLE.fullmatch(outer.title[:200]):
                 moves = len(prose[outer]) <= _MAX_SHARED
                 body = prose[outer].partition("\n")[2].strip("\n") if moves else ""
                 phase.prose = "\n\n".join(filter(None, (f"Part of: {outer.title[:200]}", body, phase.prose)))
-                handed |= {outer} if moves else set()
+                if moves:
+                    handed.add(outer)
             outer = outer.parent
     prose.update(dict.fromkeys(handed, ""))
 
 
-def _take_surroundings(boxes: list[Box], section: Section, reader: Reader) -> None:
-    """Some plans put a box's instructions after it without indenting them, and labels between groups of boxes."""
+def _attach_nearby_prose(boxes: list[Box], section: Section, reader: BlockReader) -> None:
+    """Give each box the unindented instructions that follow it, and the label of the group of boxes that it is in."""
     if not boxes:
         return
     heading, label, opening = section.title if section.within else "", "", reader.text(section.body, boxes[0].line)
@@ -166,4 +171,5 @@ def _nest_by_number(boxes: list[Box]) -> None:
         if above:
             box.parent = above[-1][1]
             box.parent.children.append(box)
-        above += [(serial, box)] if serial else []
+        if serial:
+            above.append((serial, box))

@@ -1,15 +1,15 @@
-"""What each heading of a plan stands for."""
+"""Splitting a plan at its headings, and deciding what each section is for."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from clew.plan.blocks import Block
+from clew.base.markdown import Block
 from clew.plan.fields import split_field
-from clew.plan.inline import plain
+from clew.plan.spans import plain
 
-KEPT = {
+RUNNER_SECTIONS = {
     "state": "State",
     "handoffs": "Phase Handoffs",
     "learnings": "Running Learnings",
@@ -20,7 +20,7 @@ KEPT = {
 
 STATE_OPENING = "<!-- clew:state"
 
-_KEPT_TITLES = {
+_RUNNER_TITLES = {
     "state": r"state",
     "handoffs": r"phase hand-?offs?",
     "learnings": r"running learnings",
@@ -52,7 +52,7 @@ class Section:
     end: int = 0
     blocks: list[Block] = field(default_factory=list)
     role: str = "prose"
-    """`phase`, a role of `KEPT` or of `_TITLES`, or `prose`."""
+    """`phase`, `prose`, or a key of `RUNNER_SECTIONS` or of `_TITLES`."""
     within: "Section | None" = None
     """The phase, criteria, objective or constraints that this is a sub-section of."""
     number: int | None = None
@@ -72,43 +72,45 @@ def read_sections(blocks: Sequence[Block], line_count: int) -> list[Section]:
         else:
             sections[-1].blocks.append(block)
     sections[-1].end = line_count
-    _find_kept(sections)
+    _mark_runner_sections(sections)
     above: list[Section] = []
     for section in sections[1:]:
         above = [outer for outer in above if outer.level < section.level]
         section.parent = above[-1] if above else None
         above.append(section)
     # Where several features each have their own criteria, those are its work, and not the whole plan's.
-    features = {s.parent for s in sections if s.has_boxes and _named(s) == "criteria" and _is_topic(s.parent)}
+    features = {s.parent for s in sections if s.has_boxes and _role_by_title(s) == "criteria" and _is_topic(s.parent)}
     titles = [section for section in sections if section.level == 1]
     for section in sections[1:]:
-        if section.role not in KEPT and not (titles == [section] and _is_only_a_title(section)):
+        if section.role not in RUNNER_SECTIONS and not (titles == [section] and _is_only_a_title(section)):
             _classify(section, section.parent, is_feature=len(features) > 1 and section in features)
     return sections
 
 
-def _bare(title: str) -> str:
+def _bare_title(title: str) -> str:
     """A title without numbering, emoji or a remark in brackets."""
     return re.sub(r"^[\W\d]+|\s*\(.*|\W+$", "", " ".join(title[:200].lower().split()))
 
 
-def _named(section: Section) -> str | None:
-    bare = _bare(section.title)
+def _role_by_title(section: Section) -> str | None:
+    bare = _bare_title(section.title)
     return next((role for role, title in _TITLES.items() if re.fullmatch(title, bare)), None)
 
 
 def _is_topic(section: Section | None) -> bool:
-    return bool(section and section.level > 1 and not _named(section))
+    return bool(section and section.level > 1 and not _role_by_title(section))
 
 
 def _is_only_a_title(section: Section) -> bool:
-    """`# Phase 2: Billing` over a whole plan does not make its objective and criteria part of one phase."""
-    return not section.has_boxes and not _has_outcome(section.blocks) and _named(section) != "objective"
+    """Whether the only top heading is just the plan's title, even if it reads like `# Phase 2: Billing`."""
+    return not section.has_boxes and not _has_outcome(section.blocks) and _role_by_title(section) != "objective"
 
 
-def _find_kept(sections: list[Section]) -> None:
-    for role, title in _KEPT_TITLES.items():
-        named = [section for section in sections if section.level == 2 and re.fullmatch(title, _bare(section.title))]
+def _mark_runner_sections(sections: list[Section]) -> None:
+    for role, title in _RUNNER_TITLES.items():
+        named = [
+            section for section in sections if section.level == 2 and re.fullmatch(title, _bare_title(section.title))
+        ]
         # A checklist may have a heading called "State" of its own. Then the runner's is another one.
         usable = [s for s in named if role != "state" or not s.blocks or not s.blocks[0].is_box]
         marked = [s for s in named if any(STATE_OPENING in block.text for top in s.blocks for block in top.walk())]
@@ -117,7 +119,7 @@ def _find_kept(sections: list[Section]) -> None:
 
 
 def _classify(section: Section, parent: Section | None, is_feature: bool) -> None:
-    outer, named = parent and (parent.within or parent), _named(section)
+    outer, named = parent and (parent.within or parent), _role_by_title(section)
     numbered = _NUMBERED.match(re.sub(r"^\W+", "", section.title))
     under_phases = parent and parent.role == "phases"
     # Under a phase that is also the title, an objective, criteria and limits are still the plan's.
@@ -138,6 +140,6 @@ def _classify(section: Section, parent: Section | None, is_feature: bool) -> Non
 
 
 def _has_outcome(blocks: Sequence[Block]) -> bool:
-    """Under a title of any kind, an `Outcome` bullet makes a phase."""
+    """Whether there is an `Outcome` bullet, which makes a section a phase whatever its title."""
     leads = (block.lead for block in blocks)
     return any(lead and (split_field(lead.text) or "_")[0] == "outcome" for lead in leads)

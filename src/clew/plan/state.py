@@ -1,48 +1,50 @@
 """What the runner knows about a plan beyond its ticks. It is stored as JSON in a comment in the State section."""
 
 import json
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
-from clew.usage import Usage
+from clew.base.formatters import without_words
+from clew.base.signals import CONTINUE
+from clew.base.usage import Usage
 
 FORMAT = 1
 Evidence = Literal["verified", "reviewed", "approved", "claimed"]
+"""Why a box counts as done: its command passed, a reviewer passed it, a person approved it, or the agent said so."""
 STRONGEST_FIRST: tuple[Evidence, ...] = ("verified", "reviewed", "approved", "claimed")
-
-TASK_COMPLETE = "TASK_COMPLETE"
-BLOCKED_NEED_HUMAN = "BLOCKED_NEED_HUMAN"
-CONTINUE = "CONTINUE"
-AGENT_UNAVAILABLE = "AGENT_UNAVAILABLE"
 
 
 @dataclass
-class Record:
-    """The story so far of one open box, or of a phase's own action."""
+class BoxState:
+    """What has happened so far with one open box, or with a phase that is itself an action."""
 
     attempts: int = 0
     stalled: int = 0
     """Iterations spent on it or its steps since one of them last closed."""
     red: str = ""
-    """A hash of a command of its own that has been seen to fail, and so will prove something by passing."""
+    """A hash of one of its commands that has been seen to fail, so that passing it proves something."""
     probed: bool = False
-    """A parent whose commands were run before its first child."""
+    """For a parent: its commands were run before work on its first child began."""
     unmet: bool = False
-    """A criterion, parent or phase that was found wanting, and is therefore an action."""
+    """For a criterion, parent or phase: its checks failed, so it has become an action itself."""
     split: bool = False
+    """An agent has split it into steps."""
     alone: bool = False
     """It failed as part of a batch, and is now tried by itself."""
     failure: str = ""
     """What the next attempt is told about the last one."""
+    summary: str = ""
+    """The agents' own summary of the saved work that the next attempt starts from."""
     saved: str = ""
     """The ref of the work that the next attempt starts from."""
     parked: str = ""
-    """The question that it waits on."""
+    """The question that a person must answer before it is tried again."""
     missing: str = ""
-    """The program whose absence parked it."""
+    """The program that is not installed, if that is why it is waiting."""
     awaiting: bool = False
-    """Its work is done, and its `human` check is not."""
+    """Its work is done, and it is waiting for its `human` check."""
     approved: str = ""
     """A digest of the text and commands that a person approved."""
     notes: list[str] = field(default_factory=list)
@@ -50,6 +52,8 @@ class Record:
 
 @dataclass
 class Spent:
+    """What one phase has used of its budgets."""
+
     iterations: int = 0
     tokens: int = 0
     cost: float = 0.0
@@ -59,40 +63,49 @@ class Spent:
 
 @dataclass
 class State:
+    """The record of a whole plan. The names of its fields are stored in plans, so they cannot change."""
+
     signal: str = CONTINUE
     reason: str = ""
     iteration: int = 0
     last_action: str = ""
     usage: Usage = field(default_factory=Usage)
     allowance: int = 0
-    """The default `Max iterations`."""
+    """The limit on iterations where the plan has no `Max iterations`."""
     open: int = 0
     """How many actions were open at the last commit. Any more than that were added since."""
     deferred: bool = False
     """The last box to close had `Gate: defer`."""
     owed: list[str] = field(default_factory=list)
-    """Gates that were lifted for an action, and have not passed since."""
+    """Gates that one action was allowed to leave failing, and that have not passed since."""
     notes: list[str] = field(default_factory=list)
     evidence: dict[str, Evidence] = field(default_factory=dict)
-    records: dict[str, Record] = field(default_factory=dict)
+    records: dict[str, BoxState] = field(default_factory=dict)
     phases: dict[str, Spent] = field(default_factory=dict)
     reviewed_at: dict[str, int] = field(default_factory=dict)
     """The iteration after which a reviewer passed each criterion."""
     outputs: list[str] = field(default_factory=list)
     """Files that a `For each` action made and that match its own glob. They are not items."""
+    red: list[str] = field(default_factory=list)
+    """Gates that `--allow-red` let a run start with, and that have not passed since."""
+    quiet: bool = False
+    """A gate has refused clew's notes, so sentences in the State section are escaped to hide them from it."""
+    withheld: dict[str, list[str]] = field(default_factory=dict)
+    """By role, the notes that were kept out of their sections for that reason."""
 
-    def record(self, key: str) -> Record:
-        return self.records.setdefault(key, Record())
+    def record(self, key: str) -> BoxState:
+        """A box's state, for changing. It is created if there is none."""
+        return self.records.setdefault(key, BoxState())
 
-    def peek(self, key: str) -> Record:
-        """A record to read, without making one."""
+    def peek(self, key: str) -> BoxState:
+        """A box's state, for reading only."""
         return self.records.get(key, _BLANK)
 
     def spent(self, key: str) -> Spent:
         return self.phases.setdefault(key, Spent())
 
     def dump(self, keys: Collection[str]) -> list[str]:
-        """JSON, a line for each entry, without defaults and without boxes that are no longer among `keys`."""
+        """The state as lines of JSON, leaving out default values and the boxes that are not among `keys`."""
         grouped: dict[str, list[str]] = {}
         for key, evidence in self.evidence.items():
             if key in keys:
@@ -104,7 +117,8 @@ class State:
             "phases": {key: kept for key, one in self.phases.items() if (kept := _changed(one))},
         }
         entries = [f"{json.dumps(name)}: {_in_comment(value)}" for name, value in data.items() if value != {}]
-        return ("{" + ",\n ".join(entries) + "}").split("\n")
+        text = "{" + ",\n ".join(entries) + "}"
+        return (without_words(text) if self.quiet else text).split("\n")
 
     @classmethod
     def load(cls, text: str) -> "State":
@@ -114,24 +128,24 @@ class State:
             usage = Usage(**data.get("usage", {}))
             usage.plus(usage).describe()  # Fails now, rather than later, if these are not numbers.
             evidence = {key: kind for kind in STRONGEST_FIRST for key in data.get("evidence", {}).get(kind, "").split()}
-            records = {key: _build(Record, one) for key, one in data.get("records", {}).items()}
+            records = {key: _build(BoxState, one) for key, one in data.get("records", {}).items()}
             phases = {key: _build(Spent, one) for key, one in data.get("phases", {}).items()}
             return _build(cls, data | {"usage": usage, "evidence": evidence, "records": records, "phases": phases})
         except (TypeError, AttributeError) as error:
             raise ValueError(str(error)) from None
 
 
-_BLANK = Record()
-_Kept = TypeVar("_Kept", Record, Spent, State)
-_DEFAULTS: dict[type, dict[str, Any]] = {kind: vars(kind()) for kind in (Record, Spent, State)}
+_BLANK = BoxState()
+_Stored = TypeVar("_Stored", BoxState, Spent, State)
+_DEFAULTS: dict[type, dict[str, Any]] = {kind: vars(kind()) for kind in (BoxState, Spent, State)}
 
 
-def _changed(value: Record | Spent | State) -> dict[str, Any]:
+def _changed(value: BoxState | Spent | State) -> dict[str, Any]:
     defaults = _DEFAULTS[type(value)]
     return {name: item for name, item in vars(value).items() if item != defaults[name]}
 
 
-def _build(kind: type[_Kept], data: dict[str, Any]) -> _Kept:
+def _build(kind: type[_Stored], data: dict[str, Any]) -> _Stored:
     known = {item.name: data[item.name] for item in fields(kind) if item.name in data}
     for name, value in known.items():
         wanted = type(_DEFAULTS[kind][name])
@@ -146,3 +160,8 @@ def _in_comment(value: object) -> str:
     for dangerous, safe in (("<", "\\u003c"), (">", "\\u003e"), ("[ ]", "[\\u0020]"), ("[x]", "[\\u0078]")):
         text = text.replace(dangerous, safe)
     return text
+
+
+def digest_of(command: str) -> str:
+    """What stands for a command in stored state."""
+    return f"{zlib.crc32(command.encode(errors='replace')):08x}"

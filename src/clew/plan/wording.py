@@ -1,11 +1,11 @@
-"""What a plan's wording gives away. Each test reads only the start of a text, so that none can be made slow."""
+"""Spotting vague, unfinished or risky wording in a plan. Each test reads only the start of a text, to stay fast."""
 
 import re
 
-from clew.plan.inline import code_spans, plain, without_spans
-from clew.plan.slips import COMMAND
+from clew.plan.field_typos import COMMAND
+from clew.plan.spans import code_spans, plain, without_spans
 
-_ENOUGH = 400
+_MAX_READ = 400
 _VAGUE = re.compile(
     r"(?:(?:make sure|ensure|check|verify|confirm|see) (?:that |if )?)?"
     r"(?:it|this|everything|all|it all|the (?:code|feature|output|result))? ?(?:should |must )?(?:be |is |are )?"
@@ -49,12 +49,13 @@ _NOT_FOR_AGENTS = re.compile(
 
 
 def is_vague(check: str) -> bool:
-    return bool(_VAGUE.fullmatch(check[:_ENOUGH].strip(" .!")))
+    """Whether a check says no more than "it works"."""
+    return bool(_VAGUE.fullmatch(check[:_MAX_READ].strip(" .!")))
 
 
 def is_template(text: str) -> bool:
-    """`[CRITICAL] Fix the leak` is not, and `[artifact] has [property]` is."""
-    text = plain(text[:_ENOUGH])
+    """Whether a text still has a template's blanks, like `[artifact] has [property]` and unlike `[URGENT] Fix it`."""
+    text = plain(text[:_MAX_READ])
     prose = without_spans(text).strip()
     blanks = [blank for blank in _BLANK.findall(prose) if not blank.isupper() or blank == prose]
     tagged = len(blanks) == 1 and prose.startswith(blanks[0]) and len(re.findall(r"\w+", text[len(blanks[0]) :])) > 0
@@ -64,8 +65,8 @@ def is_template(text: str) -> bool:
 
 
 def is_nearly_a_command(check: str) -> bool:
-    """A bare command, or one in backticks with no more than `passes` after it."""
-    check = check[:_ENOUGH]
+    """Whether a prose check is a command with no backticks, or one in backticks with only words like `passes` added."""
+    check = check[:_MAX_READ]
     if not (spans := code_spans(check)):
         sentence = re.search(r" (?:is|are|has|shows|the|a|all|no|of|with|without) ", check)
         return bool(re.match(COMMAND, check.strip("`'\""))) and not sentence
@@ -75,15 +76,17 @@ def is_nearly_a_command(check: str) -> bool:
 
 
 def is_risky(action: str) -> bool:
-    action = plain(action[:_ENOUGH])
+    """Whether an action seems to publish, pay, deploy or delete."""
+    action = plain(action[:_MAX_READ])
     commands = code_spans(action) if re.match(r"\W*(?:run|execute)\b|`", action, re.I) else []
     builds = re.search(r"^\W*(?:\S+\d\S* )?(?:add|implement|write|test|document|support)\b", action, re.I)
     return any(map(is_risky_command, commands)) or bool(not builds and _RISKY_WORDS.search(without_spans(action)))
 
 
 def is_risky_command(command: str) -> bool:
-    return "--dry-run" not in command and bool(_RISKY_COMMANDS.search(command[: 5 * _ENOUGH]))
+    return "--dry-run" not in command and bool(_RISKY_COMMANDS.search(command[: 5 * _MAX_READ]))
 
 
 def is_not_for_agents(title: str) -> bool:
-    return bool(_NOT_FOR_AGENTS.search(title[:_ENOUGH]))
+    """Whether a heading suggests that its boxes are for people, or for some later time."""
+    return bool(_NOT_FOR_AGENTS.search(title[:_MAX_READ]))

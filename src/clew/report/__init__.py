@@ -1,1 +1,1 @@
-"""What a plan has done and on what evidence, from its file and from git alone."""
+"""Reports of what a plan has done and on what evidence. They are built from its file and from git alone."""

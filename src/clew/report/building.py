@@ -4,42 +4,42 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from clew import journal
-from clew.errors import ClewError
-from clew.git import Repo
-from clew.journal import Iteration
-from clew.loop.status import Criterion, progress, status_of
-from clew.plan import Box, Phase, Plan
-from clew.plan.inline import span
+from clew.base.errors import ClewError
+from clew.base.text import one_line, printable
+from clew.engine.jobs.plan.location import PlanHistory, find
+from clew.engine.jobs.plan.status import Criterion, progress, status_of
+from clew.plan import Box, Phase, PlanFile
+from clew.plan.spans import span
+from clew.repo import journal
+from clew.repo.git import Repo
+from clew.repo.journal import Iteration
 from clew.report import advice
-from clew.report.model import BY_A_PERSON, MEANINGS, Item, Report, Stage, Step, clean
-from clew.report.source import Past, find
-from clew.text import one_line, printable
+from clew.report.model import BY_A_PERSON, MEANINGS, BoxSummary, IterationSummary, PhaseSummary, PlanReport, clean
 
 
-def report_on(path: Path | None) -> Report:
-    """Outside a repository there is no history, but the plan still says what was done."""
+def report_on(path: Path | None) -> PlanReport:
+    """The report on a plan, by default the last to run. Outside a repository, it is built from the file alone."""
     file = path or Path("PRD.md")
     if not (file.resolve().parent.is_dir() and Repo.find(file.resolve().parent)):
-        return build(Plan.read(file), Past([], set()))
+        return build(PlanFile.read(file), PlanHistory([], set()))
     source = find(path)
     if loop := journal.loop_name(source.repo, source.plan):
-        raise ClewError(f"{source.plan} is a loop, and not a plan.", f"Its proof is in docs/loops/{loop}/progress.md")
+        raise ClewError(f"{source.plan} is a loop, not a plan.", f"Its record is in docs/loops/{loop}/progress.md")
     plan = source.read()
-    return build(plan, source.past(plan.state.iteration), source.branch)
+    return build(plan, source.past(plan.state.iteration), source.merge_command)
 
 
-def build(plan: Plan, past: Past, branch: str | None = None) -> Report:
-    """`branch` is where the work is, if a run with `--worktree` has left it elsewhere."""
+def build(plan: PlanFile, past: PlanHistory, merge: str | None = None) -> PlanReport:
+    """`merge` is the command that merges the work, if a run with `--worktree` left it on a branch."""
     outline, fields, status = plan.outline, plan.outline.fields, status_of(plan)
-    steps = [_step(one, one.commit in past.undone) for one in past.iterations]
-    closers = _closers(outline.boxes, steps)
+    steps = [_iteration_summary(one, one.commit in past.undone) for one in past.iterations]
+    closed_in = _closing_iterations(outline.boxes, steps)
     shown: list[Criterion] = [*status.actions, *status.criteria]
-    items = {box: _item(box, its, closers.get(box)) for box, its in zip(outline.boxes, shown, strict=True)}
+    items = {box: _box_summary(box, state, closed_in.get(box)) for box, state in zip(outline.boxes, shown, strict=True)}
     waiting = {blocker.id for blocker in status.blockers}
     gates = [*fields.gates, *(gate for phase in outline.phases for gate in phase.fields.gates)]
     done, total = progress(plan)
-    return Report(
+    return PlanReport(
         plan=clean(plan.name),
         title=clean(outline.title or plan.name),
         objective=clean(outline.objective.strip()),
@@ -50,29 +50,29 @@ def build(plan: Plan, past: Past, branch: str | None = None) -> Report:
         reason=clean(status.reason),
         done=done,
         total=total,
-        evidence=tally(plan),
+        evidence=count_evidence(plan),
         gates=[clean(gate) for gate in dict.fromkeys(gates)],
         iteration=status.iteration,
         seconds=round(sum(step.seconds for step in steps), 1),
         usage=plan.state.usage,
-        decisions=advice.decisions(plan, status, branch),
+        decisions=advice.decisions(plan, status, merge),
         risks=[clean(risk) for risk in advice.risks(plan, status, past)],
-        phases=[_stage(plan, phase, [items[box] for box in phase.walk()], waiting) for phase in outline.phases],
+        phases=[_phase_summary(plan, phase, [items[box] for box in phase.walk()], waiting) for phase in outline.phases],
         criteria=[items[box] for box in outline.criteria],
         iterations=steps,
-        follow_ups=[clean(text) for text in plan.ledger.entries("follow-ups")],
+        follow_ups=[clean(text) for text in plan.notes("follow-ups")],
     )
 
 
-def tally(plan: Plan) -> dict[str, int]:
+def count_evidence(plan: PlanFile) -> dict[str, int]:
     """How many boxes were closed on each kind of evidence, strongest first."""
     counts = Counter[str](plan.state.evidence.get(box.key, BY_A_PERSON) for box in plan.outline.boxes if box.done)
     return {kind: counts[kind] for kind in MEANINGS}
 
 
-def _step(one: Iteration, undone: bool) -> Step:
-    """A commit's message was masked when it was written."""
-    return Step(
+def _iteration_summary(one: Iteration, undone: bool) -> IterationSummary:
+    """Nothing needs masking here, because a commit's message was masked when it was written."""
+    return IterationSummary(
         number=one.number,
         time=one.time,
         action=printable(one.action),
@@ -94,8 +94,8 @@ def _step(one: Iteration, undone: bool) -> Step:
     )
 
 
-def _closers(boxes: Sequence[Box], steps: Sequence[Step]) -> dict[Box, int]:
-    """The iteration that did each box. Ids shift when a person inserts boxes, so the text must agree too."""
+def _closing_iterations(boxes: Sequence[Box], steps: Sequence[IterationSummary]) -> dict[Box, int]:
+    """The iteration that closed each box. Ids shift when a person inserts boxes, so the text must match too."""
     position = {box.id: at for at, box in enumerate(boxes)}
     by_text: dict[str, list[Box]] = {}
     for box in boxes:
@@ -113,9 +113,9 @@ def _closers(boxes: Sequence[Box], steps: Sequence[Step]) -> dict[Box, int]:
     return found
 
 
-def _item(box: Box, shown: Criterion, closer: int | None) -> Item:
+def _box_summary(box: Box, shown: Criterion, closed_in: int | None) -> BoxSummary:
     checks = [span(check.text) if check.kind == "command" else check.text for check in box.checks]
-    return Item(
+    return BoxSummary(
         id=clean(box.id),
         text=clean(box.text),
         state=shown.state,
@@ -123,11 +123,11 @@ def _item(box: Box, shown: Criterion, closer: int | None) -> Item:
         parent=box.parent.id if box.parent else None,
         checks=[clean(check) for check in [*([span(box.run)] if box.run else []), *checks]],
         skip=clean(box.skip) if box.skip and not box.done else None,
-        iteration=closer if shown.evidence else None,
+        iteration=closed_in if shown.evidence else None,
     )
 
 
-def _stage(plan: Plan, phase: Phase, actions: list[Item], waiting: set[str]) -> Stage:
+def _phase_summary(plan: PlanFile, phase: Phase, actions: list[BoxSummary], waiting: set[str]) -> PhaseSummary:
     spent, states = plan.state.phases.get(phase.key), Counter(action.state for action in actions)
     if phase.fields.skip:
         state = "skipped"
@@ -136,7 +136,7 @@ def _stage(plan: Plan, phase: Phase, actions: list[Item], waiting: set[str]) -> 
     else:
         checked = spent.closed if spent else bool(actions) and not phase.fields.checks
         state = "done" if checked and not states["open"] else "open"
-    return Stage(
+    return PhaseSummary(
         id=phase.id,
         title=clean(phase.label),
         outcome=clean(phase.fields.outcome or ""),

@@ -1,4 +1,4 @@
-"""The report as one page that needs nothing else, and the templates that the board shares with it."""
+"""The report as one self-contained HTML page, and the templates that the board shares with it."""
 
 import base64
 import hashlib
@@ -10,20 +10,20 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from clew import units
-from clew.errors import ClewError
-from clew.files import write_atomic
+from clew.base import plot, units
+from clew.base.errors import ClewError
+from clew.base.files import write_atomic
+from clew.base.text import count, one_line, printable
 from clew.report import plots
-from clew.report.model import BY_A_PERSON, MEANINGS, Report
+from clew.report.model import BY_A_PERSON, MEANINGS, PlanReport
 from clew.report.prose import pieces
-from clew.text import count, one_line, printable
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
 def environment(*folders: Path) -> Environment:
-    """Everything that a template prints is escaped, and stripped of what could reorder or hide text."""
-    made = Environment(
+    """The Jinja environment. All that a template prints is escaped, and stripped of what could reorder or hide text."""
+    jinja = Environment(
         loader=FileSystemLoader([*folders, TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
@@ -32,7 +32,7 @@ def environment(*folders: Path) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    made.filters |= {
+    jinja.filters |= {
         "prose": _prose,
         "short": one_line,
         "counted": count,
@@ -42,9 +42,14 @@ def environment(*folders: Path) -> Environment:
         "tokens": units.tokens,
         "clock": lambda moment, form="%Y-%m-%d %H:%M": time.strftime(form, time.localtime(moment)),
     }
-    shared: dict[str, Any] = {"plots": plots, "MEANINGS": MEANINGS, "BY_A_PERSON": BY_A_PERSON}
-    made.globals |= shared
-    return made
+    shared: dict[str, Any] = {
+        "plot_figures": plots.figures,
+        "PLOT_VIEW_BOX": f"0 0 {plot.WIDTH} {plot.HEIGHT}",
+        "MEANINGS": MEANINGS,
+        "BY_A_PERSON": BY_A_PERSON,
+    }
+    jinja.globals |= shared
+    return jinja
 
 
 def _prose(text: str) -> Markup:
@@ -55,18 +60,19 @@ def _prose(text: str) -> Markup:
 
 
 @cache
-def _own() -> Environment:
+def _report_environment() -> Environment:
     return environment()
 
 
-def render(report: Report) -> str:
+def render(report: PlanReport) -> str:
     style = (TEMPLATES / "style.css").read_text(encoding="utf-8")
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    return _own().get_template("report.html").render(report=report, style=Markup(style), style_digest=digest)
+    template = _report_environment().get_template("report.html")
+    return template.render(report=report, style=Markup(style), style_digest=digest)
 
 
-def write(report: Report, path: Path) -> None:
-    # `clew report --html PRD.md` is an easy slip, since the plan is this command's argument too.
+def write(report: PlanReport, path: Path) -> None:
+    # `clew report --html PRD.md` is an easy mistake, since the plan is this command's argument too.
     if path.exists() and path.suffix.lower() not in (".html", ".htm") and path.stat().st_size:
         raise ClewError(f"{path} exists, and is not an HTML file.", "Name the page to write: --html report.html")
     if path.exists() and not path.is_file():

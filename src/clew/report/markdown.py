@@ -4,23 +4,25 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
-from clew import units
-from clew.plan.inline import span
-from clew.report.model import BY_A_PERSON, MEANINGS, Decision, Item, Report, Stage, Step
+from clew.base import units
+from clew.base.text import count, one_line, some
+from clew.plan.spans import span
+from clew.report.model import BY_A_PERSON, MEANINGS, BoxSummary, Decision, IterationSummary, PhaseSummary, PlanReport
 from clew.report.prose import pieces
-from clew.text import count, one_line, some
 
 MAX_CHARACTERS = 60_000
-"""GitHub takes 65,536."""
-_FOLD_FROM = 25
+"""GitHub allows 65,536 in the body of a pull request."""
+_COLLAPSE_ABOVE = 25
 _OUTPUT_LINES = 20
 # GitHub acts on these even in escaped text: it notifies the person, closes the issue, or makes a link.
-_ACTIVE = re.compile(r"(?<![a-z\d])@[\w/-]+|(?:\b[\w.-]+/[\w.-]+)?#\d+|GH-\d+|(?:https?://|www\.)[^\s`]*[\w/]", re.I)
+_AUTOLINKED = re.compile(
+    r"(?<![a-z\d])@[\w/-]+|(?:\b[\w.-]+/[\w.-]+)?#\d+|GH-\d+|(?:https?://|www\.)[^\s`]*[\w/]", re.I
+)
 _Thing = TypeVar("_Thing")
 
 
-def render(report: Report) -> str:
-    """Each list is cut shorter until the whole fits."""
+def render(report: PlanReport) -> str:
+    """The report as markdown. Its lists are shortened until it fits in MAX_CHARACTERS."""
     for most in (400, 100, 30, 10, 3, 1):
         text = "\n\n".join(_blocks(report, most)) + "\n"
         if len(text) <= MAX_CHARACTERS:
@@ -29,16 +31,16 @@ def render(report: Report) -> str:
 
 
 def _text(text: str, limit: int = 300) -> str:
-    """One line that shows as written. Only its code spans are still markup."""
+    """Text as one line, escaped so that GitHub shows it as written. Only its code spans remain markup."""
     parts = []
     for prose, code in pieces(one_line(text, limit)):
-        while active := _ACTIVE.search(prose):
+        while active := _AUTOLINKED.search(prose):
             parts += [_escaped(prose[: active.start()]), span(active[0])]
-            prose = prose[active.end() :]  # What follows a span is read afresh, as GitHub will read it.
+            prose = prose[active.end() :]  # GitHub starts matching again after a span.
         parts += [_escaped(prose), span(code) if code else ""]
     line = ""
     for part in filter(None, parts):
-        line += f" {part}" if line.endswith("`") and part.startswith("`") else part  # Or their ticks would join.
+        line += f" {part}" if line.endswith("`") and part.startswith("`") else part  # Keep backticks apart.
     return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", re.sub(r"^(?=[#+=-])", r"\\", line))
 
 
@@ -57,6 +59,7 @@ def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _first(things: Sequence[_Thing], most: int, show: Callable[[_Thing], str]) -> Iterator[str]:
+    """The first `most` things, and a line that counts the rest."""
     yield from map(show, things[:most])
     yield from _more(len(things) - most)
 
@@ -70,7 +73,7 @@ def _bullets(texts: Sequence[str], most: int) -> Iterator[str]:
     yield from _more(len(texts) - most)
 
 
-def _blocks(report: Report, most: int) -> Iterator[str]:
+def _blocks(report: PlanReport, most: int) -> Iterator[str]:
     yield f"# {_text(report.title)}"
     evidence = ", ".join(f"{number:,} {kind}" for kind, number in report.evidence.items() if number)
     yield f"**{report.headline}.** {report.done:,} of {report.total:,} done" + (f": {evidence}." if evidence else ".")
@@ -81,13 +84,13 @@ def _blocks(report: Report, most: int) -> Iterator[str]:
     yield "## Next decision"
     yield from _first(report.decisions, min(most, 10), _decision)
     yield "## Remaining risk"
-    yield from _bullets(report.risks or ["None that the plan or its history shows."], 10)
+    yield from _bullets(report.risks or ["The plan and its history show none."], 10)
     if report.criteria:
         yield "## Success criteria"
         yield from _items("Criterion", report.criteria, most)
     if report.phases:
         yield "## What was done"
-        long = sum(len(phase.actions) for phase in report.phases) > _FOLD_FROM
+        long = sum(len(phase.actions) for phase in report.phases) > _COLLAPSE_ABOVE
         yield from _first(report.phases, most, lambda phase: _phase(phase, most, long))
     if used := [f"**{kind}**: {MEANINGS[kind]}." for kind, number in report.evidence.items() if number]:
         yield " ".join(used)
@@ -110,20 +113,20 @@ def _decision(decision: Decision) -> str:
     return f"**{title}**\n\n{_text(decision.question, 700)}{command}"
 
 
-def _phase(phase: Stage, most: int, folded: bool) -> str:
+def _phase(phase: PhaseSummary, most: int, collapsed: bool) -> str:
     blocks = list(_items("Action", phase.actions, most)) if phase.actions else []
-    if folded and blocks:
+    if collapsed and blocks:
         blocks = [f"<details><summary>{phase.done:,} of {phase.total:,} done</summary>", *blocks, "</details>"]
     state = "" if phase.actions else f" ({phase.state})"
     return "\n\n".join(filter(None, [f"### {_text(phase.title)}{state}", _text(phase.outcome), *blocks]))
 
 
-def _items(noun: str, items: Sequence[Item], most: int) -> Iterator[str]:
+def _items(noun: str, items: Sequence[BoxSummary], most: int) -> Iterator[str]:
     # When there is no room for all, those that need a look come before those that are proven or not begun.
     kept = sorted(items, key=lambda item: (item.state != "blocked", item.evidence != "claimed", item.state != "done"))
     wanted = {id(item) for item in kept[:most]}
     rows = [
-        (_text(item.id), _text(item.text, 160), _standing(item), some([_text(c, 160) for c in item.checks], 6))
+        (_text(item.id), _text(item.text, 160), _evidence_cell(item), some([_text(c, 160) for c in item.checks], 6))
         for item in items
         if id(item) in wanted
     ]
@@ -131,13 +134,13 @@ def _items(noun: str, items: Sequence[Item], most: int) -> Iterator[str]:
     yield from _more(len(items) - most)
 
 
-def _standing(item: Item) -> str:
+def _evidence_cell(item: BoxSummary) -> str:
     if item.state != "done":
         return f"skipped: {_text(item.skip, 80)}" if item.skip else f"_{item.state}_"
     return "**claimed**" if item.evidence == "claimed" else item.evidence or BY_A_PERSON
 
 
-def _refusal(step: Step) -> str:
+def _refusal(step: IterationSummary) -> str:
     what = _text(f"{step.action} {step.text}", 160)
     line = f"**Iteration {step.number}, {_text(step.result)}**: {what} (attempt {step.attempt}). {_text(step.note)}"
     if not step.output.strip():
@@ -146,10 +149,11 @@ def _refusal(step: Step) -> str:
     return f"{line}\n\n<details><summary>Output</summary>\n\n{_fenced(output)}\n\n</details>"
 
 
-def _spent(report: Report) -> str:
+def _spent(report: PlanReport) -> str:
     usage = report.usage
     refused = f" ({len(report.refused):,} refused)" if report.refused else ""
     cost = "no cost reported" if usage.cost_usd is None else units.dollars(usage.cost_usd)
     tokens = f"{units.tokens(usage.input_tokens)} tokens in, {units.tokens(usage.output_tokens)} out"
     took = f" in {units.duration(report.seconds)}" if report.iterations else ""
-    return f"{count(report.iteration, 'iteration')}{refused}{took}; {f'{tokens}; ' * bool(usage.tokens)}{cost}."
+    spent = f"{tokens}; {cost}" if usage.tokens else cost
+    return f"{count(report.iteration, 'iteration')}{refused}{took}; {spent}."

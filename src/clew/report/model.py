@@ -1,18 +1,18 @@
-"""The report. All text in it is masked and printable, and none of it is markup."""
+"""The data in a report. All text in it is masked and printable, and none of it is markup."""
 
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
-from clew.secrets import mask
-from clew.text import printable
-from clew.usage import Usage
+from clew.base.secrets import mask
+from clew.base.text import printable
+from clew.base.usage import Usage
 
 BY_A_PERSON = "ticked"
-"""Stands for evidence where a person ticked the box in the file."""
+"""Shown in place of evidence for a box that a person ticked in the file."""
 MEANINGS = {
-    "verified": "its own command proves it",
-    "reviewed": "a reviewer with a fresh context passed it",
+    "verified": "its own check passed",
+    "reviewed": "a separate reviewing agent passed it",
     "approved": "a person checked it",
     "claimed": "the agent said so, and no check proves it",
     BY_A_PERSON: "a person ticked it in the file",
@@ -27,11 +27,12 @@ HEADLINES = {
 
 @lru_cache(maxsize=20_000)
 def clean(text: str) -> str:
+    """Text that is safe to show: secrets are masked, and control characters removed."""
     return mask(printable(text))
 
 
 @dataclass(frozen=True)
-class Item:
+class BoxSummary:
     """An action or a criterion."""
 
     id: str
@@ -43,12 +44,12 @@ class Item:
     """Commands are in backticks."""
     skip: str | None
     iteration: int | None
-    """The one whose work closed it."""
+    """The number of the iteration that closed it."""
 
 
 @dataclass(frozen=True)
-class Stage:
-    """A phase, and what has come of it."""
+class PhaseSummary:
+    """A phase, with its progress and cost."""
 
     id: str
     title: str
@@ -58,12 +59,12 @@ class Stage:
     total: int
     iterations: int
     cost_usd: float | None
-    actions: list[Item]
+    actions: list[BoxSummary]
 
 
 @dataclass(frozen=True)
-class Step:
-    """An iteration."""
+class IterationSummary:
+    """An iteration, as a report shows it."""
 
     number: int
     time: int
@@ -77,7 +78,7 @@ class Step:
     """Why it was not accepted, or else the agent's summary."""
     passed: list[str]
     output: str
-    """Of the check that failed, or the reviewer's objections."""
+    """The output of the check that failed, or the reviewer's objections."""
     done: int
     total: int
     seconds: float
@@ -97,7 +98,7 @@ class Step:
 
 @dataclass(frozen=True)
 class Decision:
-    """Something that is up to a person."""
+    """Something that a person must decide or do, with the command for it."""
 
     kind: str
     """`question`, `approval`, `check` or `limit` for a blocker; else `review`, `resume` or `unblock`."""
@@ -108,7 +109,9 @@ class Decision:
 
 
 @dataclass(frozen=True)
-class Report:
+class PlanReport:
+    """Everything in a report. The markdown, the HTML and the JSON are all rendered from this."""
+
     plan: str
     title: str
     objective: str
@@ -126,9 +129,9 @@ class Report:
     usage: Usage
     decisions: list[Decision]
     risks: list[str]
-    phases: list[Stage]
-    criteria: list[Item]
-    iterations: list[Step]
+    phases: list[PhaseSummary]
+    criteria: list[BoxSummary]
+    iterations: list[IterationSummary]
     follow_ups: list[str]
 
     @property
@@ -137,7 +140,7 @@ class Report:
         return "Not started" if untouched else HEADLINES[self.signal]
 
     @property
-    def refused(self) -> list[Step]:
+    def refused(self) -> list[IterationSummary]:
         return [step for step in self.iterations if step.refused]
 
     def to_json(self) -> dict[str, Any]:

@@ -3,14 +3,19 @@
 import json
 import re
 import shutil
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from clew.errors import ClewError
-from clew.git import Repo
-from clew.plan.state import TASK_COMPLETE
-from clew.process import Excerpt, Guardian
-from clew.secrets import mask
-from clew.text import one_line, printable
+from clew.base.errors import ClewError
+from clew.base.process import Excerpt, Guardian
+from clew.base.secrets import mask
+from clew.base.signals import TASK_COMPLETE
+from clew.base.text import one_line, printable
+from clew.engine.jobs.plan.location import PlanLocation, in_repository
+from clew.repo.git import Repo
+from clew.repo.store import run_branch
+from clew.report import building, markdown
 
 _SECONDS = 60
 _PUSH_SECONDS = 900
@@ -19,28 +24,35 @@ _OPENING, _CLOSING = "<!-- clew report -->", "<!-- end of clew report -->"
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "NO_COLOR": "1"}
 
 
+def prepare(plan: Path, *, worktree: bool) -> Callable[[str], str]:
+    """Check that a pull request can be opened, and return the function that opens it from a branch after the run."""
+    repo, name = in_repository(plan)
+    check(repo, run_branch(name) if worktree else None)
+    return lambda branch: f"Pull request: {open_pull_request(repo, name, branch)}"
+
+
 def check(repo: Repo, branch: str | None = None) -> None:
-    """Refuse now what would otherwise fail after a night's work. `branch` is by default the one checked out."""
+    """Fail now on whatever would otherwise fail after the run. `branch` defaults to the one checked out."""
     if not shutil.which("gh"):
         raise ClewError("--pr needs GitHub's `gh`, which is not on PATH.", "Install it, then run: gh auth login")
     if not (name := (branch or repo.branch() or "").removeprefix("refs/heads/")):
         raise ClewError("--pr needs a branch, and HEAD is detached.", "Make one: git switch -c NAME")
     remote = _remote(repo, name)
-    _refuse_default(repo, remote, name)
+    _refuse_default_branch(repo, remote, name)
     _base_owner(repo)
 
 
 def open_pull_request(repo: Repo, plan: str, branch: str) -> str:
-    """Returns its URL. It is a draft until the plan is complete. What people wrote around the report stays."""
-    from clew.report import building, markdown
-    from clew.report.source import Source
+    """Push the branch, open or update its pull request, and return the URL.
 
+    It is a draft until the plan is complete. An update keeps whatever people wrote around the report.
+    """
     name = branch.removeprefix("refs/heads/")
-    source, remote = Source(repo, plan, name, checked_out=False), _remote(repo, name)
+    source, remote = PlanLocation(repo, plan, name, checked_out=False), _remote(repo, name)
     read = source.read()
     report = building.build(read, source.past(read.state.iteration))
     body, draft = f"{_OPENING}\n{markdown.render(report)}{_CLOSING}", report.signal != TASK_COMPLETE
-    _refuse_default(repo, remote, name)
+    _refuse_default_branch(repo, remote, name)
     # The user's own configuration could otherwise send tags along, or push submodules.
     push = ("git", "push", "--no-follow-tags", "--recurse-submodules=no", "--", remote)
     kept = f"Nothing was forced, and the work is safe on the branch {name}."
@@ -48,7 +60,7 @@ def open_pull_request(repo: Repo, plan: str, branch: str) -> str:
     base = _base_owner(repo)
     owner = _owner(repo, remote) or base
     fields = "url,body,isDraft,headRepositoryOwner"
-    listed = _ask(repo, "pr", "list", f"--head={name}", "--state=open", f"--json={fields}")
+    listed = _gh_json(repo, "pr", "list", f"--head={name}", "--state=open", f"--json={fields}")
     # Other people's forks may have a branch of the same name.
     ours = [one for one in listed if (one.get("headRepositoryOwner") or {}).get("login", "").lower() == owner]
     if ours:
@@ -58,13 +70,14 @@ def open_pull_request(repo: Repo, plan: str, branch: str) -> str:
 
 def _create(repo: Repo, head: str, title: str, body: str, draft: bool) -> str:
     create = ("gh", "pr", "create", f"--head={head}", "--body-file=-")
+    as_draft = ["--draft"] if draft else []
     try:
-        said = _run(repo, *create, f"--title={title}", *["--draft"] * draft, stdin=body)
+        output = _run(repo, *create, f"--title={title}", *as_draft, stdin=body)
     except ClewError as error:
-        if not _has_no_drafts(error):
+        if not _drafts_unsupported(error):
             raise
-        said = _run(repo, *create, f"--title={title}", stdin=body)
-    return one_line(said.strip().rpartition("\n")[2])
+        output = _run(repo, *create, f"--title={title}", stdin=body)
+    return one_line(output.strip().rpartition("\n")[2])
 
 
 def _update(repo: Repo, found: dict[str, Any], report: str, draft: bool) -> str:
@@ -76,24 +89,27 @@ def _update(repo: Repo, found: dict[str, Any], report: str, draft: bool) -> str:
         raise ClewError(f"The branch is pushed, but {url} has no room for the report.", "Shorten its description.")
     _run(repo, "gh", "pr", "edit", url, "--body-file=-", stdin=body)
     if bool(found.get("isDraft")) != draft:
+        back_to_draft = ["--undo"] if draft else []
         try:
-            _run(repo, "gh", "pr", "ready", url, *["--undo"] * draft)
+            _run(repo, "gh", "pr", "ready", url, *back_to_draft)
         except ClewError as error:
-            if not _has_no_drafts(error):
+            if not _drafts_unsupported(error):
                 raise
     return one_line(url)
 
 
-def _has_no_drafts(error: ClewError) -> bool:
-    """Some of GitHub's plans have none. The report's first line still says that work is left."""
+def _drafts_unsupported(error: ClewError) -> bool:
+    """Some GitHub accounts cannot open drafts. The report's first line still says that work is left."""
     return "draft pull requests are not supported" in error.cause.lower()
 
 
 def _remote(repo: Repo, branch: str) -> str:
-    """The one that `git push` would choose."""
+    """The remote that `git push` would choose."""
     remotes = repo.git("remote").split()
     settings = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
-    choices = [*(repo.settings.get(name.lower()) for name in settings), "origin", *remotes * (len(remotes) == 1)]
+    choices = [*(repo.settings.get(name.lower()) for name in settings), "origin"]
+    if len(remotes) == 1:
+        choices.append(remotes[0])
     if found := next((choice for choice in choices if choice in remotes), None):
         return found
     if remotes:
@@ -101,9 +117,11 @@ def _remote(repo: Repo, branch: str) -> str:
     raise ClewError("--pr needs a remote to push to, and there is none.", "Add one: git remote add origin URL")
 
 
-def _refuse_default(repo: Repo, remote: str, branch: str) -> None:
-    said = _run(repo, "git", "ls-remote", "--symref", "--", remote, "HEAD", fix=f"--pr must be able to reach {remote}.")
-    if f"ref: refs/heads/{branch}\tHEAD" in said.split("\n"):
+def _refuse_default_branch(repo: Repo, remote: str, branch: str) -> None:
+    output = _run(
+        repo, "git", "ls-remote", "--symref", "--", remote, "HEAD", fix=f"--pr must be able to reach {remote}."
+    )
+    if f"ref: refs/heads/{branch}\tHEAD" in output.split("\n"):
         raise ClewError(
             f"{branch} is the default branch of {remote}, so a pull request cannot come from it.",
             "Add --worktree, or start a branch: git switch -c NAME",
@@ -112,7 +130,7 @@ def _refuse_default(repo: Repo, remote: str, branch: str) -> None:
 
 def _base_owner(repo: Repo) -> str:
     """Whose repository `gh` opens pull requests in. Asking also shows that it is logged in."""
-    return str(_ask(repo, "repo", "view", "--json=owner")["owner"]["login"]).lower()
+    return str(_gh_json(repo, "repo", "view", "--json=owner")["owner"]["login"]).lower()
 
 
 def _owner(repo: Repo, remote: str) -> str | None:
@@ -121,16 +139,15 @@ def _owner(repo: Repo, remote: str) -> str | None:
     return match[1].lower() if match else None
 
 
-def _ask(repo: Repo, *args: str) -> Any:
-    said = _run(repo, "gh", *args)
+def _gh_json(repo: Repo, *args: str) -> Any:
     try:
-        return json.loads(said)
+        return json.loads(_run(repo, "gh", *args))
     except ValueError:
         raise ClewError(f"`gh {args[0]} {args[1]}` did not answer in JSON.", "Upgrade gh.") from None
 
 
 def _run(repo: Repo, *argv: str, stdin: str = "", seconds: float = _SECONDS, fix: str = "") -> str:
-    """These reach the network, so unlike clew's other calls to git they have a time limit."""
+    """Run `git` or `gh` and return its output. These calls use the network, so they have a time limit."""
     output, errors = bytearray(), Excerpt(start=500, end=1_500)
     with Guardian(env=_NO_PROMPTS | {"GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"}) as guardian:
         ended = guardian.run(

@@ -7,8 +7,8 @@ import click
 from clew.cli import options
 
 if TYPE_CHECKING:
+    from clew.agents.consultant import Consultant
     from clew.learning.consulting import Reading
-    from clew.upkeep import Consultant
 
 
 @click.command()
@@ -32,38 +32,44 @@ def command(since: float | None, repos: tuple[Path, ...], no_agent: bool, as_jso
     An agent words the rules better and finds insights. One that a flag or the settings name is used. One that is only
     installed is used if you agree at the terminal.
     """
-    from clew.cli.views.learning import print_json, show_audit
-    from clew.errors import ClewError
-    from clew.learning.audit import Audit, agent_label
-    from clew.upkeep import Consultant
+    from clew.agents.consultant import Consultant
+    from clew.base.errors import ClewError
+    from clew.base.options import Options
+    from clew.cli.views.learning import show_audit
+    from clew.cli.views.text import print_json, say
+    from clew.learning.audit import Audit
 
     if no_agent and any(flags.values()):
         raise click.UsageError("--no-agent cannot go with --agent, --agent-cmd or --model.")
     audit = Audit(Path.cwd(), repos, since)
-    consultant = Consultant(audit.root, flags["agent"], flags["agent_cmd"], flags["model"])
-    if consultant.name or consultant.command is not None:
-        agent_label(consultant)
+    chosen = Options(agent=flags["agent"], agent_cmd=flags["agent_cmd"], model=flags["model"])
+    consultant = Consultant(audit.root, chosen, tell=lambda line: say(line, err=True))
+    if chosen.agent or chosen.agent_cmd is not None:
+        consultant.agent()  # An agent that a flag names must be installed.
     failure = None
-    if not no_agent and audit.reading and _goes_ahead(consultant, audit.reading):
+    if not no_agent and audit.reading and _should_consult(consultant, audit.reading):
         try:
             audit.consult(consultant)
         except ClewError as error:
             failure = error
             audit.report.remarks.append("The agent failed, so the rules are worded as they were found.")
     report = audit.save()
-    print_json(report.to_json()) if as_json else show_audit(report)
+    if as_json:
+        print_json(report.to_json())
+    else:
+        show_audit(report)
     if failure:
         raise failure
     return 0
 
 
-def _goes_ahead(consultant: "Consultant", reading: "Reading") -> bool:
+def _should_consult(consultant: "Consultant", reading: "Reading") -> bool:
+    """An agent that is only installed, and not named anywhere, is paid only if the person agrees."""
+    from clew.base.errors import UNAVAILABLE, ClewError
     from clew.cli.views.text import say
-    from clew.errors import UNAVAILABLE, ClewError
-    from clew.learning.audit import agent_label
 
     try:
-        label = agent_label(consultant)
+        label = consultant.agent().label
     except ClewError as error:
         if error.exit_code != UNAVAILABLE:
             raise

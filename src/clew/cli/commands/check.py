@@ -6,93 +6,102 @@ from clew.cli.options import SHARE
 
 _MAX_SHOWN = 30
 _FAILED = 3
-_AMOUNT = click.IntRange(min=0)
+_NON_NEGATIVE = click.IntRange(min=0)
 _files = click.argument("files", metavar="FILE...", nargs=-1, required=True)
 _sources = click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
 
 
 @click.group("check")
 def command() -> None:
-    """Check a document, in a Verify line that needs no shell.
+    """Check a document without writing a shell script, for use in a Verify line.
 
-    A FILE or SOURCE is a name, a folder or a glob. A check that passes prints nothing.
-    One that fails says what to mend, and exits 3.
+    A FILE or SOURCE is a file, a folder or a glob. A check that passes prints nothing.
+    One that fails says what to fix, and exits 3.
     """
 
 
 @command.command()
 @_files
 def exists(files: tuple[str, ...]) -> None:
-    """Each FILE exists and is not empty."""
-    from clew import doccheck
+    """Check that each FILE exists and is not empty."""
+    from clew.checks import documents
 
-    _report(doccheck.exists(files))
+    _report(documents.exists(files))
 
 
 @command.command()
 @click.argument("file")
 @click.argument("wanted", metavar="HEADING...", nargs=-1, required=True)
 def headings(file: str, wanted: tuple[str, ...]) -> None:
-    """FILE has each HEADING, with text under it."""
-    from clew import doccheck
+    """Check that FILE has each HEADING, with text under it."""
+    from clew.checks import documents
 
-    _report(doccheck.headings(file, wanted))
+    _report(documents.headings(file, wanted))
 
 
 @command.command()
 @_files
-@click.option("--min-words", type=_AMOUNT, metavar="N", help="The fewest words.")
-@click.option("--max-words", type=_AMOUNT, metavar="N", help="The most words.")
-@click.option("--max-lines", type=_AMOUNT, metavar="N", help="The most lines. Each started 200 bytes is a line.")
+@click.option("--min-words", type=_NON_NEGATIVE, metavar="N", help="The minimum number of words.")
+@click.option("--max-words", type=_NON_NEGATIVE, metavar="N", help="The maximum number of words.")
+@click.option("--max-lines", type=_NON_NEGATIVE, metavar="N", help="The maximum number of lines, wrapped at 200 bytes.")
 def length(files: tuple[str, ...], min_words: int | None, max_words: int | None, max_lines: int | None) -> None:
-    """Each FILE is within a length."""
-    from clew import doccheck
+    """Check the length of each FILE."""
+    from clew.checks import documents
 
     if min_words is None and max_words is None and max_lines is None:
         raise click.UsageError("Give --min-words, --max-words or --max-lines.")
     if max_words is not None and (min_words or 0) > max_words:
         raise click.UsageError("--min-words is more than --max-words, so nothing could pass.")
-    _report(doccheck.length(files, min_words, max_words, max_lines))
+    _report(documents.length(files, min_words, max_words, max_lines))
 
 
 @command.command()
 @click.argument("file")
 @_sources
-@click.option("--at-least", type=_AMOUNT, default=1, show_default=True, metavar="N", help="The fewest quotations.")
+@click.option(
+    "--at-least",
+    type=_NON_NEGATIVE,
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="The minimum number of quotations.",
+)
 def quotes(file: str, sources: tuple[str, ...], at_least: int) -> None:
-    """Each quotation in FILE occurs in its SOURCE.
+    """Check that each quotation in FILE occurs in a SOURCE.
 
-    A quotation is a block quotation, or three or more words in double quotation marks. It must be in the source
-    that its sentence or paragraph names, if that names one.
+    A quotation is a block quotation, or three or more words in double quotation marks. If its sentence or
+    paragraph names a source, the quotation must be in that one.
     """
-    from clew import doccheck
+    from clew.checks import documents
 
-    _report(doccheck.quotes(file, sources, at_least))
+    _report(documents.quotes(file, sources, at_least))
 
 
 @command.command()
 @click.argument("file")
 @_sources
 def cites(file: str, sources: tuple[str, ...]) -> None:
-    """FILE names every SOURCE."""
-    from clew import doccheck
+    """Check that FILE names every SOURCE."""
+    from clew.checks import documents
 
-    _report(doccheck.cites(file, sources))
+    _report(documents.cites(file, sources))
 
 
 @command.command()
 @_files
-@click.option("--max-overlap", type=SHARE, default="60%", show_default=True, help="The wording that two may share.")
+@click.option(
+    "--max-overlap", type=SHARE, default="60%", show_default=True, help="How much wording two files may share."
+)
 def distinct(files: tuple[str, ...], max_overlap: float) -> None:
-    """No FILE is a near-copy of another."""
-    from clew import doccheck
+    """Check that no FILE is a near-copy of another."""
+    from clew.checks import documents
 
-    _report(doccheck.distinct(files, max_overlap))
+    _report(documents.distinct(files, max_overlap))
 
 
 def _report(found: Iterator[str]) -> None:
+    from clew.checks.documents import Unreadable
     from clew.cli.views.text import say
-    from clew.doccheck import Unreadable
 
     failures: list[str] = []
     try:

@@ -39,11 +39,11 @@ def command(
     Both arms get the same plan, commit, agent and budget, in throw-away clones, and are scored by the plan's checks.
     It states the most that it may spend, and asks first. It never runs an action that needs approval.
     """
+    from clew.base.errors import ClewError
+    from clew.base.options import Options
     from clew.cli.views import comparison as view
-    from clew.compare.experiment import Experiment
-    from clew.compare.terms import terms_for
-    from clew.errors import ClewError
-    from clew.loop.options import Options
+    from clew.learning.compare.experiment import Experiment
+    from clew.learning.compare.terms import terms_for
 
     terms = terms_for(plan, Options(**flags), runs, judges, max_time)
     experiment = Experiment(terms, out, view.show_progress)

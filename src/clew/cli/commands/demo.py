@@ -9,28 +9,30 @@ from clew.cli.options import AGENT_NAME
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(path_type=Path))
-@click.option("--agent", type=AGENT_NAME, help="A real agent. Default: a plain script.")
-@click.option("--agent-cmd", metavar="COMMAND", help="Or any shell command that takes the prompt on its input.")
-@click.option("--model", metavar="NAME", help="The model, as the agent's CLI names it.")
+@click.option("--agent", type=AGENT_NAME, help="Use a real agent. Default: a script.")
+@click.option("--agent-cmd", metavar="COMMAND", help="Use a shell command as the agent. Stdin is the prompt.")
+@click.option("--model", metavar="NAME", help="The model, by the name that the agent's CLI uses.")
 def command(folder: Path | None, agent: str | None, agent_cmd: str | None, model: str | None) -> int:
-    """Watch a small job run, with no account.
+    """Watch a small example job run. Needs no account.
 
-    It copies an example project into FOLDER, or a temporary one, and runs its plan. The agent is a plain script unless
+    It copies an example project into FOLDER, or a temporary folder, and runs its plan. The agent is a script unless
     you name a real one.
     """
+    from clew.authoring import demo
+    from clew.base.options import Options
     from clew.cli.views.text import say
     from clew.cli.views.watch import watching
-    from clew.loop.options import Options
-    from clew.loop.running import run_plan
-    from clew.starting import demo
+    from clew.engine.running import run_plan
 
-    plan, scripted = demo.lay_out(folder), not (agent or agent_cmd)
+    plan, scripted = demo.create_project(folder), not (agent or agent_cmd)
     if scripted:
         agent_cmd = demo.SCRIPTED_AGENT + (" --paced" if sys.stdout.isatty() else "")
         say(("The agent here is a plain script, not a model, and one of its attempts is wrong on purpose.", "yellow"))
         say(("The checks, the retry and the commits are real. For a real agent: clew demo --agent claude", "yellow"))
         say()
-    there = f"cd {shlex.quote(str(plan.parent))} && "
+    prefix = f"cd {shlex.quote(str(plan.parent))} && "
     chosen = ["--agent", agent] if agent else ["--agent-cmd", str(agent_cmd)]
-    with watching(again=f"clew run {shlex.join(chosen)}", there=there) as emit:
+    if model:
+        chosen += ["--model", model]
+    with watching(resume=f"clew run {shlex.join(chosen)}", prefix=prefix) as emit:
         return run_plan(plan, Options(agent=agent, agent_cmd=agent_cmd, model=model), emit).exit_code

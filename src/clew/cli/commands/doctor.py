@@ -17,8 +17,8 @@ def command(plan: Path, agent: str | None, agent_cmd: str | None) -> int:
     import shutil
     import textwrap
 
+    from clew.authoring.doctor import examine
     from clew.cli.views.text import say
-    from clew.starting.doctor import examine
 
     marks = {"ok": ("✓ ", "green"), "note": ("· ", "yellow"), "problem": ("✗ ", "red")}
     width, healthy = min(shutil.get_terminal_size().columns, 120), True

@@ -2,9 +2,13 @@ from pathlib import Path
 
 import click
 
+from clew.cli.options import FILE
+
+_MAX_NOTES = 12
+
 
 @click.command("import")
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("file", type=FILE)
 @click.option(
     "-o",
     "--output",
@@ -21,17 +25,19 @@ def command(file: Path, output: Path) -> None:
     """
     import shlex
 
+    from clew.authoring.importing import import_file
+    from clew.base.text import count
     from clew.cli.views.text import say
-    from clew.importing import import_file
-    from clew.text import count
 
     plan, notes = import_file(file, output)
     actions = [box for box in plan.outline.actions if not box.children]
     done, left = sum(box.done for box in actions), sum(box.open for box in actions)
     skipped = f", {len(actions) - done - left} skipped" if len(actions) > done + left else ""
     sizes = f"{count(len(actions), 'action')} in {count(len(plan.outline.phases), 'phase')}"
-    lines = [f"Wrote {output}: {sizes} ({done} done, {left} open{skipped}).", *(f"  {note}" for note in notes[:12])]
-    lines += [f"  And {count(len(notes) - 12, 'more note')} like these."] if len(notes) > 12 else []
-    lines.append("It has no gate: add your test command under the title, as - Gate: `pytest -q`")
-    lines.append(f"Then: clew lint {shlex.quote(str(output))} && clew run {shlex.quote(str(output))}")
-    say("\n".join(lines))
+    say(f"Wrote {output}: {sizes} ({done} done, {left} open{skipped}).")
+    for note in notes[:_MAX_NOTES]:
+        say(f"  {note}")
+    if len(notes) > _MAX_NOTES:
+        say(f"  And {count(len(notes) - _MAX_NOTES, 'more note')} like these.")
+    say("It has no gate yet. Add your test command under the title, in a line such as: - Gate: `pytest -q`")
+    say(f"Then: clew lint {shlex.quote(str(output))} && clew run {shlex.quote(str(output))}")

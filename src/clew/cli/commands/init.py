@@ -12,20 +12,21 @@ from clew.cli.options import plan_argument
 def command(plan: Path, full: bool) -> None:
     """Write a starter plan to fill in.
 
-    It finds the project's test command and makes that the plan's gate. It never overwrites a file.
+    It finds the project's test command and makes that the plan's gate, which must pass after every action. It
+    never overwrites a file.
     """
+    from clew.authoring.starter import start_plan
     from clew.cli.views.text import say
-    from clew.starting.starter import start_plan
 
-    started = start_plan(plan, full=full)
+    starter = start_plan(plan, full=full)
     named = "" if plan == Path("PRD.md") else f" {shlex.quote(str(plan))}"
     say(f"Wrote {plan}.")
     say(
         "Gate:  ",
-        f"{started.gate} must pass after every action." if started.gate else "none, as no test command was found.",
+        f"`{starter.gate}` must pass after every action." if starter.gate else "none. No test command was found.",
     )
-    say("Agent: ", f"{started.agent}." if started.agent else "none is installed. `clew doctor` says how to get one.")
+    say("Agent: ", f"{starter.agent}." if starter.agent else "none is installed. `clew doctor` says how to get one.")
     say()
-    if not started.in_git:
+    if not starter.in_git:
         say("This folder is not a git repository yet. Run: ", ("git init", "bold"))
     say("Replace the text in [brackets], then: ", (f"clew lint{named}", "bold"), " and ", (f"clew run{named}", "bold"))

@@ -7,7 +7,11 @@ from clew.cli.options import json_option
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """Approve or dismiss what one workstream should know from another."""
+    """Review lessons that apply across workstreams.
+
+    An insight is something learned in one workstream that matters to another. `clew audit` proposes them, and you
+    approve or dismiss each.
+    """
     if not context.invoked_subcommand:
         context.invoke(list_, as_json=as_json)
     context.default_map = {"list": {"as_json": as_json}}  # `--json` may come before `list`.
@@ -16,32 +20,36 @@ def command(context: click.Context, as_json: bool) -> None:
 @command.command("list")
 @json_option
 def list_(as_json: bool) -> None:
-    """Show each insight, the pending ones with their evidence. This is the default."""
-    from clew.cli.views.learning import print_json, show_insights
-    from clew.learning import insights, shelf
+    """List the insights, with the evidence for pending ones. This is the default."""
+    from clew.cli.views.learning import show_insights
+    from clew.cli.views.text import print_json
+    from clew.learning import insights, rule_files
 
-    found = insights.load(shelf.project_root())
-    print_json([insight._asdict() for insight in found]) if as_json else show_insights(found)
+    found = insights.load(rule_files.project_root())
+    if as_json:
+        print_json([insight._asdict() for insight in found])
+    else:
+        show_insights(found)
 
 
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def approve(names: tuple[str, ...]) -> None:
-    """Add insights to the memory. The start of a name will do."""
+    """Add insights to the memory. The start of a name is enough."""
     _decide(names, approve=True)
 
 
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def dismiss(names: tuple[str, ...]) -> None:
-    """Turn insights down. No audit proposes them again."""
+    """Reject insights. No audit will propose them again."""
     _decide(names, approve=False)
 
 
 def _decide(names: tuple[str, ...], *, approve: bool) -> None:
     from clew.cli.views.text import say
-    from clew.learning import insights, shelf
+    from clew.learning import insights, rule_files
 
-    root = shelf.project_root()
+    root = rule_files.project_root()
     for name in names:
         say(insights.decide(root, name, approve))

@@ -11,17 +11,23 @@ from clew.cli.options import ITERATION, plan_option
 def command(number: int | None, plan: Path | None) -> None:
     """List the iterations, or show one in full.
 
-    With N: its prompt, transcript, check output and diff, and how to get its work back if it failed.
+    With N, it shows that iteration's prompt, transcript, check output and diff. If the iteration failed, it also says
+    how to restore its work.
     """
-    from clew import journal, transcripts
-    from clew.cli.views.log import show_iteration, show_log
-    from clew.loop.control import find
+    import shlex
 
-    repo, name = find(plan, loops=True)
+    from clew.cli.views.log import show_iteration, show_log
+    from clew.engine.jobs.plan.location import find
+    from clew.repo import journal, transcripts
+
+    source = find(plan, loops=True)
+    repo, name, branch = source.repo, source.plan, (source.revision, "--")
     if number is not None:
-        one = journal.find(repo, name, number)
-        show_iteration(one, transcripts.read(repo, name, number), journal.diff(repo, one))
-    elif iterations := journal.of_plan(repo, name):
+        one = journal.find(repo, name, number, *branch)
+        undo = f"clew undo {number}" + (f" --plan {shlex.quote(str(plan))}" if plan else "")
+        parts = transcripts.read(repo, name, number)
+        show_iteration(one, parts, journal.diff(repo, one), undo if source.checked_out else None)
+    elif iterations := journal.of_plan(repo, name, *branch):
         show_log(iterations)
     else:
-        click.echo(f"{name} has had no iteration on this branch.")
+        click.echo(f"{name} has no iterations on this branch.")

@@ -1,5 +1,3 @@
-"""`clew mcp`."""
-
 import click
 
 
@@ -9,10 +7,10 @@ def command() -> None:
     from importlib.util import find_spec
     from pathlib import Path
 
-    from clew.errors import missing_extra
+    from clew.base.errors import missing_extra
 
     if not find_spec("mcp"):
         raise missing_extra("The MCP server", "mcp")
-    from clew.mcp.server import build
+    from clew.servers.mcp import build
 
     build(Path.cwd()).run()

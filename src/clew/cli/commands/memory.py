@@ -8,9 +8,12 @@ import click
 from clew.cli import options
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
+    from clew.agents.consultant import Consultant
     from clew.memory import Memory
 
-# Spelled out here so that `--help` imports nothing; a test holds them to the model's.
+# Spelled out here so that `--help` imports nothing; a test keeps them equal to the memory's own lists.
 _LAYOUTS = ("journal", "bank", "index")
 _KINDS = "log state fact architecture decision lesson dead-end blocker constraint convention preference tool"
 
@@ -23,8 +26,16 @@ def _memory() -> "Memory":
     return Memory(find_root(Path.cwd()))
 
 
+def _consultant(root: "Path", agent: str | None, agent_cmd: str | None, model: str | None) -> "Consultant":
+    from clew.agents.consultant import Consultant
+    from clew.base.options import Options
+
+    flags = Options(agent=agent, agent_cmd=agent_cmd, model=model)
+    return Consultant(root, flags, tell=lambda line: click.echo(line, err=True))
+
+
 def _say(*lines: str) -> None:
-    from clew.text import printable
+    from clew.base.text import printable
 
     for line in lines:
         click.echo(printable(line))
@@ -36,13 +47,13 @@ def _print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-class _Group(click.Group):
+class _TextFriendlyGroup(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """No option has a space in its name, so `"- a note"` and `"--force is needed"` are text."""
         return super().parse_args(ctx, [f" {a}" if a[:1] == "-" and " " in a.partition("=")[0] else a for a in args])
 
 
-@click.group("memory", cls=_Group)
+@click.group("memory", cls=_TextFriendlyGroup)
 def command() -> None:
     """Keep what the project knows, for any agent."""
 
@@ -73,7 +84,7 @@ def brief(task: str, budget: int) -> None:
 @click.option("--replaces", metavar="OLD", help="Retire the entry that holds these words.")
 def add(text: str, kind: str, replaces: str | None) -> None:
     """File one entry where its kind belongs. With `-` as TEXT, read it from standard input."""
-    from clew.loop.remembering import remember
+    from clew.engine.steering.remembering import remember
 
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
@@ -84,7 +95,7 @@ def add(text: str, kind: str, replaces: str | None) -> None:
 @click.argument("text")
 def resolve(text: str) -> None:
     """Retire the blocker, or any entry, that holds TEXT."""
-    from clew.loop.remembering import remember
+    from clew.engine.steering.remembering import remember
 
     _say(remember(_memory().root, text))
 
@@ -107,8 +118,8 @@ def search(query: tuple[str, ...], limit: int, semantic: bool | None, as_json: b
 @options.json_option
 def check(as_json: bool) -> None:
     """Find what is unsafe, too large or out of date. Exits 3 if anything is."""
-    from clew.errors import BLOCKED
-    from clew.text import count
+    from clew.base.errors import BLOCKED
+    from clew.base.text import count
 
     findings = _memory().check()
     if as_json:
@@ -137,12 +148,11 @@ def why(text: str) -> None:
 @options.agent_options
 def curate(yes: bool, agent: str | None, agent_cmd: str | None, model: str | None) -> None:
     """Have an agent distil the logs and prune, as a diff to approve."""
-    from clew.upkeep import Consultant
-    from clew.upkeep import curate as job
+    from clew.memory.upkeep import curate as job
 
     root = _memory().root
     click.echo("Curating a copy of the memory…", err=True)
-    proposal = job.propose(root, Consultant(root, agent, agent_cmd, model), approved=yes)
+    proposal = job.propose(root, _consultant(root, agent, agent_cmd, model), approved=yes)
     _say(proposal.diff or "Nothing to change.", *proposal.remarks)
     if not proposal.diff:
         return
@@ -162,11 +172,10 @@ def curate(yes: bool, agent: str | None, agent_cmd: str | None, model: str | Non
 @options.agent_options
 def bootstrap(layout: str | None, agent: str | None, agent_cmd: str | None, model: str | None) -> None:
     """Fill a new memory from the codebase."""
-    from clew.upkeep import Consultant
-    from clew.upkeep import bootstrap as job
+    from clew.memory.upkeep import bootstrap as job
 
     root = _memory().root
-    for step in job.bootstrap(root, layout, Consultant(root, agent, agent_cmd, model)):
+    for step in job.bootstrap(root, layout, _consultant(root, agent, agent_cmd, model)):
         _say(step)
 
 
@@ -174,12 +183,11 @@ def bootstrap(layout: str | None, agent: str | None, agent_cmd: str | None, mode
 @options.agent_options
 def handoff(agent: str | None, agent_cmd: str | None, model: str | None) -> None:
     """Test whether a stranger could carry on. Exits 3 if not."""
-    from clew.errors import BLOCKED
-    from clew.upkeep import Consultant
-    from clew.upkeep import handoff as job
+    from clew.base.errors import BLOCKED
+    from clew.memory.upkeep import handoff as job
 
     root = _memory().root
-    answers = job.handoff(root, Consultant(root, agent, agent_cmd, model))
+    answers = job.handoff(root, _consultant(root, agent, agent_cmd, model))
     _say(*(f"{'GAP' if a.gap else 'ok ':<4} {a.topic}: {a.gap or a.stated}" for a in answers))
     if gaps := [answer.topic for answer in answers if answer.gap]:
         _say(f"A stranger could not carry on. Missing: {', '.join(gaps)}.")
@@ -192,6 +200,6 @@ def handoff(agent: str | None, agent_cmd: str | None, model: str | None) -> None
 @click.option("--cursor", is_flag=True)
 def hook(event: str, cursor: bool) -> None:
     """What the hooks from `clew setup` run."""
-    from clew.setup import hooks
+    from clew.memory.sessions import hooks
 
     click.echo(hooks.run(event, cursor=cursor))

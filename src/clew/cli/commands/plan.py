@@ -6,8 +6,8 @@ import click
 from clew.cli.options import agent_options
 
 if TYPE_CHECKING:
-    from clew.plan import Plan, Problem
-    from clew.planning import Revision
+    from clew.authoring.planning import Revision
+    from clew.plan import PlanFile, Problem
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -15,7 +15,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command()
 @click.argument("goal", default="")
 @click.option("--from", "spec", metavar="SPEC", type=_FILE, help="A specification or other document to plan from.")
-@click.option("-o", "--output", metavar="PLAN", type=_FILE, help="The plan to write or revise. Default: PRD.md.")
+@click.option(
+    "-o", "--output", metavar="PLAN", type=_FILE, help="Default: PRD.md, or to revise, the plan that ran last."
+)
 @click.option("--revise", is_flag=True, help="Compare the plan with the repository, and offer a diff.")
 @agent_options
 def command(
@@ -35,15 +37,18 @@ def command(
     import os
     import shlex
 
-    from clew import errors, planning
+    from clew.authoring import planning
+    from clew.base import errors
+    from clew.base.options import Options
     from clew.cli.views.text import say
 
     if revise and not output and goal.lower().endswith(".md") and os.path.isfile(goal):
         goal, output = "", Path(goal)
     if not revise and not goal.strip() and not spec:
         raise click.UsageError('Say what the plan is for, as in: clew plan "Move the client to httpx"')
-    path = output or Path("PRD.md")
-    planner = planning.Planner.here(agent, agent_cmd, model, lambda text: say((text, "dim"), err=True))
+    folder, path = planning.find_plan_to_revise(output) if revise else (Path.cwd(), output or Path("PRD.md"))
+    flags = Options(agent=agent, agent_cmd=agent_cmd, model=model)
+    planner = planning.Planner(folder, flags, tell=lambda text: say((text, "dim"), err=True))
     if revise:
         revision = planning.revise(planner, goal, spec, path)
         problems = revision.problems
@@ -54,7 +59,7 @@ def command(
         name = shlex.quote(str(path))
         say(f"\nWrote {path}. Read it, since an agent wrote its commands. Then:")
         say(f"  clew lint --checks {name}\n  clew run {name}")
-    if spent := planner.usage.describe():
+    if spent := planner.consultant.usage.describe():
         say((f"Planning used {spent}.", "dim"), err=True)
     return errors.BLOCKED if any(problem.fatal for problem in problems) else errors.DONE
 
@@ -79,12 +84,12 @@ def _offer(revision: "Revision") -> None:
         say(f"\n{revision.path} is unchanged. To take the revision:\n  git -C {root} apply --whitespace=nowarn {patch}")
 
 
-def _show(plan: "Plan", problems: "list[Problem]", before: "Plan | None" = None) -> None:
+def _show(plan: "PlanFile", problems: "list[Problem]", before: "PlanFile | None" = None) -> None:
+    from clew.authoring.planning import permissions
     from clew.cli.views.text import say
-    from clew.planning import powers
 
-    known = {power[1:] for power in powers(before)} if before else set()
-    if rows := [power for power in powers(plan) if power[1:] not in known]:
+    known = {row[1:] for row in permissions(before)} if before else set()
+    if rows := [row for row in permissions(plan) if row[1:] not in known]:
         say((f"\n{'New commands' if before else 'Commands'} and permissions, none of which has been used:", "bold"))
     for where, name, value in rows:
         say(f"  {where:<8} {name:<7} " + value.replace("\n", "\n" + " " * 19))

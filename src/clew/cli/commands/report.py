@@ -2,20 +2,18 @@ from pathlib import Path
 
 import click
 
-from clew.cli.options import json_option
+from clew.cli.options import FILE, json_option, last_plan_argument
 
 
 @click.command()
-@click.argument("plan", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@last_plan_argument
 @json_option
-@click.option(
-    "--html", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path), help="Write one page, with plots."
-)
+@click.option("--html", metavar="FILE", type=FILE, help="Write the report as an HTML page, with plots.")
 def command(plan: Path | None, as_json: bool, html: Path | None) -> None:
     """Report what was done, and on what evidence.
 
-    It prints markdown that fits the body of a pull request. PLAN is the one that ran last, or PRD.md, unless you
-    name another. Everything comes from the plan and from git, so a fresh clone gives the same report.
+    It prints markdown that fits the body of a pull request. PLAN defaults to the one that ran last, or
+    PRD.md. Everything comes from the plan and from git, so a fresh clone gives the same report.
     """
     import json
 
@@ -23,7 +21,7 @@ def command(plan: Path | None, as_json: bool, html: Path | None) -> None:
     from clew.report import building, markdown
 
     if as_json and html:
-        raise click.UsageError("Choose one of --json and --html.")
+        raise click.UsageError("Use --json or --html, not both.")
     report = building.report_on(plan)
     if html:
         from clew.report.html import write
@@ -33,4 +31,4 @@ def command(plan: Path | None, as_json: bool, html: Path | None) -> None:
     elif as_json:
         say(json.dumps(report.to_json(), indent=2))
     else:
-        click.echo(markdown.render(report).encode(), nl=False)  # A document, so UTF-8 whatever the locale.
+        click.echo(markdown.render(report).encode(), nl=False)  # Markdown is UTF-8 in any locale.

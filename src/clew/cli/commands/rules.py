@@ -7,7 +7,10 @@ from clew.cli.options import json_option
 @json_option
 @click.pass_context
 def command(context: click.Context, as_json: bool) -> None:
-    """List, add, activate and retire the rules that prompts carry."""
+    """List, add, activate and retire rules.
+
+    A rule is a standing instruction that clew adds to the prompt of each action that it applies to.
+    """
     if not context.invoked_subcommand:
         context.invoke(list_, as_json=as_json)
     context.default_map = {"list": {"as_json": as_json}}  # `--json` may come before `list`.
@@ -16,44 +19,48 @@ def command(context: click.Context, as_json: bool) -> None:
 @command.command("list")
 @json_option
 def list_(as_json: bool) -> None:
-    """Show each rule, with its uses and their outcomes. This is the default."""
-    from clew.cli.views.learning import print_json, show_rules
-    from clew.learning import rulebook, shelf
+    """List the rules, with how often each was used and the results. This is the default."""
+    from clew.cli.views.learning import show_rules
+    from clew.cli.views.text import print_json
+    from clew.learning import rule_files, rulebook
 
-    uses = rulebook.listing(shelf.project_root())
-    print_json([use.to_json() for use in uses]) if as_json else show_rules(uses)
+    uses = rulebook.listing(rule_files.project_root())
+    if as_json:
+        print_json([use.to_json() for use in uses])
+    else:
+        show_rules(uses)
 
 
 @command.command()
 @click.argument("text")
-@click.option("--name", metavar="NAME", help="Default: its first words.")
-@click.option("--path", "paths", metavar="GLOB", multiple=True, help="Load it for these files. May repeat.")
-@click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Load it for this word. May repeat.")
+@click.option("--name", metavar="NAME", help="The rule's name. Default: its first words.")
+@click.option("--path", "paths", metavar="GLOB", multiple=True, help="Use it for these files. Repeatable.")
+@click.option("--keyword", "keywords", metavar="WORD", multiple=True, help="Use it for this word. Repeatable.")
 def add(text: str, name: str | None, paths: tuple[str, ...], keywords: tuple[str, ...]) -> None:
-    """Add an active rule. With no path and no keyword, every prompt carries it."""
+    """Add an active rule, for every action unless you give --path or --keyword."""
     from clew.cli.views.text import say
-    from clew.learning import rulebook, shelf
+    from clew.learning import rule_files, rulebook
 
-    say(rulebook.add(shelf.project_root(), text, name=name, paths=paths, keywords=keywords))
+    say(rulebook.add(rule_files.project_root(), text, name=name, paths=paths, keywords=keywords))
 
 
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def activate(names: tuple[str, ...]) -> None:
-    """Put rules into prompts. The start of a name will do."""
-    _set(names, "active")
+    """Start using rules in prompts. The start of a name is enough."""
+    _set_status(names, "active")
 
 
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def retire(names: tuple[str, ...]) -> None:
-    """Take rules out of prompts, or turn down proposed ones."""
-    _set(names, "retired")
+    """Stop using rules, or reject proposed ones."""
+    _set_status(names, "retired")
 
 
-def _set(names: tuple[str, ...], status: str) -> None:
+def _set_status(names: tuple[str, ...], status: str) -> None:
     from clew.cli.views.text import say
-    from clew.learning import rulebook, shelf
+    from clew.learning import rule_files, rulebook
 
     for name in names:
-        say(rulebook.set_status(shelf.project_root(), name, status))
+        say(rulebook.set_status(rule_files.project_root(), name, status))

@@ -2,47 +2,46 @@ from pathlib import Path
 
 import click
 
-from clew.cli.options import json_option, plan_argument
+from clew.cli.options import json_option, last_plan_argument
 
 
 @click.command()
-@plan_argument
-@click.option("--all", "every", is_flag=True, help="Every plan in the repository, by workstream.")
+@last_plan_argument
+@click.option("--all", "every", is_flag=True, help="Show every plan in the repository, by workstream.")
 @json_option
-def command(plan: Path, every: bool, as_json: bool) -> None:
+def command(plan: Path | None, every: bool, as_json: bool) -> None:
     """Show where a plan stands.
 
-    It changes nothing, and for one plan needs no repository. With --all, plans that wait for a person come first.
+    PLAN defaults to the one that ran last, or PRD.md. After `clew run --worktree`, it shows the plan in that worktree.
+    It changes nothing, and needs a git repository only for --all, which lists plans that wait for a person first.
     """
     if every:
-        if click.get_current_context().get_parameter_source("plan") is not click.core.ParameterSource.DEFAULT:
+        if plan:
             raise click.UsageError("Give a plan or --all, not both.")
         _show_all(as_json)
         return
-    import json
+    from clew.cli.views.text import print_json
+    from clew.engine.jobs.plan.read_plan import view
+    from clew.engine.jobs.plan.status import status_of
 
-    from clew.loop.onlooker import read_plan, remarks
-    from clew.loop.status import status_of
-
-    read = read_plan(plan)
+    found = view(plan)
     if as_json:
-        click.echo(json.dumps(status_of(read).to_json(), indent=2))
+        print_json(status_of(found.plan).to_json())
     else:
         from clew.cli.views.plans import show_status
 
-        show_status(read, status_of(read), remarks(plan))
+        show_status(found.plan, status_of(found.plan), found.remarks, found.argument, found.run)
 
 
 def _show_all(as_json: bool) -> None:
-    import json
-
     from clew.cli.views.overview import show_overview
-    from clew.git import Repo
-    from clew.report.overview import Survey
+    from clew.cli.views.text import print_json
+    from clew.repo.git import Repo
+    from clew.report.overview import PlanFinder
 
     repo = Repo.open(Path.cwd())
-    entries = Survey(repo).entries()
+    entries = PlanFinder(repo).entries()
     if as_json:
-        click.echo(json.dumps({"version": 1, "plans": [entry.to_json() for entry in entries]}, indent=2))
+        print_json({"version": 1, "plans": [entry.to_json() for entry in entries]})
     else:
         show_overview(entries, repo.root)

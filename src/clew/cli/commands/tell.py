@@ -7,14 +7,15 @@ from clew.cli.options import plan_option
 
 @click.command()
 @click.argument("text", nargs=-1, required=True)
-@click.option("--action", metavar="ID", help="The action that the note is for. Default: every later prompt.")
+@click.option("--action", metavar="ID", help="The action that the note is for. Default: all later actions.")
 @plan_option
 def command(text: tuple[str, ...], action: str | None, plan: Path | None) -> None:
     """Answer a question, or leave a note for the agents.
 
-    A parked action that it is for gets a fresh set of attempts.
+    If the note is for a parked action, one that was set aside to wait for a person, that action gets a fresh set of
+    attempts.
     """
     from clew.cli.views.text import say
-    from clew.loop import control
+    from clew.engine.steering import control
 
     say(control.tell(control.find(plan), " ".join(text), action))

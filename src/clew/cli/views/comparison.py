@@ -1,30 +1,30 @@
-"""A comparison's terms, progress and results, for a person."""
+"""What `clew compare` prints: its terms, its progress and its results."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
-import click
-
-from clew import units
-from clew.cli.views.text import say
-from clew.compare.experiment import PLOT, RESULTS
-from clew.compare.results import ARMS, FEWEST_RUNS, Results, Row, Spread, Trial
-from clew.compare.terms import Terms
-from clew.events import Event
-from clew.text import count, one_line, some
+from clew.base import units
+from clew.base.events import Event
+from clew.base.text import count, one_line, some
+from clew.cli.views.text import print_json, say
+from clew.learning.compare.experiment import PLOT, RESULTS
+from clew.learning.compare.results import ARMS, FEWEST_RUNS, MeasureRow, Results, Spread, Trial
+from clew.learning.compare.terms import ComparisonTerms
 
 
-def show_terms(terms: Terms, results: Results, *, err: bool) -> None:
+def show_terms(terms: ComparisonTerms, results: Results, *, err: bool) -> None:
     agent = f"{results.agent} ({results.model})" if results.model else results.agent
     hidden = f" and {count(results.hidden_checks, 'hidden check')}" if results.hidden_checks else ""
     say(
-        f"{agent} will do {results.plan} from commit {results.commit[:10]}, {count(terms.runs, 'time')} as the loop and"
-        f" {count(terms.runs, 'time')} as one long session, scored by {count(results.checks, 'check')}{hidden}.",
+        f"{agent} will run {results.plan} from commit {results.commit[:10]}: {count(terms.runs, 'time')} with fresh"
+        f" contexts and {count(terms.runs, 'time')} as one long session. Each run is scored by"
+        f" {count(results.checks, 'check')}{hidden}.",
         err=err,
     )
-    few = [f"Fewer than {FEWEST_RUNS} runs will be too few to tell a difference from chance."]
-    for line in [*results.caveats, *(few if terms.runs < FEWEST_RUNS else [])]:
+    caveats = [*results.caveats]
+    if terms.runs < FEWEST_RUNS:
+        caveats.append(f"Fewer than {FEWEST_RUNS} runs will be too few to tell a difference from chance.")
+    for line in caveats:
         say((f"- {line}", "dim"), err=err)
     say((terms.spending(), "bold"), err=err)
 
@@ -45,7 +45,7 @@ def show_progress(arm: str, run: int, news: Event | Trial | None) -> None:
 def show_results(results: Results, folder: Path, as_json: bool) -> None:
     rows = results.rows()
     if as_json:
-        click.echo(json.dumps(results.to_json(), indent=2))
+        print_json(results.to_json())
     elif rows:
         say()
         table = [
@@ -54,21 +54,21 @@ def show_results(results: Results, folder: Path, as_json: bool) -> None:
         ]
         _table([line[:-1] for line in table] if results.too_few else table)
         before = f"Before any work, {results.passed_before:,} of {count(results.checks, 'check')} passed."
-        say((f"\nEach cell is the mean ± standard deviation, and (least to most) where runs differ. {before}", "dim"))
+        say((f"\nEach cell is the mean ± standard deviation, with the range if runs differ. {before}", "dim"))
         for arm in ARMS:
             if restored := sorted({path for trial in results.trials if trial.arm == arm for path in trial.restored}):
-                say((f"The {arm} arm changed protected files, which were put back: {some(restored)}.", "yellow"))
+                say((f"The {arm} arm changed protected files, which were restored: {some(restored)}.", "yellow"))
         say((results.conclusion, "yellow" if results.too_few else ""))
     spent = "" if results.spent_usd is None else f"It spent {units.dollars(results.spent_usd)}. "
     say(f"{spent}Saved {folder / RESULTS}" + (f" and {folder / PLOT}" if rows else ""), err=as_json)
 
 
-def _cell(row: Row, arm: str) -> str:
+def _cell(row: MeasureRow, arm: str) -> str:
     spread, show = Spread.of(row.values[arm]), row.measure.show
     if spread.sd is None:
         return show(spread.mean)
-    reach = f" ({show(spread.min)} to {show(spread.max)})" if show(spread.min) != show(spread.max) else ""
-    return f"{show(spread.mean)} ± {show(spread.sd)}{reach}"
+    value_range = f" ({show(spread.min)} to {show(spread.max)})" if show(spread.min) != show(spread.max) else ""
+    return f"{show(spread.mean)} ± {show(spread.sd)}{value_range}"
 
 
 def _table(lines: Sequence[Sequence[str]]) -> None:

@@ -3,10 +3,10 @@
 import json
 from dataclasses import asdict
 
-from clew import units
+from clew.base import units
+from clew.base.text import count, one_line
 from clew.cli.views.text import say
-from clew.loop.rehearsal import Forecast
-from clew.text import count, one_line
+from clew.engine.jobs.plan.dry_run import Forecast
 
 
 def show_forecast(forecast: Forecast, as_json: bool) -> None:
@@ -17,13 +17,10 @@ def show_forecast(forecast: Forecast, as_json: bool) -> None:
     say()
     say(("── Estimate, if every attempt succeeds ".ljust(60, "─"), "bold"))
     calls = count(forecast.agent_calls + forecast.reviews, "agent call")
-    say(
-        f"{count(forecast.iterations, 'iteration')} and {calls}"
-        + f" ({forecast.reviews} to review)" * bool(forecast.reviews)
-        + "."
-    )
-    say(f"With retries, the run stops at {count(forecast.most_iterations, 'iteration')}.")
+    reviews = f" ({forecast.reviews} to review)" if forecast.reviews else ""
+    say(f"{count(forecast.iterations, 'iteration')} and {calls}{reviews}.")
+    say(f"With retries, the run would stop after at most {count(forecast.most_iterations, 'iteration')}.")
     for gate, seconds in forecast.gate_seconds.items():
         red = " It fails now." if gate in forecast.red_gates else ""
-        say(f"The gate `{one_line(gate, 80)}` would take {units.duration(seconds)} in all.", (red, "yellow"))
+        say(f"The gate `{one_line(gate, 80)}` would take {units.duration(seconds)} in total.", (red, "yellow"))
     say(("Nothing was changed, and no agent was started.", "dim"))

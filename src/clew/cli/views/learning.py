@@ -1,46 +1,40 @@
-"""Rules, insights and an audit's outcome, for a person."""
+"""What `clew rules`, `clew insights` and `clew audit` print."""
 
-import json
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import click
-
-from clew import rules
+from clew.base.secrets import mask
+from clew.base.text import count, one_line
 from clew.cli.views.text import say
-from clew.secrets import mask
-from clew.text import count, one_line, size
+from clew.learning.rulebook import RuleUse, size_warning
+from clew.memory import rules
 
 if TYPE_CHECKING:
     from clew.learning.insights import Insight
-    from clew.learning.reports import Report
-    from clew.learning.rulebook import RuleUse
+    from clew.learning.reports import AuditReport
+
+_DECIDE_RULE = "Decide with `clew rules activate NAME` or `clew rules retire NAME`."
+_DECIDE_INSIGHT = "Decide with `clew insights approve NAME` or `clew insights dismiss NAME`."
 
 
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2))
-
-
-def show_rules(uses: Sequence["RuleUse"]) -> None:
+def show_rules(uses: Sequence[RuleUse]) -> None:
     if not uses:
         say('There are no rules. Write one with `clew rules add "TEXT"`, or have `clew audit` propose some.')
-    blank = False
+    gap = ""
     for status in ("active", "proposed", "retired"):
         if chosen := [use for use in uses if use.rule.status == status]:
-            say(("\n" * blank + status.capitalize(), "bold"))
-            blank = True
+            say((gap + status.capitalize(), "bold"))
+            gap = "\n"
         for use in chosen:
-            say((f"  {use.rule.name}", "cyan"), (f"  for {one_line(use.rule.scope, 80)}", "dim"), _standing(use))
+            say((f"  {use.rule.name}", "cyan"), (f"  for {one_line(use.rule.scope, 80)}", "dim"), _usage(use))
             say(f"    {one_line(mask(use.rule.text), 200)}")
-    always = sum(size(use.rule.text) for use in uses if use.rule.status == "active" and use.rule.always)
-    if always > rules.PROMPT_BYTES:
-        over = f"The rules for every action have {always:,} bytes, and a prompt carries {rules.PROMPT_BYTES:,}."
-        say((f"\n{over} Scope some, or retire them.", "yellow"))
+    if warning := size_warning([use.rule for use in uses]):
+        say((f"\n{warning}", "yellow"))
     if any(use.rule.status == "proposed" for use in uses):
-        say(f"\nA proposed rule's evidence is in its file, in {rules.FOLDER}. Decide: clew rules activate|retire NAME")
+        say(f"\nA proposed rule's evidence is in its file, in {rules.FOLDER}. {_DECIDE_RULE}")
 
 
-def _standing(use: "RuleUse") -> tuple[str, str]:
+def _usage(use: RuleUse) -> tuple[str, str]:
     if not use.uses:
         return ("  never used", "yellow") if use.rule.status == "active" else ("", "")
     return f"  {count(use.uses, 'use')}: " + ", ".join(f"{n:,} {result}" for result, n in use.outcomes.items()), ""
@@ -48,7 +42,7 @@ def _standing(use: "RuleUse") -> tuple[str, str]:
 
 def show_insights(found: Sequence["Insight"]) -> None:
     if not found:
-        say("There are no insights. `clew audit` finds them when it has an agent.")
+        say("There are no insights. `clew audit` looks for them when you give it an agent.")
     for insight in sorted(found, key=lambda insight: insight.status != "pending"):
         pending = insight.status == "pending"
         about = "  ".join(filter(None, (insight.date, ", ".join(insight.workstreams))))
@@ -59,10 +53,10 @@ def show_insights(found: Sequence["Insight"]) -> None:
         for quote in insight.evidence if pending else ():
             say((f"    {one_line(mask(quote), 200)}", "dim"))
     if any(insight.status == "pending" for insight in found):
-        say("\nDecide: clew insights approve|dismiss NAME")
+        say(f"\n{_DECIDE_INSIGHT}")
 
 
-def show_audit(report: "Report") -> None:
+def show_audit(report: "AuditReport") -> None:
     say(report.summary if report.path else f"Nothing is new {report.period}.")
     if report.rules:
         say(("\nProposed rules", "bold"))
@@ -78,12 +72,14 @@ def show_audit(report: "Report") -> None:
         say((f"\n{title}", "bold"))
         for line in lines:
             say(f"  {one_line(line, 200)}")
-    closing = [
-        *report.remarks,
-        *(["There is no new rule to propose."] if report.path and not report.rules else []),
-        *([f"The report is {report.path}."] if report.path else []),
-        *(["Decide: clew rules activate|retire NAME"] if report.rules else []),
-        *(["Decide: clew insights approve|dismiss NAME"] if report.insights else []),
-    ]
+    closing = [*report.remarks]
+    if report.path and not report.rules:
+        closing.append("There is no new rule to propose.")
+    if report.path:
+        closing.append(f"The report is in {report.path}.")
+    if report.rules:
+        closing.append(_DECIDE_RULE)
+    if report.insights:
+        closing.append(_DECIDE_INSIGHT)
     if closing:
         say("\n" + "\n".join(closing))

@@ -1,4 +1,4 @@
-"""The view of a run on a terminal: its story scrolls up, and what is happening now stays at the bottom."""
+"""The view of a run on a terminal: past events scroll up, and current work stays at the bottom."""
 
 import time
 from dataclasses import dataclass, field
@@ -9,16 +9,18 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from clew import units
-from clew.cli.views.story import Story
-from clew.events import Event
-from clew.usage import Usage
+from clew.base import units
+from clew.base.events import Event
+from clew.base.usage import Usage
+from clew.cli.views.events import EventFormatter
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 @dataclass
-class _Worker:
+class _ActiveAgent:
+    """An agent that is working or reviewing now."""
+
     text: str
     doing: str = "working"
     usage: Usage = field(default_factory=Usage)
@@ -26,12 +28,14 @@ class _Worker:
 
 
 class LiveView:
-    def __init__(self, story: Story) -> None:
-        self._story = story
-        self._workers: dict[str, _Worker] = {}
+    """A listener for a run's events, which keeps the terminal up to date."""
+
+    def __init__(self, formatter: EventFormatter) -> None:
+        self._formatter = formatter
+        self._agents: dict[str, _ActiveAgent] = {}
         self._done = self._total = 0
         self._phase = self._checking = ""
-        self._until = 0.0
+        self._wait_ends = 0.0
         self._spent = Usage()
         self._began = time.monotonic()
         self._live = Live(
@@ -44,7 +48,7 @@ class LiveView:
             self._live.start()
         elif event.event == "finished":
             self.close()
-        for line in self._story.lines(event):
+        for line in self._formatter.lines(event):
             # The summary has commands to copy, which a line break would spoil.
             self._live.console.print(Text.assemble(*line), soft_wrap=event.event == "finished")
 
@@ -56,18 +60,18 @@ class LiveView:
         self._done, self._total = data.get("done", self._done), data.get("total", self._total)
         match event.event:
             case "iteration":
-                self._workers[data["action"]], self._phase = _Worker(event.text), data["phase"]
+                self._agents[data["action"]], self._phase = _ActiveAgent(event.text), data["phase"]
             case "activity":
-                worker = self._workers.setdefault(data["action"], _Worker("reviewing"))
-                worker.doing, worker.usage = event.text, Usage(data["tokens"], cost_usd=data["cost_usd"])
+                agent = self._agents.setdefault(data["action"], _ActiveAgent("reviewing"))
+                agent.doing, agent.usage = event.text, Usage(data["tokens"], cost_usd=data["cost_usd"])
             case "checking" | "check":
                 self._checking = event.text if event.event == "checking" else ""
             case "waiting":
-                self._until = data["until"]
-            case "review" if data["action"] in self._workers and self._workers[data["action"]].text == "reviewing":
-                del self._workers[data["action"]]
+                self._wait_ends = data["until"]
+            case "review" if data["action"] in self._agents and self._agents[data["action"]].text == "reviewing":
+                del self._agents[data["action"]]
             case "result":
-                self._workers.pop(data["action"], None)
+                self._agents.pop(data["action"], None)
                 self._spent = Usage(data["tokens"], cost_usd=data["cost_usd"]) if "tokens" in data else self._spent
 
     def _render(self) -> RenderableType:
@@ -77,21 +81,22 @@ class LiveView:
         rows.add_column(no_wrap=True)
         rows.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
         rows.add_column(justify="right", no_wrap=True)
-        for action, worker in list(self._workers.items()):
-            spent = spent.plus(worker.usage)
+        for action, agent in list(self._agents.items()):
+            spent = spent.plus(agent.usage)
             rows.add_row(
                 spin,
-                Text.assemble((f"{action} ", "cyan"), worker.text),
-                Text(units.duration(now - worker.began), "dim"),
+                Text.assemble((f"{action} ", "cyan"), agent.text),
+                Text(units.duration(now - agent.began), "dim"),
             )
-            rows.add_row("", Text(worker.doing, "dim"), "")
+            rows.add_row("", Text(agent.doing, "dim"), "")
         if self._checking:
             rows.add_row(spin, Text.assemble(("checking ", "dim"), self._checking), "")
-        if (left := self._until - time.time()) > 0:
+        if (left := self._wait_ends - time.time()) > 0:
             rows.add_row(spin, Text(f"waiting for the agent: {units.duration(left)} to go", "yellow"), "")
         bar = Table.grid(padding=(0, 2))
         totals = " · ".join(filter(None, (units.duration(now - self._began), spent.describe(), self._phase)))
-        figures = Text.assemble((f"{self._done}/{self._total}  " * bool(self._total), "bold"), (totals, "dim"))
+        progress = f"{self._done}/{self._total}  " if self._total else ""
+        figures = Text.assemble((progress, "bold"), (totals, "dim"))
         figures.no_wrap, figures.overflow = True, "ellipsis"
         bar.add_row(ProgressBar(self._total or None, self._done, width=24, complete_style="green"), figures)
         return Group("", rows, bar)

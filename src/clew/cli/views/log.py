@@ -1,12 +1,13 @@
-"""A plan's history, for a person."""
+"""What `clew log` prints."""
 
 import time
 from collections.abc import Mapping, Sequence
 
-from clew import units
+from clew.base import units
+from clew.base.text import one_line
 from clew.cli.views.text import result_style, say
-from clew.journal import Iteration
-from clew.text import one_line
+from clew.repo.hints import restore_hint
+from clew.repo.journal import Iteration
 
 
 def show_log(iterations: Sequence[Iteration]) -> None:
@@ -20,11 +21,12 @@ def show_log(iterations: Sequence[Iteration]) -> None:
             (f"{one.action:<{width}} ", "cyan"),
             one_line(one.text, 70),
             (f"  {one_line(one.note, 120)}".rstrip(), "dim"),
-            (f"  Mended the skill {', '.join(one.skills_edited)}." if one.skills_edited else "", "dim"),
+            (f"  Edited the skill {', '.join(one.skills_edited)}." if one.skills_edited else "", "dim"),
         )
 
 
-def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str) -> None:
+def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str, undo: str | None) -> None:
+    """`parts` are its saved prompt and transcripts, by title. `undo` is the command that reverts it, if any."""
     word = one.evidence or one.result
     say((f"Iteration {one.number}: {one.action} {one.text}", "bold"))
     facts = (
@@ -45,15 +47,10 @@ def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str) -> None:
             say(text.rstrip())
     say()
     if not parts:
-        say(
-            (
-                "Its prompt and transcript are not on this machine. They are not committed, and old ones are pruned.",
-                "dim",
-            )
-        )
+        say(("Its prompt and transcript are not on this machine. Git does not hold them, and old ones expire.", "dim"))
     if one.saved and diff:
-        say("Its work was not accepted. To get it back: ", (f"git cherry-pick --no-commit {one.saved}", "bold"))
+        say(f"Its work was not accepted. {restore_hint(one.saved)}")
     elif one.saved:
         say(f"Its work was saved as {one.saved}, which this repository does not have.")
-    elif one.result == "done" and one.total:
-        say("To take it back: ", (f"clew undo {one.number}", "bold"))
+    elif one.result == "done" and one.total and undo:
+        say("To undo it: ", (undo, "bold"))

@@ -4,16 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from clew import units
+from clew.base import units
+from clew.base.text import count, one_line
 from clew.cli.views.text import say
-from clew.report.overview import STATES, Entry, by_workstream
-from clew.text import count, one_line
+from clew.report.overview import STATES, PlanSummary, by_workstream, total_cost
 
 _STYLES = {"waiting": "bold yellow", "unreadable": "red", "running": "cyan", "complete": "green"}
 _SHOWN_DECISIONS = 3
 
 
-def show_overview(entries: Sequence[Entry], root: Path) -> None:
+def show_overview(entries: Sequence[PlanSummary], root: Path) -> None:
     if not entries:
         say("This repository has no plan. To start one: ", ("clew init", "bold"))
         return
@@ -26,32 +26,34 @@ def show_overview(entries: Sequence[Entry], root: Path) -> None:
             _show(entry, widths)
         say()
     states = Counter(entry.state for entry in entries)
-    costs = [entry.usage.cost_usd for entry in entries if entry.usage.cost_usd is not None]
+    cost = total_cost(entries)
     say(
         (count(len(entries), "plan"), "bold"),
         ": " + ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state]),
-        f". {units.dollars(sum(costs))} in all." if costs else ".",
+        "." if cost is None else f". {units.dollars(cost)} in total.",
     )
     if not root.samefile("."):
-        say((f"Paths and commands are for {root}.", "dim"))
+        say((f"Paths and commands are relative to {root}.", "dim"))
 
 
-def _cells(entry: Entry) -> tuple[str, str, str, str]:
+def _cells(entry: PlanSummary) -> tuple[str, str, str, str]:
     cost = "" if entry.usage.cost_usd is None else units.dollars(entry.usage.cost_usd)
     return entry.state, one_line(entry.plan), f"{entry.done:,}/{entry.total:,}" if entry.total else "", cost
 
 
-def _show(entry: Entry, widths: Sequence[int]) -> None:
+def _show(entry: PlanSummary, widths: Sequence[int]) -> None:
     state, plan, progress, cost = _cells(entry)
-    notes = [
-        *(["running"] if entry.running and entry.state != "running" else []),
-        *([f"{claimed:,} claimed"] if (claimed := entry.evidence.get("claimed")) else []),
-        *([f"on {entry.branch}"] if entry.branch else []),
-    ]
+    notes = []
+    if entry.running and entry.state != "running":
+        notes.append("running")
+    if claimed := entry.evidence.get("claimed"):
+        notes.append(f"{claimed:,} claimed")
+    if entry.branch:
+        notes.append(f"on {entry.branch}")
     say(
         (f"  {state:<{widths[0]}}  ", _STYLES.get(state, "dim")),
         f"{plan:<{widths[1]}}  {progress:>{widths[2]}}  ",
-        (f"{cost:>{widths[3]}}  " * bool(widths[3]), "dim"),
+        (f"{cost:>{widths[3]}}  " if widths[3] else "", "dim"),
         one_line(entry.title, 60) if entry.title != entry.plan else "",
         (f" ({', '.join(notes)})" if notes else "", "dim"),
     )
@@ -64,4 +66,4 @@ def _show(entry: Entry, widths: Sequence[int]) -> None:
             say(margin, about, (one_line(decision.question, 200), "yellow"))
             say(margin, ("→ ", "dim"), one_line(decision.command or "", 1_000))
         if (more := len(entry.decisions) - _SHOWN_DECISIONS) > 0:
-            say(margin, (f"{more:,} more wait.", "dim"))
+            say(margin, (f"And {more:,} more.", "dim"))

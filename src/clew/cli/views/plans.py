@@ -1,17 +1,18 @@
-"""Where a plan stands, for a person."""
+"""What `clew status` prints for one plan."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from clew.base.text import count, one_line, without_id
 from clew.cli.views.text import Line, say, signal_style
-from clew.loop.status import Action, Criterion, Status, Waiting, evidence_counts, progress
-from clew.plan import Box, Plan
-from clew.text import count, one_line, without_id
+from clew.engine.jobs.plan.status import Action, Criterion, Status, Waiting, evidence_counts, progress
+from clew.plan import Box, PlanFile
 
 _MARKS = {"done": ("✓", "green"), "open": ("·", "dim"), "blocked": ("!", "yellow"), "skipped": ("–", "dim")}
 _LONG_LIST = 20
 
 
-def show_status(plan: Plan, status: Status, remarks: Sequence[str]) -> None:
+def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: str, run: str) -> None:
+    """`path` names the plan in the commands that are suggested, and `run` is the command that runs it."""
     shown: dict[Box, Action | Criterion] = dict(
         zip(plan.outline.boxes, [*status.actions, *status.criteria], strict=True)
     )
@@ -28,7 +29,7 @@ def show_status(plan: Plan, status: Status, remarks: Sequence[str]) -> None:
         say()
         say(("Success criteria", "bold"))
         _boxes([box for box in plan.outline.criteria if not box.parent], shown, 1)
-    for line in list(waiting_lines(status.blockers)) or [[]]:
+    for line in list(waiting_lines(status.blockers, path, run)) or [[]]:
         say(*line)
     done, total = progress(plan)
     say((f"{done:,} of {total:,} done", "bold"), f": {evidence_counts(plan)}" if done else "")
@@ -60,13 +61,14 @@ def _boxes(boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> 
         say((f"{'  ' * depth}… {len(boxes) - len(listed):,} more; {done:,} of {len(boxes):,} are done", "dim"))
 
 
-def waiting_lines(blockers: list[Waiting], most: int = 10) -> Iterator[Line]:
+def waiting_lines(blockers: list[Waiting], plan: str, run: str, most: int = 10) -> Iterator[Line]:
+    """What waits for a person, each with the command that resolves it."""
     for blocker in blockers[:most]:
         yield []
         yield [(f"{blocker.id} ", "cyan"), (blocker.text, "bold")]
-        yield [(f"  {blocker.question}", "yellow")]
-        yield [("  → ", "dim"), (blocker.remedy, "")]
+        yield [(f"  {blocker.question_about(plan)}", "yellow")]
+        yield [("  → ", "dim"), (blocker.command(plan, run), "")]
     if len(blockers) > most:
-        yield [(f"{len(blockers) - most:,} more wait: clew status --json", "")]
+        yield [(f"And {len(blockers) - most:,} more. To list them: clew status --json {plan}".rstrip(), "")]
     if blockers:
         yield []

@@ -2,38 +2,25 @@
 
 import json
 import os
-import re
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clew.cli.views.story import Story
+from clew.base.events import Event, Events
+from clew.cli.views.events import EventFormatter
 from clew.cli.views.text import say
-from clew.events import Event, Events
-from clew.secrets import MARK, mask
-
-_LOGIN = re.compile(r"(https?://)[^\s/]*(?=@)", re.I)
-_QUERY = re.compile(r"(https?://[^\s?]*\?)[^\s'\"]+", re.I)
-
-
-def _this_command() -> str:
-    """A git remote's token can stand alone before the host, or in the query, where it looks like no secret."""
-    words = (_QUERY.sub(rf"\1{MARK}", _LOGIN.sub(rf"\1{MARK}", word)) for word in sys.argv[1:])
-    return mask(shlex.join(["clew", *words]), wary=True)
+from clew.repo.hints import masked_command
 
 
 @contextmanager
-def watching(
-    *, as_json: bool = False, again: str | None = None, worktree: bool = False, there: str = ""
-) -> Iterator[Events]:
-    """`again` is the command that resumes. By default it is this one."""
-    story = Story(again=_this_command() if again is None else again, worktree=worktree, there=there)
+def watching(*, as_json: bool = False, resume: str | None = None, prefix: str = "") -> Iterator[Events]:
+    """Show the events that are sent to what this yields. `resume` defaults to the command that is running."""
+    formatter = EventFormatter(resume=resume or masked_command(sys.argv[1:]), prefix=prefix)
 
     def plain(event: Event) -> None:
         if event.event == "activity":
             say(f"    {event.text}")
-        for line in story.lines(event):
+        for line in formatter.lines(event):
             say(*line)
 
     if as_json:
@@ -41,7 +28,7 @@ def watching(
     elif sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         from clew.cli.views.live import LiveView
 
-        view = LiveView(story)
+        view = LiveView(formatter)
         try:
             yield Events(view)
         finally:

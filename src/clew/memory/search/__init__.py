@@ -5,11 +5,11 @@ from collections.abc import Container
 from datetime import date
 from typing import NamedTuple
 
-from clew.errors import ClewError
+from clew.base.errors import ClewError
+from clew.base.text import printable
 from clew.memory.layout import Layout
 from clew.memory.search import dates, index, ranking, terms
 from clew.memory.search.ranking import Scored
-from clew.text import printable
 
 _RETIRED_PENALTY = 1.5
 _PARTS = 12
@@ -17,6 +17,8 @@ _PARTS = 12
 
 
 class Hit(NamedTuple):
+    """One search result: the best passage of a file."""
+
     path: str
     line: int
     """Of the passage's first line, counted from 1."""
@@ -29,6 +31,10 @@ class Hit(NamedTuple):
 
 
 def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> list[Hit]:
+    """The best passage of each matching file, best first.
+
+    `semantic` is None to use embeddings if they are installed.
+    """
     if limit < 1:
         raise ClewError("The number of hits must be at least 1.")
     query = printable(query)
@@ -41,7 +47,7 @@ def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> lis
             return meaning.blend(ranking.rank(database, words, period, limit, also=near.closest), near)
         return ranking.rank(database, words, period, limit)
 
-    found = index.consult(layout, ask) if words else []
+    found = index.consult(layout, ask, _warn) if words else []
     hits: dict[str, Hit] = {}
     for item in found:
         if item.part.path not in hits:
@@ -49,15 +55,23 @@ def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> lis
     return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
 
 
-def best_lines(layout: Layout, task: str, shown: Container[tuple[str, int]]) -> list[tuple[str, int]]:
-    """The files and lines that bear most on a task. Text only: a briefing cannot wait for a model.
+def _warn(_path: str, error: ClewError) -> None:
+    import logging
 
-    Lines that are `shown` already, or that only announce the task, must not set the standard for the others.
+    logging.getLogger("clew.memory").warning("Not searched: %s %s", error.cause, error.fix)
+
+
+def best_lines(
+    layout: Layout, task: str, shown: Container[tuple[str, int]], on_unreadable: index.OnUnreadable
+) -> list[tuple[str, int]]:
+    """The paths and line numbers most relevant to a task. It uses text search only, since a briefing must be fast.
+
+    Lines that are `shown` already, or that only announce the task, are left out before the best score is taken.
     """
     words, period = terms.topical(printable(task)), dates.named(task, date.today())
-    found = (
-        index.consult(layout, lambda database: ranking.rank(database, words, period, 8, most=_PARTS)) if words else []
-    )
+    if not words:
+        return []
+    found = index.consult(layout, lambda database: ranking.rank(database, words, period, 8, most=_PARTS), on_unreadable)
     lines = [
         (score, item.score, item.part.path, number)
         for item in found

@@ -22,6 +22,8 @@ _WRITTEN_UP_WITHIN = 7
 
 
 class Period(NamedTuple):
+    """The days from `first` to `last`. With `any_year`, the query named no year."""
+
     first: date
     last: date
     any_year: bool = False
@@ -37,6 +39,7 @@ class Period(NamedTuple):
 
 
 def named(query: str, today: date) -> Period | None:
+    """The period that a query names, such as `last week` or `4 May`, if any."""
     query = " ".join(query.lower().split())
     for form in _FORMS:
         if (match := re.search(form, query)) and (period := _period(match.groupdict())):

@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from clew.errors import ClewError
-from clew.files import user_folder, write_atomic
-from clew.text import one_line
+from clew.base.errors import ClewError
+from clew.base.files import write_atomic
+from clew.base.text import one_line
+from clew.repo import store
 
 _MODEL = "Xenova/all-MiniLM-L6-v2"
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
@@ -24,9 +25,9 @@ def source() -> str:
 
 
 def load(*, retry: bool) -> "Embedder":
-    """After a failed download, searches do not wait for the network again for an hour, unless `retry`."""
+    """Load the model, downloading it if needed. After a failure it is not tried again for an hour, unless `retry`."""
     name = source()
-    failure = user_folder("cache") / "embedding-model-failed"
+    failure = store.embedding_failure()
     if not retry and not Path(name).is_dir():
         with suppress(OSError):
             if time.time() - failure.stat().st_mtime < _RETRY_AFTER:
@@ -68,7 +69,7 @@ class Embedder:
         self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
 
     def pack(self, lines: Sequence[str]) -> bytes:
-        """One vector a line, a byte a dimension."""
+        """The embeddings of these lines, joined together, with one byte for each dimension."""
         return b"".join((self._vector(line) * 127).round().astype("int8").tobytes() for line in lines)
 
     def closest(self, query: str, packs: Sequence[bytes]) -> list[tuple[float, int]]:
@@ -80,7 +81,10 @@ class Embedder:
         return [(float(row.max()), int(row.argmax())) for row in scores]
 
     def _vector(self, text: str) -> Any:
-        """One text at a time: a quantized model's answer depends on what else is in its batch."""
+        """One text's embedding.
+
+        Texts are not batched, since a quantized model's result depends on the rest of the batch.
+        """
         import numpy
 
         encoded = self._tokenizer.encode(text.lstrip("#-* \t"))

@@ -1,4 +1,7 @@
-"""The disposable index: each memory file in parts of a few kilobytes, brought up to date at every query."""
+"""The search index: every memory file, in parts of a few kilobytes.
+
+Each query first brings it up to date, so it is safe to delete.
+"""
 
 import os
 import re
@@ -11,14 +14,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from clew import secrets
-from clew.errors import ClewError
-from clew.files import user_folder
-from clew.memory.draft import readable
+from clew.base import secrets
+from clew.base.errors import ClewError
+from clew.base.files import TooLarge, decode, read_bytes
+from clew.base.text import split_lines
 from clew.memory.layout import Layout
 from clew.memory.notes import date_in, without_comments
 from clew.memory.search import terms
-from clew.text import split_lines
+from clew.repo import store
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
 _FORMAT = 2
@@ -33,10 +36,16 @@ _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, model TEXT, data BLOB)",
     f"CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5(text, content='', tokenize='{TOKENIZER}')",
 )
+_READER_VERSION = 1
+"""Part of each file's stamp. Raise it when files are read differently, so that an existing index reads them again."""
 _Result = TypeVar("_Result")
+OnUnreadable = Callable[[str, ClewError], object]
+"""Called with the path and the error of each file that is left out because it cannot be read."""
 
 
-class Part(NamedTuple):
+class Passage(NamedTuple):
+    """One part of a file, which starts on `line`, counted from 1. `day` is the date of a log."""
+
     id: int
     path: str
     line: int
@@ -44,7 +53,7 @@ class Part(NamedTuple):
     text: str
 
     def lines(self) -> list[tuple[int, str]]:
-        """Those with text, by number. A very long one comes in several pieces."""
+        """Its lines that are not blank, with their numbers. A very long one comes in several pieces."""
         numbered = enumerate(self.text.split("\n"), self.line)
         return [
             (number, piece)
@@ -54,50 +63,54 @@ class Part(NamedTuple):
         ]
 
 
-def consult(layout: Layout, ask: Callable[[sqlite3.Connection], _Result]) -> _Result:
-    """Ask an up-to-date index. A damaged one is made again, and one that cannot be kept on disk is kept in memory."""
+def consult(layout: Layout, ask: Callable[[sqlite3.Connection], _Result], on_unreadable: OnUnreadable) -> _Result:
+    """Update the index and call `ask` on it.
+
+    A damaged index is rebuilt, and one that cannot be saved is built in memory.
+    """
     file = _location(layout.root)
     for _ in range(2):
         try:
             file.parent.mkdir(parents=True, exist_ok=True)
-            return _ask(str(file), layout, ask)
+            return _ask(str(file), layout, ask, on_unreadable)
         except (OSError, sqlite3.OperationalError):
             break
         except sqlite3.DatabaseError:
             file.unlink(missing_ok=True)
     try:
-        return _ask(":memory:", layout, ask)
+        return _ask(":memory:", layout, ask, on_unreadable)
     except sqlite3.OperationalError as error:
         raise ClewError(f"SQLite cannot search: {error}.", "Use a Python whose SQLite has FTS5.") from None
 
 
-def parts(database: sqlite3.Connection, ids: Sequence[int]) -> list[Part]:
+def parts(database: sqlite3.Connection, ids: Sequence[int]) -> list[Passage]:
     marks = ",".join("?" * len(ids))
-    return [Part(*row) for row in database.execute(f"SELECT * FROM parts WHERE id IN ({marks})", ids)]
+    return [Passage(*row) for row in database.execute(f"SELECT * FROM parts WHERE id IN ({marks})", ids)]
 
 
-def _ask(file: str, layout: Layout, ask: Callable[[sqlite3.Connection], _Result]) -> _Result:
+def _ask(
+    file: str, layout: Layout, ask: Callable[[sqlite3.Connection], _Result], on_unreadable: OnUnreadable
+) -> _Result:
     with closing(sqlite3.connect(file, timeout=20, isolation_level=None)) as database:
         database.execute("PRAGMA synchronous = OFF")
         for statement in _SCHEMA:
             database.execute(statement)
-        _refresh(database, layout)
+        _refresh(database, layout, on_unreadable)
         return ask(database)
 
 
 def _location(root: Path) -> Path:
-    """Found without starting git, which would take longer than the search."""
-    name = f"search-{_FORMAT}-{zlib.crc32(os.fsencode(root)):08x}.db"
+    """The index's path. It is found without starting git, which would take longer than the search."""
     for folder in (root, *root.parents):
         git = folder / ".git"
         if git.is_file():  # A linked worktree. Its index goes when it does.
             git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
         if git.is_dir():
-            return git / "clew" / name
-    return user_folder("cache") / name
+            return store.Store(folder, git, git).search_index(_FORMAT, root)
+    return store.cached_search_index(_FORMAT, root)
 
 
-def _refresh(database: sqlite3.Connection, layout: Layout) -> None:
+def _refresh(database: sqlite3.Connection, layout: Layout, on_unreadable: OnUnreadable) -> None:
     stamps = _stamps(layout)
     # One number for all the files spares the usual query, where nothing has changed, from reading the list.
     digest = hash((zlib.crc32("\0".join(stamps).encode()), *stamps.values())) if all(stamps.values()) else 0
@@ -108,7 +121,14 @@ def _refresh(database: sqlite3.Connection, layout: Layout) -> None:
     changed = [path for path, stamp in stamps.items() if known.get(path) != stamp or not stamp]
     gone = known.keys() - stamps.keys()
     for path in (*gone, *changed):
-        _replace(database, path, list(_split(_read(f"{layout.root}/{path}"))) if path in stamps else [])
+        try:
+            text = _read(layout.root, path) if path in stamps else ""
+        except TooLarge:
+            raise
+        except ClewError as error:
+            on_unreadable(path, error)
+            text, stamps[path], digest = "", 0, 0  # With no stamp, every query tries it again and reports it.
+        _replace(database, path, list(_split(text)))
     database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
     database.executemany("REPLACE INTO files VALUES (?, ?)", [(path, stamps[path]) for path in changed])
     database.execute("REPLACE INTO digest (rowid, value) VALUES (1, ?)", (digest,))
@@ -116,7 +136,10 @@ def _refresh(database: sqlite3.Connection, layout: Layout) -> None:
 
 
 def _stamps(layout: Layout) -> dict[str, int]:
-    """A file changed this instant gets 0, as it could change again within one tick of the file system's clock."""
+    """For each file, a number that changes when the file does.
+
+    A file changed just now gets 0, for "unknown", since it could change again within one tick of the clock.
+    """
     stamps, settled = {}, time.time_ns() - 20_000_000
     root = os.open(layout.root, os.O_RDONLY)
     for path in layout.paths:
@@ -125,13 +148,16 @@ def _stamps(layout: Layout) -> dict[str, int]:
         except (OSError, UnicodeError):
             continue
         changed = status.st_ctime_ns
-        stamps[path] = hash((status.st_mtime_ns, changed, status.st_size)) if changed < settled else 0
+        stamps[path] = hash((_READER_VERSION, status.st_mtime_ns, changed, status.st_size)) if changed < settled else 0
     os.close(root)
     return stamps
 
 
 def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, str]]) -> None:
-    """Only the parts that differ, so that a line added to a long log costs little."""
+    """Make `wanted` a file's parts.
+
+    Only those that differ are written, so that adding a line to a long log is cheap.
+    """
     rows = database.execute("SELECT id, line, text FROM parts WHERE path = ?", (path,))
     present = {(line, text): number for number, line, text in rows}
     name = path.rpartition("/")[2]
@@ -149,13 +175,8 @@ def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, st
         database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, indexed))
 
 
-def _read(file: str) -> str:
-    try:
-        with open(file, "rb") as stream:
-            text = readable(stream.read())
-    except OSError:
-        return ""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+def _read(root: Path, path: str) -> str:
+    text = decode(read_bytes(root / path), path)[0].replace("\r\n", "\n").replace("\r", "\n")
     # Only a key block spans lines. Any other text is cleaned in stretches, so a log that grows is not cleaned again.
     stretches = [text] if "PRIVATE KEY" in text or len(text) < _PART else re.findall(r"(?:.*\n?){1,40}", text)
     return "".join(map(_cleaned, stretches))
@@ -163,7 +184,7 @@ def _read(file: str) -> str:
 
 @lru_cache(maxsize=256)
 def _cleaned(text: str) -> str:
-    """Without secrets, stamps and hints, and with every line where it was."""
+    """The text without secrets and comments. Line numbers do not change."""
     if found := secrets.find(text, wary=True):
         pieces, at = [], 0
         for secret in found:

@@ -5,9 +5,9 @@ import sqlite3
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
-from clew.errors import ClewError, missing_extra
+from clew.base.errors import ClewError, missing_extra
 from clew.memory.search import ranking
-from clew.memory.search.index import Part
+from clew.memory.search.index import Passage
 from clew.memory.search.ranking import Scored
 
 if TYPE_CHECKING:
@@ -17,11 +17,13 @@ _WEIGHT = 0.3
 _RELATED = 0.25
 """The least similarity at which a note with none of the query's words is a hit."""
 _UNASKED_BYTES = 500_000
-"""More new text than this takes minutes to embed, which a search does only when told to."""
+"""More new text than this takes minutes to embed, so a search does that only with `--semantic`."""
 _log = logging.getLogger("clew.memory")
 
 
-class Nearness(NamedTuple):
+class Closeness(NamedTuple):
+    """How close each part of the memory is to a query in meaning."""
+
     lines: dict[int, tuple[float, int]]
     """For each part, the similarity and the position of its line that is closest to the query."""
 
@@ -31,8 +33,11 @@ class Nearness(NamedTuple):
         return sorted(related, key=self.lines.__getitem__, reverse=True)[: ranking.CANDIDATES]
 
 
-def nearest(database: sqlite3.Connection, query: str, *, insist: bool) -> Nearness | None:
-    """None where search must make do with text. With `insist`, that is an error."""
+def nearest(database: sqlite3.Connection, query: str, *, insist: bool) -> Closeness | None:
+    """Compare a query with every part by meaning.
+
+    If the model cannot be used, returns None, or raises with `insist`.
+    """
     if not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub", "numpy"))):
         if insist:
             raise missing_extra("Search by meaning", "semantic")
@@ -52,12 +57,13 @@ def nearest(database: sqlite3.Connection, query: str, *, insist: bool) -> Nearne
         _log.warning("Searching by text only. %s", error.cause)
         return None
     for row in database.execute(f"SELECT * {waiting}", (model.name,)).fetchall():
-        _embed(database, model, Part(*row))
+        _embed(database, model, Passage(*row))
     rows = database.execute("SELECT id, data FROM vectors WHERE model = ?", (model.name,)).fetchall()
-    return Nearness(dict(zip((row[0] for row in rows), model.closest(query, [row[1] for row in rows]), strict=True)))
+    return Closeness(dict(zip((row[0] for row in rows), model.closest(query, [row[1] for row in rows]), strict=True)))
 
 
-def blend(scored: list[Scored], near: Nearness) -> list[Scored]:
+def blend(scored: list[Scored], near: Closeness) -> list[Scored]:
+    """The text results, ranked again by a mix of their text score and their closeness in meaning."""
     closest = [near.lines.get(item.part.id, (0.0, 0)) for item in scored]
     by_meaning = ranking.standard([similarity for similarity, _ in closest])
     blended = []
@@ -68,7 +74,7 @@ def blend(scored: list[Scored], near: Nearness) -> list[Scored]:
     return ranking.best_first(blended)
 
 
-def _embed(database: sqlite3.Connection, model: "Embedder", part: Part) -> None:
+def _embed(database: sqlite3.Connection, model: "Embedder", part: Passage) -> None:
     """Each part is saved as it is done, so an interrupted search loses nothing. Another may have replaced it."""
     data = model.pack([text for _, text in part.lines()])
     still_there = "SELECT id, ?, ? FROM parts WHERE id = ? AND text = ?"

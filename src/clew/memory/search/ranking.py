@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clew.memory.search import index, terms
 from clew.memory.search.dates import Period
-from clew.memory.search.index import Part
+from clew.memory.search.index import Passage
 
 CANDIDATES = 40
 _LARGE = 1_000
@@ -22,7 +22,9 @@ _NEIGHBOUR = 0.6
 
 
 class Scored(NamedTuple):
-    part: Part
+    """A part with its score, and for each of its lines a score and whether it has a word of the query."""
+
+    part: Passage
     score: float
     lines: list[tuple[int, str]]
     line_scores: list[float]
@@ -46,7 +48,7 @@ def rank(
 
     It reads the `most` likely ones, and more where those come from fewer than `limit` files.
     """
-    query = " OR ".join(map(terms.expression, _telling(database, words)))
+    query = " OR ".join(map(terms.expression, _without_common_words(database, words)))
     rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
     whole: dict[int, float] = dict(rows)
     dated = _dated(database, period) if period else {}
@@ -64,19 +66,19 @@ def rank(
 
 
 def best_first(scored: Sequence[Scored]) -> list[Scored]:
-    """Age counts only between equals."""
+    """Sorted by score. Between equal scores, the newer part comes first."""
     return sorted(scored, key=lambda item: (item.score, item.part.day, item.part.path, item.part.line), reverse=True)
 
 
 def standard(values: Sequence[float]) -> list[float]:
-    """As z-scores, so that measures on different scales can be added."""
+    """The values as z-scores, so that measures on different scales can be added."""
     mean = sum(values) / max(len(values), 1)
     spread = math.sqrt(sum((value - mean) ** 2 for value in values) / max(len(values), 1))
     return [(value - mean) / spread if spread > abs(mean) * 1e-9 else 0.0 for value in values]
 
 
-def _telling(database: sqlite3.Connection, words: Sequence[str]) -> Sequence[str]:
-    """BM25 gives no weight to a word that half the notes have, yet scoring those notes is most of the work."""
+def _without_common_words(database: sqlite3.Connection, words: Sequence[str]) -> Sequence[str]:
+    """In a large index, drop the words that half the parts have. BM25 gives them no weight, and they are slow."""
     (total,) = database.execute("SELECT count(*) FROM parts").fetchone()
     if total < _LARGE:
         return words
@@ -105,7 +107,7 @@ def _dated(database: sqlite3.Connection, period: Period) -> dict[int, float]:
     return {number: near for number, day in rows if (near := period.nearness(date.fromisoformat(day)))}
 
 
-def _score_lines(parts: Sequence[Part], words: Sequence[str]) -> list[Scored]:
+def _score_lines(parts: Sequence[Passage], words: Sequence[str]) -> list[Scored]:
     """Each line scores the rarity of every query word that is in it or beside it, once."""
     by_part = [part.lines() for part in parts]
     # An empty line after each part keeps it from being the next one's neighbour.

@@ -2,6 +2,8 @@
 
 import re
 
+from clew.base.text import stem
+
 _JOINT = re.compile(r"(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HAS_JOINT = re.compile(r"[A-Z](?:(?<=[a-z\d].)|(?<=[A-Z].)[a-z]{2})")
 # Kana, ideographs, Hangul and Thai: scripts that put no space between words, or none before their endings.
@@ -29,7 +31,7 @@ _ROOT = 6
 
 
 def indexable(text: str) -> str:
-    """`getUserName` also gives its three words, and unspaced text gives its characters. Lines stay as they are."""
+    """Text for the index: `getUserName` also gives its three words, and unspaced scripts give single characters."""
     if _HAS_JOINT.search(text):
         text = re.sub(r"[A-Za-z\d]{3,80}", _with_parts, text)
     return text if text.isascii() else re.sub(_UNSPACED, lambda run: f" {' '.join(run[0])} ", text)
@@ -47,8 +49,8 @@ def words(query: str) -> list[str]:
         pairs += [" ".join(run[at : at + 2]) for at in range(max(len(run) - 1, 1))]
     spaced = query if query.isascii() else re.sub(_UNSPACED, " ", query)
     found = re.findall(r"[^\W_]+", indexable(spaced).lower())
-    telling = [word for word in found if word not in STOP_WORDS] + pairs
-    return list(dict.fromkeys(telling or found))[:48]
+    meaningful = [word for word in found if word not in STOP_WORDS] + pairs
+    return list(dict.fromkeys(meaningful or found))[:48]
 
 
 def expression(word: str) -> str:
@@ -64,5 +66,5 @@ def topical(task: str) -> list[str]:
 
 
 def topics(text: str) -> set[str]:
-    """The same, roughly stemmed, for comparing two short texts without the index."""
-    return {re.sub(r"(?:ing|ed|es|s|e)$", "", word)[:7] for word in topical(text) if len(word) > 2}
+    """The stems of a text's `topical` words, for comparing two short texts without the index."""
+    return {stem(word)[:7] for word in topical(text) if len(word) > 2}

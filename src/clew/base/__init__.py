@@ -1,0 +1,1 @@
+"""What any part of clew may use: text, files, processes, secrets, settings, events and errors."""

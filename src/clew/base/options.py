@@ -1,0 +1,32 @@
+"""The options of one run, as given on the command line or through the Python API."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Options:
+    """A run's flags. None and False mean "not given", so that the plan decides, and after it the settings."""
+
+    agent: str | None = None
+    agent_cmd: str | None = None
+    model: str | None = None
+    reviewer: str | None = None
+    fallback: str | None = None
+    review: bool = False
+    max_iterations: int | None = None
+    max_cost: float | None = None
+    max_tokens: int | None = None
+    deadline: float | None = None
+    """When the run must stop, in seconds since the epoch."""
+    timeout: float | None = None
+    reserve: float | None = None
+    """The share of a subscription's usage limit to leave unspent."""
+    allow_overage: bool = False
+    jobs: int = 1
+    worktree: bool = False
+    sandbox: bool = False
+    retry: bool = False
+    allow_red: bool = False
+    """Start even though a gate already fails."""
+    temporal: str | None = None
+    remote: str | None = None

@@ -1,0 +1,48 @@
+"""Confining commands with bubblewrap: the whole file system is readable, and only what is named is writable."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from clew.base.errors import ClewError
+from clew.base.process.client import Confine
+
+_BASE = (
+    "--die-with-parent",
+    "--unshare-pid",
+    "--cap-drop",
+    "ALL",
+    "--ro-bind",
+    "/",
+    "/",
+    "--dev",
+    "/dev",
+    "--proc",
+    "/proc",
+)
+
+
+def why_not() -> str | None:
+    """The reason that the sandbox cannot work on this machine, or None if it can."""
+    if not (program := shutil.which("bwrap")):
+        return "bubblewrap (`bwrap`) is not installed"
+    trial = subprocess.run([program, *_BASE, "true"], capture_output=True, text=True, errors="replace", check=False)
+    return f"bubblewrap cannot start here ({trial.stderr.strip()})" if trial.returncode else None
+
+
+def sandbox(scratch: Path, read_only: Sequence[Path]) -> Confine:
+    """A function that wraps a command line in the sandbox.
+
+    `scratch` becomes TMPDIR. The `read_only` paths stay read-only even inside a writable folder.
+    """
+    if problem := why_not():
+        raise ClewError(f"--sandbox cannot be enforced: {problem}.", "It needs Linux, bubblewrap and user namespaces.")
+    program = str(shutil.which("bwrap"))
+
+    def confine(argv: Sequence[str], cwd: Path, writable: Sequence[Path]) -> list[str]:
+        opened = [part for path in (cwd, scratch, *writable) for part in ("--bind-try", str(path), str(path))]
+        closed = [part for path in (*read_only, cwd / ".git") for part in ("--ro-bind-try", str(path), str(path))]
+        return [program, *_BASE, *opened, *closed, "--setenv", "TMPDIR", str(scratch), "--chdir", str(cwd), "--", *argv]
+
+    return confine

@@ -1,0 +1,59 @@
+"""A run starts from a clean work tree, so that whatever changes later is known to be an attempt's."""
+
+from pathlib import Path
+
+from clew import memory
+from clew.base.errors import ClewError
+from clew.base.text import some
+from clew.engine.committing.message_hooks import MessageRefused, MessageWriter
+from clew.repo import crash_marker, hints
+from clew.repo.workspace.index import ASSUME_UNCHANGED
+from clew.repo.workspace.tree import Workspace
+
+
+def require_clean(workspace: Workspace, messages: MessageWriter, job: str, *, in_worktree: bool) -> None:
+    """Commit a person's edits to the file `job`, to the memory and to `.clew/`. Refuse the run if there are others."""
+    repo, root = workspace.repo, workspace.root
+    workspace.branch.refuse_unfinished()
+    if workspace.branch.name == "HEAD":
+        raise ClewError("HEAD is detached, so there is no branch to commit to.", "Run: git switch -c NAME")
+    workspace.require_identity()
+    memory.refuse_unreadable_files(root)
+    scan = workspace.survey()
+    if not workspace.ignored.may_commit(job):
+        fix = f"Run: git add -f {hints.from_top(job)}"
+        if in_worktree:
+            fix += "\nThen commit it, since --worktree starts from the last commit."
+        raise ClewError(f"git ignores {job}, and clew keeps its progress in git.", fix)
+    dirty = sorted({*scan.changed, *scan.staged})
+    if others := [path for path in dirty if not _is_for_clew(root, job, path)]:
+        raise ClewError(f"There are uncommitted changes in {some(others, 10)}.", _advice(workspace, others))
+    workspace.index.bring_in(lambda path: memory.is_memory_file(root, path))  # Or a log would be started over.
+    crash_marker.clear(repo)  # One from `clew next` may be left, for an action on which nothing has been done.
+    if dirty:
+        workspace.commit_for_person(scan.changed, _message(messages, f"Update {some(dirty, 3)}", in_worktree))
+        workspace.emit("notice", f"Committed your changes to {some(dirty)}.")
+
+
+def _is_for_clew(root: Path, job: str, path: str) -> bool:
+    return path == job or path.startswith(".clew/") or memory.is_memory_file(root, path)
+
+
+def _advice(workspace: Workspace, paths: list[str]) -> str:
+    marker = crash_marker.read(workspace.repo)
+    by_hand = marker and marker.by_hand
+    fix = "To have them judged: clew done" if by_hand else "Commit them first, or run elsewhere with --worktree."
+    if assumed := [path for path in paths if path in workspace.index.flags.get(ASSUME_UNCHANGED, ())]:
+        named = " ".join(hints.from_here(workspace.repo, path) for path in assumed[:10])
+        command = f"git update-index --skip-worktree -- {named}"
+        fix += f"\nGit hides them because of `assume-unchanged`. To keep them as edits of your own: {command}"
+    return fix
+
+
+def _message(messages: MessageWriter, subject: str, in_worktree: bool) -> str:
+    try:
+        return messages.write(subject, "", {})
+    except MessageRefused:
+        if not in_worktree:
+            raise
+        return messages.style.message(subject, "", {})  # The hook may need `Setup`, and is tried again after that.

@@ -1,0 +1,1 @@
+"""The kinds of job that the engine runs: a plan, and a repeated prompt."""

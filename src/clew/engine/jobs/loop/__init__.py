@@ -1,0 +1,1 @@
+"""A repeated prompt as a job, for `clew loop`. Start at `job.py`."""

@@ -1,0 +1,35 @@
+"""The prompt for one round."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from clew.engine.jobs.loop.record import LoopState
+from clew.engine.jobs.loop.spec import Spec
+from clew.engine.prompts import Part, protocols
+from clew.engine.prompts.layout import PromptParts, lay_out
+
+_SPEC_TERMS = """\
+The table above specifies this loop. Read only its allowed inputs, and take only its allowed actions. At its approval
+boundary, or if its stop condition calls for a person, end with `Result: blocked` and a `Question:`."""
+
+
+def round_prompt(
+    root: Path, goal: str, spec: Spec, gates: Sequence[str], stored: LoopState, *, verifier_said: str, resumed: bool
+) -> tuple[str, list[str]]:
+    """The prompt, and the names of the rules in it."""
+    checks = [f"Must pass after every round: `{gate}`" for gate in gates]
+    if spec.command:
+        checks.append(f"The loop ends when this passes: `{spec.command}`")
+    stated = Part("The goal", f"{goal}\n\n{_SPEC_TERMS}" if spec.is_table else goal, aside=True)
+    parts = PromptParts(
+        standing=[Part("", protocols.ROUND), stated, Part("Checks", checks)],
+        inherited=[],
+        learnings=stored.learnings,
+        recent=[Part("The last rounds", stored.recent, 1_500, f"{spec.folder}/progress.md", rank=3)],
+        notes=stored.notes,
+        now=[Part("What the verifier last said", verifier_said, 3_000, rank=8, from_end=True)],
+        failure=stored.failure,
+        resumed=resumed,
+        record=spec.folder,
+    )
+    return lay_out(root, parts, goal[:2_000], goal)

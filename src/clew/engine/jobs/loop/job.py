@@ -1,0 +1,153 @@
+"""What `clew loop` gives the engine: the same prompt for each round, until a verifier passes or a limit is reached."""
+
+import time
+from collections.abc import Sequence
+
+from clew.agents.caller import Call
+from clew.base.errors import ClewError
+from clew.base.files import read_text
+from clew.base.text import tail
+from clew.engine import inbox, preflight
+from clew.engine.attempt import Assignment, Attempt
+from clew.engine.context import RunContext
+from clew.engine.job import Case, Job, Wording
+from clew.engine.jobs.loop import brief, proof
+from clew.engine.jobs.loop.decide import LoopRunState, decide
+from clew.engine.jobs.loop.record import LoopRecord
+from clew.engine.jobs.loop.spec import Spec
+from clew.engine.judging.judge import verify
+from clew.engine.judging.model import Judgement, ReviewBrief, Terms, Verification
+from clew.engine.sent_files import commit_sent_files
+from clew.engine.steps import Start, Stop
+from clew.repo import hints, journal
+from clew.repo.journal import Iteration
+
+_ROUND = "round"
+"""The key of every step, since all rounds are alike."""
+
+
+class LoopJob(Job):
+    state: LoopRunState
+    record: LoopRecord
+
+    def __init__(self, context: RunContext, path: str, spec: Spec, gates: Sequence[str]) -> None:
+        super().__init__(context, path, LoopRunState())
+        self._spec, self._gate_commands = spec, list(gates)
+        self._timeout = context.timeout(None)
+        self._recorded_end: Stop | None = None
+        self._goal = ""
+        """The prompt file's text when this round began. The round's agent may move or change the file."""
+        self.record = LoopRecord(context, path, spec, self._gate_commands, self.state, self.gates)
+
+    def preflight(self) -> None:
+        context = self.context
+        preflight.require_fit_agents(context, None, None, cost=False, tokens=False)
+        preflight.announce_start(context, self.path, f"Loop {self._spec.name}", context.caller.agent_for().label)
+        self.gates.check_at_start(self._gate_commands, self._timeout)
+        if verifier := self._spec.verifier:
+            with context.workspace.in_flight():
+                self._note_verification(verify(context, verifier, None, []))
+            if self.state.missing:
+                cause = f"`{self.state.missing}` is not installed, so the verifier cannot run."
+                raise ClewError(cause, "Install it first.")
+        if not self.state.verified:
+            preflight.try_pre_commit(context, self.path)
+
+    def take_messages(self) -> None:
+        for path, message in inbox.waiting(self.context.repo, self.path):
+            if message["kind"] == "files":
+                self.context.emit("notice", commit_sent_files(self.context, message))
+            elif message["kind"] == "tell":
+                stored = self.record.stored
+                stored.notes = [*stored.notes, message["text"]][-inbox.MOST_NOTES :]
+                self.record.commit("Take a person's note", "", {"Event": "tell"}, {})
+                self.context.emit("notice", f"Noted: {message['text']}")
+            path.unlink()
+
+    def next_step(self) -> Start | Stop:
+        return decide(self.state, self.gates.unenforced, self.context.options, time.time()) or Start(_ROUND)
+
+    def assign(self, key: str) -> Assignment:
+        context, stored, number = self.context, self.record.stored, self.record.last_iteration + 1
+        facts = {"iteration": number, "action": str(number), "phase": "Rounds", "attempt": 1, "role": "work"}
+        context.emit("iteration", self._spec.name, **facts)
+        resume = (stored.saved and context.repo.resolve(stored.saved)) or ""
+        self._goal = read_text(context.repo.root / self.path).replace("\r\n", "\n").strip()
+        prompt, rules = brief.round_prompt(
+            context.repo.root,
+            self._goal,
+            self._spec,
+            self._gate_commands,
+            stored,
+            verifier_said=self.state.verifier_said,
+            resumed=bool(resume),
+        )
+        call = self._call("work", prompt, "workspace")
+        return Assignment([key], context.workspace.branch.tree, call, resume=resume, rules=rules)
+
+    def case_for(self, attempt: Attempt) -> Case:
+        spec, number = self._spec, self.record.last_iteration + 1
+        terms = Terms(
+            name=str(number),
+            text=spec.name,
+            kind="round",
+            timeout=self._timeout,
+            gates=self._gate_commands,
+            unenforced_gates=self.gates.unenforced,
+            relied_on=[*self._gate_commands, *filter(None, [spec.command])],
+            protect=[f"/{self.path}"] if spec.is_table else [],
+            own_files=self.record.paths,
+            always_review=self.context.always_review,
+            verifier=spec.verifier,
+        )
+        review = ReviewBrief([], self._goal, self._call("review", "", "read"))
+        return Case(terms, review, Iteration(self.path, number, f"R{number}", spec.name, result=""))
+
+    def apply(self, attempt: Attempt, judgement: Judgement, entry: Iteration) -> Wording:
+        verdict, verification, state = judgement.verdict, judgement.facts.verification, self.state
+        self._note_verification(verification)
+        state.missing = state.missing or verdict.missing
+        if verification and attempt.claims_done and not verification.passed:
+            entry.result, entry.output = "unverified", tail(verification.output, 4_000)
+            entry.said = {"Reason": ["The agent said that it was done, and the verifier does not agree."], **entry.said}
+        elif verdict.accepted and not entry.files:
+            entry.result = "unchanged"
+        elif verdict.accepted and not state.verified:
+            entry.result = "kept"
+        if verdict.accepted and state.verified:
+            entry.evidence = "verified" if self._spec.command else "reviewed"
+        self.record.add_round(entry, judgement)
+        state.rounds.append(entry)
+        name = f"{self._spec.name}, round {entry.number}"
+        return Wording(subject=f"{name}: {entry.note or entry.result}", task=f"Loop {name}")
+
+    def keep_for_next_run(self, attempt: Attempt, saved: str) -> None:
+        self.record.stored.saved = saved
+
+    def final_gates(self) -> None:
+        self.gates.require_green(self._gate_commands, self._timeout, "Fix it, then run the loop again.")
+
+    def record_end(self, stop: Stop) -> None:
+        """A nightly loop that finds nothing to do leaves no commit."""
+        stored = self.record.stored
+        if stop == self._recorded_end or not (
+            self.state.rounds or stored.saved or self.context.caller.pending_usage.owed
+        ):
+            return
+        stored.signal, stored.reason = self._recorded_end = stop
+        self.record.append("Proof", [("Ended", stop.reason), *self.proof(stop)])
+        trailers = {"Event": "end", "Signal": stop.signal, **journal.usage_trailers(self.record.uncommitted_usage())}
+        self.record.commit(f"End the loop {self._spec.name}", stop.reason, trailers, {})
+
+    def proof(self, stop: Stop) -> list[tuple[str, str]]:
+        path, limit = hints.plan_path(self.context.repo, self.path), self.context.options.max_iterations
+        return proof.of_run(self.state, self._spec, stop, limit, file=self.path, argument=path)
+
+    def _note_verification(self, verification: Verification | None) -> None:
+        if verification:
+            self.state.verified, self.state.verifier_said, self.state.missing = verification
+
+    def _call(self, role: str, prompt: str, access: str) -> Call:
+        number = str(self.record.last_iteration + 1)
+        env = {"CLEW_ACTION": self._spec.name, "CLEW_ITERATION": number, "CLEW_ATTEMPT": "1"}
+        return Call(role, prompt, self._timeout, number, env=env, access=access)

@@ -1,0 +1,1 @@
+"""A plan as a job. Start at `job.py`."""

@@ -1,0 +1,130 @@
+"""What to do next. Nothing here reads a file, runs a process or looks at the clock."""
+
+from dataclasses import dataclass, field
+
+from clew.base import units
+from clew.base.options import Options
+from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
+from clew.engine.jobs.plan.frontier import Act, Blocker, Close, Frontier, Prepare
+from clew.engine.jobs.plan.task import is_own_action, is_step
+from clew.engine.steps import RunState, Stop, Wait, run_limit
+from clew.plan import Box, Fields, Phase, PlanFile
+from clew.plan.state import Spent
+
+
+@dataclass
+class PlanRunState(RunState):
+    parked_in_a_row: int = 0
+    """Actions that failed their way to being parked since a box last closed."""
+    prepared: set[str] = field(default_factory=set)
+    """The keys of the lists and phases whose boxes this run has added."""
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """The files that each prepared phase reads, by its key."""
+    settled: bool = False
+    """The final checks have run, and nothing has changed since."""
+    reopened: dict[str, int] = field(default_factory=dict)
+    """How many times each key has been found not to hold."""
+
+
+class Settle:
+    """Run the final checks, and settle the criteria."""
+
+
+Step = Act | Prepare | Close | Settle | Wait | Stop
+
+
+def decide(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Step:
+    step = _next(plan, run, limits, now)
+    if run.under_way and (isinstance(step, Stop | Settle) or len(run.under_way) >= limits.jobs):
+        return Wait()
+    return step
+
+
+def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Step:
+    if run.stopping:
+        return Stop(CONTINUE, run.stopping)
+    busy = run.busy
+    blockers: dict[str, Blocker] = {}
+    for move in Frontier(plan, run.prepared):
+        if move.part.key in busy:
+            continue
+        if isinstance(move, Act):
+            move = _within_phase_limits(plan, move, run) or move
+        if isinstance(move, Blocker):
+            blockers[move.part.key] = move
+        else:
+            return (isinstance(move, Act) and limit_reached(plan, run, limits, now)) or move
+    if not run.settled and all(isinstance(b.part, Box) and not b.part.phase for b in blockers.values()):
+        return Settle()
+    if blockers:
+        first, *others = blockers.values()
+        return Stop(BLOCKED_NEED_HUMAN, first.describe() + (f" ({len(others)} more wait.)" if others else ""))
+    return Stop(TASK_COMPLETE, "Every box is closed, and every check passes.")
+
+
+def limit_reached(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Stop | None:
+    state, begun = plan.state, len(run.under_way)
+    for key, record in state.records.items():
+        if record.missing and key in plan.keyed:  # Other actions would only find the same, at a cost.
+            return Stop(BLOCKED_NEED_HUMAN, f"{plan.keyed[key].id}: {record.parked}")
+    if run.parked_in_a_row >= 2:
+        return Stop(BLOCKED_NEED_HUMAN, "Two actions in a row were parked, so the cause may be one that all share.")
+    whole = Spent(state.iteration + begun, state.usage.tokens, state.usage.cost_usd or 0)
+    if reached := _over(plan.outline.fields, whole, max_iterations(plan)):
+        return Stop(BLOCKED_NEED_HUMAN, f"The plan has reached {reached}. To continue, raise that in the plan.")
+    return run_limit(run, limits, now)
+
+
+def _within_phase_limits(plan: PlanFile, move: Act, run: PlanRunState) -> Blocker | None:
+    phase = phase_of(move.part)
+    if not phase:
+        return None
+    spent = plan.state.phases.get(phase.key) or Spent()
+    begun = sum(keys[0] in plan.keyed and phase_of(plan.keyed[keys[0]]) is phase for keys in run.under_way)
+    spent = Spent(spent.iterations + begun, spent.tokens, spent.cost)
+    if reached := _over(phase.fields, spent, phase.fields.max_iterations):
+        return Blocker(phase, "limit", f"The phase has reached {reached}. To continue, raise that in the plan.")
+    return None
+
+
+def _over(fields: Fields, spent: Spent, iterations: int | None) -> str | None:
+    if iterations is not None and spent.iterations >= iterations:
+        default = " (the default for its size)" if fields.max_iterations is None else ""
+        return f"`Max iterations: {iterations}`{default}"
+    if fields.max_cost is not None and spent.cost >= fields.max_cost:
+        return f"`Max cost: {units.dollars(fields.max_cost)}`"
+    if fields.max_tokens is not None and spent.tokens >= fields.max_tokens:
+        return f"`Max tokens: {fields.max_tokens:,}`"
+    return None
+
+
+def phase_of(part: Box | Phase) -> Phase | None:
+    return part if isinstance(part, Phase) else part.phase
+
+
+def open_actions(plan: PlanFile) -> int:
+    """What may each take iterations. The steps of a split do not count, or failure would raise its own allowance."""
+    outline = plan.outline
+    boxes = sum(box.open and not is_step(plan, box) for box in outline.actions or outline.criteria)
+    return boxes + sum(is_own_action(plan, phase) for phase in outline.phases)
+
+
+def allowance(plan: PlanFile) -> int:
+    """Twice the open actions and ten more, and two for each box that has been added since the last commit."""
+    state = plan.state
+    return (state.allowance or state.iteration + 10) + 2 * max(0, open_actions(plan) - state.open)
+
+
+def max_iterations(plan: PlanFile) -> int:
+    written = plan.outline.fields.max_iterations
+    return written if written is not None else plan.state.allowance or allowance(plan)
+
+
+def blockers_of(plan: PlanFile) -> list[Blocker]:
+    """All that waits for a person, whether or not other work can go on."""
+    found: dict[str, Blocker] = {}
+    for move in Frontier(plan):
+        blocker = _within_phase_limits(plan, move, PlanRunState()) if isinstance(move, Act) else move
+        if isinstance(blocker, Blocker):
+            found[blocker.part.key] = blocker
+    return list(found.values())

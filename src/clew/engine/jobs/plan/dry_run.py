@@ -1,0 +1,156 @@
+"""Looking ahead without changing anything: `run --dry-run` and `lint --checks`. Both work in a throw-away copy."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from clew.base import globs
+from clew.base.events import Events
+from clew.base.options import Options
+from clew.base.stopping import StopSwitch
+from clew.base.text import one_line
+from clew.engine.jobs.plan.decide import max_iterations
+from clew.engine.jobs.plan.frontier import Act, Blocker, Frontier, Prepare
+from clew.engine.jobs.plan.job import PlanJob, open_plan
+from clew.engine.jobs.plan.location import in_repository
+from clew.engine.jobs.plan.record import usable
+from clew.engine.jobs.plan.status import status_of
+from clew.engine.jobs.plan.task import Task, is_own_action, task_for
+from clew.plan import Box, Phase, PlanFile, Problem
+from clew.plan.spans import span
+from clew.repo.copies import scratch_copy
+
+
+@dataclass
+class Forecast:
+    next: str
+    """The next prompt, or a sentence on why there is none."""
+    iterations: int
+    agent_calls: int
+    reviews: int
+    """With the two before it, if every attempt succeeds."""
+    most_iterations: int
+    gate_seconds: dict[str, float]
+    red_gates: list[str]
+
+
+@contextmanager
+def _copy(path: Path, options: Options) -> Iterator[PlanJob]:
+    usable(PlanFile.read(path))
+    repo, name = in_repository(path)
+    with scratch_copy(repo) as copy, open_plan(copy, name, options, Events(), StopSwitch()) as job:
+        yield job
+
+
+def forecast(path: Path, options: Options) -> Forecast:
+    with _copy(path, options) as job:
+        for phase in job.plan.outline.phases:
+            if phase.fields.sources and any(box.open for box in phase.walk()):
+                job.preparer.measure_sources(phase)
+        upcoming = _next(job)
+        _expand(job)
+        tasks = list(_tasks(job.plan))
+        outline, seconds, red = job.plan.outline, {}, []
+        for gate in dict.fromkeys(gate for task in tasks for gate in task.gates):
+            started = time.monotonic()
+            if not job.context.checks.run(gate, job.context.timeout(outline.fields.timeout), "gate").passed:
+                red.append(gate)
+            seconds[gate] = (time.monotonic() - started) * sum(gate in task.gates for task in tasks)
+        by_agent = [task for task in tasks if not task.run]
+        reviews = sum(job.context.always_review or bool(task.all_checks("prose")) for task in by_agent)
+        reviews += sum(
+            box.open and {check.kind for check in box.checks} in (set(), {"prose"}) for box in outline.criteria
+        )
+        most = max_iterations(job.plan) - job.plan.state.iteration
+        return Forecast(
+            upcoming, len(tasks), len(by_agent), reviews, min(most, options.max_iterations or most), seconds, red
+        )
+
+
+def _next(job: PlanJob) -> str:
+    while True:
+        moves = (move for move in Frontier(job.plan, job.state.prepared) if not isinstance(move, Blocker))
+        move = next(moves, None)
+        if isinstance(move, Prepare):
+            job.preparer.prepare(move.part)
+        elif isinstance(move, Act):
+            task = task_for(job.plan, move.part)
+            record = job.plan.state.peek(task.key)
+            if task.run:
+                return f"The next action, {task.id}, starts no agent. It runs: {task.run}"
+            return job.calls.work(task, record.failure, resumed=bool(record.saved))[0].prompt
+        else:
+            return f"No prompt comes next. {status_of(job.plan).reason}"
+
+
+def _expand(job: PlanJob) -> None:
+    """Add the boxes that later phases would get if their files were as they are now."""
+    parts = job.plan.keyed.values()
+    for key in [p.key for p in parts if p.fields.for_each or (p.fields.context and any(b.open for b in p.walk()))]:
+        if key not in job.state.prepared and not (isinstance(part := job.plan.keyed[key], Box) and part.skip):
+            job.preparer.prepare(job.plan.keyed[key])
+
+
+def _tasks(plan: PlanFile) -> Iterator[Task]:
+    taken: set[Box] = set()
+    for box in plan.outline.actions or plan.outline.criteria:
+        if box.open and box not in taken and (box.run or not box.children):
+            task = task_for(plan, box)
+            taken.update(task.boxes)
+            yield task
+    for phase in plan.outline.phases:
+        if is_own_action(plan, phase) and not phase.fields.skip:
+            yield task_for(plan, phase)
+
+
+def try_checks(path: Path) -> list[Problem]:
+    """Run each open check and gate, and name those that prove nothing or cannot run. `Run` commands are never run."""
+    found = []
+    with _copy(path, Options()) as job:
+        outline, context = job.plan.outline, job.context
+        for fields in (outline.fields, *(phase.fields for phase in outline.phases)):
+            for gate in fields.gates:
+                result = context.checks.run(gate, context.timeout(outline.fields.timeout), "gate")
+                if result.missing:
+                    found.append(_cannot_run(fields.lines["gates"], gate, result.missing))
+                elif not result.passed and fields is outline.fields:
+                    cause = (
+                        f"The gate {span(one_line(gate, 80))} fails now ({result.ending}), so a run would be refused."
+                    )
+                    found.append(Problem(fields.lines["gates"], cause, "Fix it, or run with --allow-red."))
+        for part in job.plan.keyed.values():
+            if any(box.open for box in part.walk()) or (isinstance(part, Phase) and not part.boxes):
+                found += _try_part(job, part)
+    return found
+
+
+def _try_part(job: PlanJob, part: Box | Phase) -> Iterator[Problem]:
+    if isinstance(part, Box) and part.item is not None:
+        return
+    checks = list(part.checks if isinstance(part, Box) else part.fields.checks)
+    if isinstance(part, Box) and (files := globs.select(job.context.repo.files(), part.fields.for_each)):
+        checks += Box("", 0, 0, 0, False, part.phase, parent=part, item=files[0]).checks  # One item stands for all.
+    patterns = part.fields.for_each or part.fields.sources
+    if patterns and not globs.select(job.context.repo.files(), patterns):
+        cause = f"{', '.join(map(span, patterns))} matches no file in git yet."
+        line = part.fields.lines["for_each" if part.fields.for_each else "sources"]
+        yield Problem(line, cause, "Correct it, unless an earlier action makes those files.")
+    line, timeout = part.fields.lines.get("checks", part.line), job.context.timeout(part.fields.timeout)
+    results = [job.context.checks.run(check.text, timeout, "before") for check in checks if check.kind == "command"]
+    for result in results:
+        if result.missing:
+            yield _cannot_run(line, result.command, result.missing)
+        elif result.ending == "exit 2" and "syntax error" in result.output:
+            yield Problem(
+                line, f"{span(one_line(result.command, 80))} is not valid shell.", one_line(result.output), True
+            )
+    if results and all(result.passed for result in results):
+        cause = f"{span(one_line(results[0].command, 80))} already passes, so it cannot prove that {part.id} was done."
+        yield Problem(line, cause, "Check something that only the work makes true.")
+
+
+def _cannot_run(line: int, command: str, program: str) -> Problem:
+    cause = f"{span(one_line(command, 80))} cannot run, because `{program}` is not installed."
+    return Problem(line, cause, "Install it, or correct its name.", fatal=True)

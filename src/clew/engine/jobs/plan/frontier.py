@@ -1,0 +1,144 @@
+"""Everything in a plan that could happen next, and everything that waits for a person, in the order of the file."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+
+from clew.engine.jobs.plan import source_notes
+from clew.engine.jobs.plan.task import approval_digest, approval_holder
+from clew.plan import Box, Phase, PlanFile
+
+
+@dataclass
+class Act:
+    """Spend an iteration on it."""
+
+    part: Box | Phase
+
+
+@dataclass
+class Prepare:
+    """Add the boxes that `For each` or `Context` calls for."""
+
+    part: Box | Phase
+
+
+@dataclass
+class Close:
+    """All that is inside it is done: check it as a whole."""
+
+    part: Box | Phase
+
+
+@dataclass
+class Blocker:
+    part: Box | Phase
+    kind: str
+    """`question`, `approval`, `check` (one that only a person can do), `setup` or `limit`."""
+    question: str
+
+    @property
+    def text(self) -> str:
+        return self.part.text if isinstance(self.part, Box) else self.part.label
+
+    def describe(self) -> str:
+        return f"{self.part.id}: {self.question}"
+
+
+Move = Act | Prepare | Close | Blocker
+
+
+class Frontier:
+    """`prepared` holds the keys that this run has prepared. With None, nothing is."""
+
+    def __init__(self, plan: PlanFile, prepared: Container[str] | None = None) -> None:
+        self._plan = plan
+        self._state = plan.state
+        self._prepared = prepared
+        self._approved: dict[str, bool] = {}
+
+    def __iter__(self) -> Iterator[Move]:
+        finished: dict[Phase, bool] = {}
+
+        def is_finished(phase: Phase) -> bool:
+            if phase not in finished:
+                finished[phase] = all(map(is_finished, phase.needs)) and next(self._phase(phase), None) is None
+            return finished[phase]
+
+        phases = self._plan.outline.phases
+        for phase in phases:
+            if all(map(is_finished, phase.needs)) and not is_finished(phase):
+                yield from self._phase(phase)
+        if all(map(is_finished, phases)):
+            for criterion in self._plan.outline.criteria:
+                record = self._state.peek(criterion.key)
+                if criterion.open and (record.unmet or record.awaiting or record.parked):
+                    yield from self._box(criterion) if record.split else [self._act(criterion)]
+
+    def _phase(self, phase: Phase) -> Iterator[Move]:
+        if phase.fields.skip:
+            return
+        record, spent = self._state.peek(phase.key), self._state.phases.get(phase.key)
+        preparation = [box for box in phase.boxes[:2] if source_notes.is_preparation(box)]
+        own = [box for box in phase.boxes if box not in preparation]
+        unfinished = any(box.open for box in own) if own else not (spent and spent.closed)
+        if record.parked or record.awaiting:
+            yield self._act(phase)
+        elif moves := list(self._boxes(preparation, independent=False)):
+            yield from moves
+        elif unfinished and (phase.fields.sources or phase.fields.skill) and self._unprepared(phase):
+            yield Prepare(phase)
+        elif next(self._boxes(own, independent=False), None):
+            yield from self._boxes(own, independent=bool(phase.fields.parallel))
+        elif spent and spent.closed:
+            return
+        elif not own or record.unmet:
+            yield self._act(phase)
+        elif spent or phase.fields.checks:
+            yield Close(phase)
+
+    def _boxes(self, boxes: Sequence[Box], independent: bool) -> Iterator[Move]:
+        for box in boxes:
+            if box.skip or (box.done and not box.children and not box.fields.for_each):
+                continue
+            moved = False
+            for move in self._box(box):
+                moved = True
+                yield move
+            if moved and not independent:
+                return
+
+    def _box(self, box: Box) -> Iterator[Move]:
+        record = self._state.peek(box.key)
+        if box.open and (record.parked or record.awaiting):
+            yield self._act(box)
+            return
+        if box.fields.for_each and self._unprepared(box):
+            yield Prepare(box)
+            return
+        inside = False
+        for move in self._boxes(box.children, independent=bool(box.fields.for_each) or source_notes.is_group(box)):
+            inside = True
+            yield move
+        if box.open and not inside:
+            closes = box.children and not box.run and (record.split or not record.unmet)
+            yield Close(box) if closes else self._act(box)
+
+    def _unprepared(self, part: Box | Phase) -> bool:
+        return self._prepared is not None and part.key not in self._prepared
+
+    def _act(self, part: Box | Phase) -> Act | Blocker:
+        record = self._state.peek(part.key)
+        if record.parked:
+            return Blocker(part, "setup" if record.missing else "question", record.parked)
+        if record.awaiting:
+            return Blocker(
+                part,
+                "check",
+                f"A person must check this. If it will not do, say why: `clew tell --action {part.id} WHY`.",
+            )
+        if holder := approval_holder(part):
+            if holder.key not in self._approved:
+                self._approved[holder.key] = self._state.peek(holder.key).approved == approval_digest(holder)
+            if not self._approved[holder.key]:
+                return Blocker(holder, "approval", "This needs a person's approval before it starts.")
+        return Act(part)

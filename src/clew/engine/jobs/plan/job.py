@@ -1,0 +1,203 @@
+"""What `clew run` gives the engine: the plan's next action, its prompt and terms, and what a verdict does to it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clew import memory
+from clew.agents import Report
+from clew.base.events import Events
+from clew.base.options import Options
+from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
+from clew.base.stopping import StopSwitch
+from clew.engine import setting_up
+from clew.engine.attempt import Assignment, Attempt
+from clew.engine.context import RunContext, open_context
+from clew.engine.job import Case, Job, Wording
+from clew.engine.jobs.plan import outcomes, status
+from clew.engine.jobs.plan.assigning import Assigner
+from clew.engine.jobs.plan.calls import PlanCalls
+from clew.engine.jobs.plan.closing import Closer
+from clew.engine.jobs.plan.decide import PlanRunState, Settle, decide, limit_reached
+from clew.engine.jobs.plan.frontier import Act, Close, Prepare
+from clew.engine.jobs.plan.messages import MessageHandler
+from clew.engine.jobs.plan.preflight import PlanPreflight
+from clew.engine.jobs.plan.prepare import Preparer
+from clew.engine.jobs.plan.record import PlanRecord, usable
+from clew.engine.jobs.plan.task import Task, has_failed, open_task
+from clew.engine.judging.model import Judgement, Terms
+from clew.engine.setting_up import WorkerSetUp
+from clew.engine.steps import Start, Stop, Wait
+from clew.plan import PlanFile
+from clew.repo import crash_marker, lock
+from clew.repo.git import Repo
+from clew.repo.journal import Iteration
+
+_LAST_SUBJECTS = {
+    TASK_COMPLETE: "Finish {}",
+    BLOCKED_NEED_HUMAN: "Stop {} for a person",
+    AGENT_UNAVAILABLE: "Stop {} until an agent is available",
+    CONTINUE: "Pause {}",
+}
+
+
+class PlanJob(Job):
+    state: PlanRunState
+    record: PlanRecord
+
+    def __init__(self, context: RunContext, path: str) -> None:
+        super().__init__(context, path, PlanRunState())
+        self.record = PlanRecord(context, path, self.state, self.gates)
+        self.calls = PlanCalls(context, self.record, self.state)
+        self.preparer = Preparer(context.workspace, self.record, self.state)
+        self.messages = MessageHandler(context, self.record, self.state)
+        self._assigner = Assigner(context, self.record, self.state, self.gates, self.calls)
+        self._closer = Closer(context, self.record, self.state, self.gates, self.calls)
+        context.repo.patience.seconds = self.record.gate_timeout
+
+    @property
+    def plan(self) -> PlanFile:
+        return self.record.plan
+
+    @property
+    def plan_to_report(self) -> PlanFile:
+        """After an error, the plan in memory may say more than was committed."""
+        return self.record.committed_plan() if self.state.failed else self.plan
+
+    def preflight(self, *, needs_agent: bool = True) -> None:
+        self.keep_set_up()
+        PlanPreflight(self.context, self.record, self.gates, self.preparer).run(needs_agent=needs_agent)
+
+    def keep_set_up(self) -> None:
+        """From now on, run the plan's `Setup` again before any command, if clew has rewritten a manifest."""
+        workspace, checks = self.context.workspace, self.context.checks
+        checks.prepare = lambda: setting_up.set_up_again(workspace, checks, self.worker_set_up())
+
+    def worker_set_up(self) -> WorkerSetUp:
+        fields = self.plan.outline.fields
+        gates = [] if self.plan.state.deferred else [gate for gate in fields.gates if gate not in self.gates.unenforced]
+        return WorkerSetUp(fields.setup, tuple(fields.copy), gates, self.record.gate_timeout)
+
+    def take_messages(self) -> None:
+        self.messages.apply_waiting()
+
+    def next_step(self) -> Start | Wait | Stop | None:
+        self.record.add_spending()
+        match decide(self.plan, self.state, self.context.options, time.time()):
+            case Act(part):
+                return Start(part.key)
+            case Prepare(part):
+                self.preparer.prepare(part)
+            case Close(part):
+                self._closer.close(part)
+            case Settle():
+                self._closer.settle()
+            case step:
+                return step
+        return None
+
+    def assign(self, key: str) -> Assignment:
+        return self._assigner.assign(self.plan.keyed[key])
+
+    def case_for(self, attempt: Attempt) -> Case | None:
+        assignment, state = attempt.assignment, self.plan.state
+        if not (task := open_task(self.plan, assignment.keys)):
+            return None
+        entry = Iteration(
+            plan=self.path,
+            number=state.iteration + 1,
+            action=task.id,
+            text=task.text,
+            result="",
+            phase=task.phase.id if task.phase else "",
+            attempt=state.peek(task.key).attempts + 1,
+            built_on=state.peek(task.key).saved if assignment.resume else "",
+        )
+        return Case(self._terms(task, assignment.role), self.calls.review_brief(task), entry)
+
+    def _terms(self, task: Task, role: str) -> Terms:
+        kind = "command" if task.run else "criterion" if task.is_criterion else "action"
+        return Terms(
+            name=task.id,
+            text=task.text,
+            kind="split" if role == "split" else kind,
+            timeout=self.context.timeout(task.setting("timeout")),
+            checks=task.checks,
+            failed_before=[key for key, checks in task.checks.items() if has_failed(self.plan, key, checks)],
+            gates=task.gates,
+            unenforced_gates=self.gates.unenforced,
+            relied_on=self.record.commands(),
+            protect=task.gathered("protect"),
+            may_edit=task.gathered("may_edit"),
+            own_files=self.record.paths,
+            read_only=task.setting("access") == "read",
+            note=task.note.output if task.note else None,
+            always_review=self.context.always_review,
+        )
+
+    def apply(self, attempt: Attempt, judgement: Judgement, entry: Iteration) -> Wording:
+        task = open_task(self.plan, attempt.assignment.keys)
+        assert task, "The plan has not changed since `case_for`."
+        if judgement.verdict.accepted:
+            outcomes.accept(self.plan, task, attempt.assignment, judgement, entry)
+            self.state.parked_in_a_row = 0
+            self.record.changed_files.add(entry.files, entry.phase)
+        else:
+            self._turn_down(task, attempt, judgement, entry)
+        outcomes.log(self.plan, task, entry)
+        self.state.settled = False
+        entry.done, entry.total = status.progress(self.plan)
+        return Wording(
+            subject=task.text if judgement.verdict.accepted else f"{entry.result.capitalize()}: {task.label}",
+            task=f"{self.path} {task.label}",
+            next_action=status.next_action(self.plan) if memory.has_memory(self.context.repo.root) else "",
+            parked=bool(self.plan.state.peek(task.key).parked),
+        )
+
+    def _turn_down(self, task: Task, attempt: Attempt, judgement: Judgement, entry: Iteration) -> None:
+        verdict, failure, assignment = judgement.verdict, judgement.facts.failure, attempt.assignment
+        if verdict.result == "split":
+            report = attempt.reply.report if attempt.reply else Report()
+            if with_steps := outcomes.split(self.plan, task, report, entry):
+                self.record.replace(with_steps)
+        else:
+            red_before = ""
+            if verdict.result == "failed" and failure:
+                red_before = self.gates.why_red_before(failure.result.command, assignment.began)
+            outcomes.reject(self.plan, task, verdict, entry, resumed=bool(assignment.resume), red_before=red_before)
+        box_state = self.plan.state.peek(task.key)
+        if box_state.alone and len(task.boxes) > 1:
+            self.context.emit("notice", f"{task.id} failed together, so each will be tried alone.")
+        # A question or a missing program is no failure of the work, so it says nothing of a cause that all share.
+        if box_state.parked and verdict.result != "blocked" and not verdict.missing:
+            self.state.parked_in_a_row += 1
+
+    def keep_for_next_run(self, attempt: Attempt, saved: str) -> None:
+        task = open_task(self.plan, attempt.assignment.keys)
+        if task and attempt.assignment.role != "split":
+            box_state = self.plan.state.record(task.key)
+            box_state.saved, box_state.failure = saved, box_state.failure or "It was cut off before it could finish."
+            self.record.note_change(f"Save the unfinished work on {task.id}")
+
+    def final_gates(self) -> None:
+        self._closer.final_gates()
+
+    def record_end(self, stop: Stop) -> None:
+        if self.context.repo.store.set_up_is_stale.exists():  # Nobody should find what a refused attempt installed.
+            with self.context.workspace.in_flight():
+                self.context.checks.prepare()
+        reason = "" if stop.signal == CONTINUE else stop.reason
+        self.record.save(_LAST_SUBJECTS[stop.signal].format(self.path), signal=stop.signal, reason=reason, event="end")
+
+    def explain_budget(self) -> Stop | None:
+        return limit_reached(self.plan, self.state, self.context.options, time.time())
+
+
+@contextmanager
+def open_plan(
+    repo: Repo, path: str, options: Options, emit: Events, stop_switch: StopSwitch, *, resume: bool = False
+) -> Iterator[PlanJob]:
+    if not crash_marker.read(repo) and not lock.holder(repo):
+        usable(PlanFile.read(repo.root / path, path))  # A bad plan is refused before anything is committed.
+    with open_context(repo, path, options, emit, stop_switch, resume=resume) as context:
+        yield PlanJob(context, path)

@@ -1,0 +1,97 @@
+"""Applying what people have sent to a plan: notes, approvals, edits and undos. Each gets a commit of its own."""
+
+from dataclasses import dataclass
+
+from clew.base.errors import ClewError
+from clew.base.files import write_atomic
+from clew.base.text import one_line
+from clew.engine import inbox
+from clew.engine.context import RunContext
+from clew.engine.inbox import Message, StaleMessage
+from clew.engine.jobs.plan import closing, editing, outcomes, undoing
+from clew.engine.jobs.plan.decide import PlanRunState
+from clew.engine.jobs.plan.record import PlanRecord, usable
+from clew.engine.sent_files import commit_sent_files
+from clew.plan import Box, Phase, PlanFile
+
+
+@dataclass
+class MessageHandler:
+    """Each handler returns what to tell the person."""
+
+    context: RunContext
+    record: PlanRecord
+    state: PlanRunState
+
+    def apply_waiting(self, *, strict: bool = False) -> None:
+        """A message that no longer fits is dropped with a warning. With `strict`, its error is raised."""
+        for path, message in inbox.waiting(self.context.repo, self.record.path):
+            self.record.save()
+            try:
+                self.context.emit("notice", self._apply(message))
+            except StaleMessage as error:
+                path.unlink()
+                if strict:
+                    raise
+                self.context.emit("warning", str(error))
+            else:
+                path.unlink()
+
+    def _apply(self, message: Message) -> str:
+        if message["kind"] == "files":
+            return commit_sent_files(self.context, message)
+        handlers = {"tell": self._tell, "approve": self._approve, "edit": self._edit, "undo": self._undo}
+        return handlers[message["kind"]](message)
+
+    def _part(self, message: Message) -> Box | Phase:
+        if message["key"] not in self.record.plan.keyed:
+            raise StaleMessage(f"{message['id']} has changed since the message about it, so that was not applied.")
+        return self.record.plan.keyed[message["key"]]
+
+    def _tell(self, message: Message) -> str:
+        state, part = self.record.plan.state, self._part(message) if message.get("key") else None
+        notes = state.record(part.key).notes if part else state.notes
+        question = state.peek(part.key).parked if part else ""
+        note = f"{message['text']} (in answer to: {one_line(question, 300)})" if question else message["text"]
+        notes[:] = [*(earlier for earlier in notes if earlier != note), note][-inbox.MOST_NOTES :]
+        if part and (box_state := state.record(part.key)).awaiting:  # A person has turned its work down.
+            box_state.awaiting, box_state.unmet = False, True
+        self.record.unpark(part)
+        self.record.save(f"Take a person's note{f' on {part.id}' if part else ''}", event="tell")
+        return f"Noted{f' for {part.id}' if part else ''}: {one_line(message['text'], 200)}"
+
+    def _approve(self, message: Message) -> str:
+        part, plan = self._part(message), self.record.plan
+        if message.get("digest"):
+            plan.state.record(part.key).approved = message["digest"]
+            if plan.state.peek(part.key).parked:
+                self.record.unpark(part)
+        elif not plan.state.peek(part.key).awaiting:
+            raise StaleMessage(f"{part.id} is no longer waiting for a person's check.")
+        elif isinstance(part, Box):
+            outcomes.close(plan, part, "approved")
+        else:
+            closing.close_phase(self.record, part)
+            self.context.emit("notice", f"{part.label} is finished.")
+        self.state.settled = False
+        self.record.save(f"Approve {part.id}", event="approve")
+        return f"Approved {part.id}."
+
+    def _edit(self, message: Message) -> str:
+        path, before, after = self.record.path, inbox.unpack(message["before"]), inbox.unpack(message["after"])
+        old, edited = PlanFile.decode(before, path), PlanFile.decode(after, path)
+        try:
+            self.record.replace(usable(editing.replay(old, self.record.plan, edited)))
+        except ClewError as error:
+            write_atomic(kept := self.context.repo.store.unapplied_edit, after)
+            cause = f"An edit to the plan could not be applied: {error.cause}"
+            raise StaleMessage(cause, f"It is kept in {kept}") from None
+        self.state.prepared.clear()
+        self.record.unpark()
+        self.record.save(f"Edit {path}", event="edit")
+        return f"Applied an edit to {path}."
+
+    def _undo(self, message: Message) -> str:
+        said = undoing.undo(self.context.workspace, self.record, message["iteration"])
+        self.state.settled = False
+        return said

@@ -1,0 +1,115 @@
+"""What must be true of a plan before its run spends anything."""
+
+import re
+import shutil
+from dataclasses import dataclass
+
+from clew.base.errors import ClewError
+from clew.base.text import count, some
+from clew.engine import preflight
+from clew.engine.context import RunContext
+from clew.engine.gates import Gates
+from clew.engine.jobs.plan import saved_work, status
+from clew.engine.jobs.plan.decide import blockers_of, phase_of
+from clew.engine.jobs.plan.frontier import Act
+from clew.engine.jobs.plan.prepare import Preparer
+from clew.engine.jobs.plan.record import PlanRecord
+from clew.engine.jobs.plan.task import Task, has_actions, is_own_action, task_for
+from clew.memory import rules, skills
+from clew.plan import Box, Phase, PlanFile
+from clew.plan.lint import lint
+from clew.repo import hints
+from clew.repo.git import filters
+
+_SHOWN_WARNINGS = 5
+
+
+@dataclass
+class PlanPreflight:
+    context: RunContext
+    record: PlanRecord
+    gates: Gates
+    preparer: Preparer
+
+    def run(self, *, needs_agent: bool) -> None:
+        context, plan, repo = self.context, self.record.plan, self.context.repo
+        self._unpark()
+        for phase in (phase for phase in plan.outline.phases if _has_work(plan, phase)):
+            if phase.fields.skill:
+                skills.find(repo.root, phase.fields.skill)
+            if phase.fields.sources:
+                self.preparer.measure_sources(phase)
+        self._refuse_template()
+        if context.options.temporal and (filtered := filters.of(repo, repo.files())):
+            cause = f"Git filters {some(list(filtered), 3)}, and a worker has neither the filter's keys nor its store."
+            context.emit("warning", f"{cause} An action that changes such a file must be done again here.")
+        rules.load(repo.root)
+        agent = self._find_agents() if needs_agent and not context.options.temporal else ""
+        done, total = status.progress(plan)
+        preflight.announce_start(context, self.record.path, plan.outline.title, agent, done, total)
+        if done < total:
+            self._show_lint()
+        self._check_gates()
+        saved_work.prune(repo, self.record.path)
+
+    def _unpark(self) -> None:
+        """Try again what `--retry` asks for, and what was parked for a program that has been installed since."""
+        plan = self.record.plan
+        if self.context.options.retry:
+            self.record.unpark()
+        for key, box_state in list(plan.state.records.items()):
+            if key in plan.keyed and box_state.missing and shutil.which(box_state.missing):
+                self.record.unpark(plan.keyed[key])
+
+    def _refuse_template(self) -> None:
+        move = status.upcoming(self.record.plan)
+        if move and isinstance(move.part, Box) and re.fullmatch(r"\[[^]]+\]|", move.part.text):
+            cause = f"{self.record.path}:{move.part.line + 1}: the next action is blank, or still template text."
+            raise ClewError(cause, f"Say what is to be done. `{self._lint_command()}` lists the other blanks.")
+
+    def _show_lint(self) -> None:
+        problems = lint(self.record.plan)
+        for problem in problems[:_SHOWN_WARNINGS]:
+            self.context.emit("warning", problem.describe(self.record.path).replace(" warning:", "", 1))
+        if len(problems) > _SHOWN_WARNINGS:
+            more = count(len(problems) - _SHOWN_WARNINGS, "more warning")
+            self.context.emit("warning", f"`{self._lint_command()}` shows {more}.")
+
+    def _lint_command(self) -> str:
+        return f"clew lint {hints.plan_argument(self.context.repo, self.record.path)}".strip()
+
+    def _find_agents(self) -> str:
+        """Make sure of every agent that the run will need. Returns the name of the first."""
+        tasks = _tasks_for_agents(self.record.plan)
+        settings = [[task.setting(name) for name in ("agent", "model", "max_cost", "max_tokens")] for task in tasks]
+        for agent, model, cost, tokens in dict.fromkeys(map(tuple, settings)):
+            preflight.require_fit_agents(self.context, agent, model, cost=cost is not None, tokens=tokens is not None)
+        return self.context.caller.agent_for(tasks[0].setting("agent")).label if tasks else ""
+
+    def _check_gates(self) -> None:
+        """A gate that is red before any agent has started would fail every attempt."""
+        plan, move = self.record.plan, status.upcoming(self.record.plan)
+        self.gates.seen.update(plan.outline.fields.gates)
+        only_waits = not move and not self.context.options.allow_red and blockers_of(plan)
+        if plan.state.deferred or only_waits:
+            return
+        phase = phase_of(move.part) if isinstance(move, Act) else None
+        gates = [*plan.outline.fields.gates, *(phase.fields.gates if phase else ())]
+        self.gates.check_at_start(gates, self.record.gate_timeout, self.record.hide_notes_from)
+        if move:
+            preflight.try_pre_commit(self.context, self.record.path)
+
+
+def _has_work(plan: PlanFile, phase: Phase) -> bool:
+    return not phase.fields.skip and (is_own_action(plan, phase) or any(box.open for box in phase.walk()))
+
+
+def _tasks_for_agents(plan: PlanFile) -> list[Task]:
+    """The open tasks that need an agent. The items of a list have the same settings, so the last stands for all."""
+    boxes = [box for box in plan.outline.actions if box.open and not box.run and not box.children]
+    chosen = [box for box in boxes if box.item is None or not box.parent or box is box.parent.children[-1]]
+    tasks = [
+        task_for(plan, box, [box]) for box in (*chosen, *boxes[:1]) if not (box.fields.for_each and box.fields.run)
+    ]
+    phases = [phase for phase in plan.outline.phases if not has_actions(phase) and _has_work(plan, phase)]
+    return tasks + [task_for(plan, phase) for phase in phases]

@@ -1,0 +1,1 @@
+"""Listeners to a run's events, for people who are not at its terminal."""

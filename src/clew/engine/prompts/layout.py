@@ -1,0 +1,70 @@
+"""The order and the budgets of a working agent's prompt, for an action of a plan and for a round of a loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from clew import memory
+from clew.base.text import size
+from clew.engine.prompts import Part, assemble
+from clew.memory import rules
+
+_MEMORY_BYTES = 14_000
+
+
+@dataclass
+class PromptParts:
+    """In the prompt's order. What changes least comes first, so that a model's cache can serve the most."""
+
+    standing: Sequence[Part]
+    """The protocol and the job."""
+    inherited: Sequence[Part]
+    """What earlier phases hand on."""
+    learnings: Sequence[str]
+    recent: Sequence[Part]
+    notes: Sequence[str]
+    """A person's."""
+    now: Sequence[Part]
+    """What to do."""
+    failure: str
+    resumed: bool
+    """The failed attempt's work is in the files."""
+    record: str
+    """The file that has all the learnings and notes."""
+
+
+def lay_out(
+    root: Path, material: PromptParts, topic: str, words: str, paths: Sequence[str] = ()
+) -> tuple[str, list[str]]:
+    """The prompt, and the names of the rules in it. Memory is searched for `topic`; `words` and `paths` pick rules."""
+    remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings)
+    carried, unfit = _fit(rules.matching(rules.load(root), words, paths))
+    why = "Why the last attempt was not accepted" if material.resumed else "What went wrong"
+    parts = [
+        *material.standing,
+        Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
+        Part("What the project remembers", remembered.lasting, _MEMORY_BYTES, rank=4),
+        *material.inherited,
+        Part("Learnings", material.learnings, 4_096, material.record, rank=6, steady=True),
+        Part("Recent memory", remembered.recent, _MEMORY_BYTES, rank=2),
+        *material.recent,
+        Part("Notes from a person", material.notes, 4_000, material.record, rank=9),
+        Part("Rules for this action", "\n\n".join(rule.text for rule in carried if not rule.always)),
+        *material.now,
+        Part(why, material.failure, 4_500, rank=10, from_end=True),
+        Part("", "Its work is still in the files. Build on it." if material.resumed else ""),
+    ]
+    left_out = [*remembered.left_out, *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
+    return assemble(parts, left_out), [rule.name for rule in carried]
+
+
+def _fit(applying: Sequence[rules.Rule]) -> tuple[list[rules.Rule], list[str]]:
+    """The rules that fit, and the names of those that do not. Scoped ones have their own budget."""
+    carried, unfit, room = [], [], {True: rules.PROMPT_BYTES, False: rules.PROMPT_BYTES}
+    for rule in applying:
+        if size(rule.text) <= room[rule.always]:
+            room[rule.always] -= size(rule.text)
+            carried.append(rule)
+        else:
+            unfit.append(rule.name)
+    return carried, unfit

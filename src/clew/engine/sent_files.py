@@ -1,0 +1,23 @@
+"""Changes to rules, insights and the memory that a person sends during a run, whatever its job."""
+
+from clew.base.errors import ClewError
+from clew.engine import inbox
+from clew.engine.committing.own_files import OwnFiles
+from clew.engine.context import RunContext
+from clew.memory.changes import change_memory
+
+
+def commit_sent_files(context: RunContext, message: inbox.Message) -> str:
+    """Returns what to tell the person."""
+    workspace = context.workspace
+    with workspace.in_flight():
+        workspace.tidy("Something outside the run")
+        if entry := message.get("entry"):
+            try:
+                change_memory(workspace.root, entry["text"], entry["kind"], entry.get("replaces"))
+            except ClewError as error:
+                context.emit("warning", f"The memory could not be changed. {error}")
+            workspace.collect()
+        files = {path: inbox.unpack(text) for path, text in message["files"].items()}
+        context.committer.commit(OwnFiles(files), message["subject"], "", {"Event": "settings"})
+    return f"{message['subject']}."

@@ -1,1 +1,0 @@
-"""The loop: recover, decide, iterate, emit events. Start reading at `engine.py`."""

@@ -1,1 +1,0 @@
-"""The MCP front end. It needs the `mcp` extra."""

@@ -1,0 +1,4 @@
+"""Giving interactive agent sessions the project's memory.
+
+`install` edits agents' settings, and `hooks` answers the hooks.
+"""

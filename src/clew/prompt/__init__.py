@@ -1,5 +1,0 @@
-"""Prompts: bounded, and with their stable parts first so that providers' caches hit."""
-
-from clew.prompt.budget import Part, assemble
-
-__all__ = ["Part", "assemble"]

@@ -1,0 +1,90 @@
+"""Commit messages in the repository's own style: plain, or Conventional Commits as commitlint checks them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Self
+
+from clew.base.text import one_line
+from clew.repo.git import history
+from clew.repo.git.repo import Repo
+
+_TYPED = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^()\n]+\))?!?: ")
+_SETTINGS_FILES = (".commitlintrc*", "commitlint.config.*", ".config/commitlint*", "cog.toml", ".cz.*", ".czrc")
+_MAY_NAME_A_LINTER = ("package.json", ".pre-commit-config.yaml", "pyproject.toml", "lefthook.yml", ".gitlint")
+_LINTER = re.compile(rb"commitlint|commitizen|conventional-(?:pre-commit|commits)")
+_SUBJECT_WIDTH, _LINE_WIDTH = 72, 100
+_RECENT, _FEWEST, _SHARE = 40, 3, 0.7
+
+
+class Style(NamedTuple):
+    prefix: str = ""
+    conventional: bool = False
+    lower_case: bool = False
+    """Some projects allow no capital anywhere in a subject."""
+
+    @classmethod
+    def of(cls, repo: Repo, prefix: str = "") -> Self:
+        """The style that the `commit_prefix` setting asks for, or else the one that the repository shows."""
+        if _has_linter(repo) or (_TYPED.match(prefix) if prefix else _has_conventional_history(repo)):
+            return cls(prefix or "chore: ", conventional=True)
+        return cls(prefix)
+
+    def message(self, subject: str, body: str, trailers: Mapping[str, object]) -> str:
+        if not self.conventional:
+            return history.message(self.prefix + subject, body, trailers)
+        first, *rest = history.message(subject, body, trailers).split("\n")
+        typed = _TYPED.match(first)  # An action may give its own type, as in "fix: the crash on empty input".
+        prefix, words = (typed[0], first[typed.end() :]) if typed else (self.prefix, first)
+        words = words.lower() if self.lower_case else words
+        return "\n".join([prefix + _subject(words, _SUBJECT_WIDTH - len(prefix)), *map(_folded, rest)])
+
+
+def guesses(prefix: str) -> list[Style]:
+    """What to try on a commit-msg hook that refuses the first choice. Angular's rules have no `chore`."""
+    types = [prefix] if prefix else ["chore: ", "build: "]
+    return [*(Style(each, True, lower_case) for each in types for lower_case in (False, True)), Style(prefix)]
+
+
+def _has_linter(repo: Repo) -> bool:
+    files = (repo.root / name for name in _MAY_NAME_A_LINTER)
+    named = any(file.is_file() and _LINTER.search(file.read_bytes()) for file in files)
+    return named or any(any(repo.root.glob(pattern)) for pattern in _SETTINGS_FILES)
+
+
+def _has_conventional_history(repo: Repo) -> bool:
+    recent = history.commits(repo, f"-{_RECENT}", "--no-merges")
+    typed = [bool(_TYPED.match(commit.subject)) for commit in recent]
+    return sum(typed) >= max(_FEWEST, _SHARE * len(typed))
+
+
+def _subject(text: str, room: int) -> str:
+    """It may not start with a capital or end with a full stop. A name such as README keeps its capitals, as code."""
+    first, space, rest = text.partition(" ")
+    if first[:1].isupper():
+        first = first.lower() if first[1:] == first[1:].lower() else f"`{first.replace('`', '')}`"
+    text = first + space + rest
+    room = limit = max(room, 20)
+    subject = one_line(text, limit)
+    while _width(subject) > room:
+        subject = one_line(text, limit := limit - 1)
+    return subject.rstrip(". ") or "update"
+
+
+def _folded(line: str) -> str:
+    """`history.unfolded` undoes this. A line that goes on after a space starts with one, and any other with a tab."""
+    return "\n".join(_pieces(line))
+
+
+def _pieces(line: str) -> Iterator[str]:
+    while _width(line) > _LINE_WIDTH:
+        end = next(end for end in range(_LINE_WIDTH, 0, -1) if _width(line[:end]) <= _LINE_WIDTH)
+        gap = max((space.start() for space in re.finditer(r"(?<=\S) (?=\S)", line[: end + 2])), default=0)
+        gap = gap if gap > len(line.partition(": ")[0]) + 1 or ": " not in line[:end] else 0  # A label keeps its space.
+        yield line[: gap or end]
+        line = line[gap:] if gap else f"\t{line[end:]}"
+    yield line
+
+
+def _width(text: str) -> int:
+    """As JavaScript counts."""
+    return len(text.encode("utf-16-le", errors="replace")) // 2

@@ -1,0 +1,1 @@
+"""The front ends that stay running: the board, and the MCP server."""

@@ -1,0 +1,84 @@
+"""The pages for the memory, the rules and the insights."""
+
+from pathlib import Path
+
+from clew.base.files import read_text
+from clew.base.secrets import mask
+from clew.base.text import split_lines, visible
+from clew.learning import insights as insight_files
+from clew.learning import rulebook
+from clew.learning.insights import Insight
+from clew.memory import Memory, layout
+from clew.memory.rules import STATUSES
+from clew.servers.board.pages import Board, NotFound, Page, Parameters, fingerprint
+
+_MAX_HITS = 20
+_SYMLINK_NOTICE = "This file is a symbolic link, which the board does not follow."
+_MAX_FILE_BYTES = 2_000_000
+
+
+def memory(board: Board, fields: Parameters) -> Page:
+    root, query = board.repo.root, fields.get("q", "").strip()
+    found = layout.find(root)
+    if not found:
+        return Page("memory.html", {"layout": None})
+    listed = {path for path in found.paths if _is_inside(root, path)}
+    # By words only: matching by meaning may have to download its model, and the board stays off the network.
+    hits = Memory(root).search(query, _MAX_HITS, semantic=False) if query else []
+    findings, links = [] if query else Memory(root).check(), set(found.paths) - listed
+    values = {
+        "layout": found.name,
+        "query": query,
+        "hits": [hit for hit in hits if hit.path in listed],
+        "findings": [one for one in findings if one.path not in links],
+        "listed": listed,
+        "curated": [file for file in found.curated if file.path in listed],
+        "logs": [path for path in reversed(found.logs) if path in listed],
+        "archive": sorted(filter(found.is_archive, listed), reverse=True),
+    }
+    return Page("memory.html", values)
+
+
+def memory_file(board: Board, fields: Parameters) -> Page:
+    root, path = board.repo.root, fields["file"]
+    found = layout.find(root)
+    if not (found and path in found.paths and _is_inside(root, path)):
+        raise NotFound("The memory has no such file.")
+    if (root / path).stat().st_size > _MAX_FILE_BYTES:
+        raise NotFound(f"{path} is too large to show here.", "Open it in an editor.")
+    lines = split_lines(mask(read_text(root / path), wary=True))
+    return Page("memory_file.html", {"file": path, "lines": [line.rstrip("\r\n") for line in lines]})
+
+
+def _is_inside(root: Path, path: str) -> bool:
+    """False for a symbolic link, which could lead to any file on the machine."""
+    file = root / path
+    return not file.is_symlink() and file.resolve().is_relative_to(root.resolve())
+
+
+def _fully_visible(text: str) -> str:
+    """Text that a person decides on, with invisible characters spelled out, since an agent would read them."""
+    return visible(mask(text).replace("\r\n", "\n"))
+
+
+def rules(board: Board, fields: Parameters) -> Page:
+    root, found = board.repo.root, rulebook.load(board.repo.root)
+    uses, counting = board.rule_uses.get(found)
+    groups: dict[str, list[object]] = {status: [] for status in STATUSES}
+    for rule in found:
+        own = _is_inside(root, rulebook.path_of(rule.name))
+        shown = rule._replace(text=_fully_visible(rule.text) if own else _SYMLINK_NOTICE)
+        groups[rule.status].append((shown, uses.get(rule.name), own and fingerprint(rule)))
+    return Page("rules.html", {"groups": groups, "counting": counting})
+
+
+def insights(board: Board, fields: Parameters) -> Page:
+    root = board.repo.root
+    groups: dict[str, list[object]] = {status: [] for status in insight_files.STATUSES}
+    for one in sorted(insight_files.load(root), key=lambda insight: insight.date, reverse=True):
+        own = _is_inside(root, insight_files.path_of(one.name))
+        shown = one._replace(text=_fully_visible(one.text), evidence=tuple(map(_fully_visible, one.evidence)))
+        groups[one.status].append(
+            (shown, fingerprint(one)) if own else (Insight(one.name, one.status, _SYMLINK_NOTICE), None)
+        )
+    return Page("insights.html", {"groups": groups})

@@ -1,1 +1,0 @@
-"""Getting started: a first plan, a look at the machine, and the demo."""

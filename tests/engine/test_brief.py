@@ -1,0 +1,66 @@
+"""What a prompt holds, and how it stays bounded."""
+
+import os
+import re
+from itertools import pairwise
+
+from clew.engine.prompts import Part, assemble
+
+from support.world import FAKE_KEY, HONEST, boxes, plan
+
+
+def test_an_action_comes_with_its_details_parents_and_prose(w):
+    body = "PHASE-PROSE\n\n- [ ] PARENT-MARK\n  - [ ] Create out/t1\n    - DETAIL-MARK\n- [ ] NEXT-MARK\n- [ ] LATER-MARK\n"
+    w.setup(plan(body + "\n### Phase 2: Other\nOTHER-PROSE\n\n- [ ] More\n", f"PLAN-PROSE {FAKE_KEY}"))
+    w.run("--once").exits(4)
+    prompt = w.calls()[0].prompt
+    order = [
+        prompt.index(mark)
+        for mark in ("OBJECTIVE-MARK", "PLAN-PROSE", "PHASE-PROSE", "DETAIL-MARK", "PARENT-MARK", "NEXT-MARK")
+    ]
+    assert order == sorted(order) and not any(mark in prompt for mark in ("LATER-MARK", "OTHER-PROSE", FAKE_KEY))
+
+
+def test_the_cap_never_cuts_the_action_or_the_constraints_and_names_what_it_cut(w):
+    filler = "Some prose that goes on.\n" * 4_000
+    constraints = "".join(f"- Constraint {n} of a long list\n" for n in range(600))
+    learnings = "".join(f"- Lesson number {n} of many\n" for n in range(900))
+    w.setup(
+        plan(f"{filler}\n{boxes(1)}", filler) + f"\n## Constraints\n{constraints}\n## Running Learnings\n{learnings}"
+    )
+    w.run("--once").exits(0)
+    prompt = w.calls()[0].prompt
+    assert len(prompt.encode()) <= 32_768 and constraints.strip() in prompt and "grep -qx ok out/t1" in prompt
+    assert "number 899 " in prompt and "number 1 " not in prompt and "Learnings" in prompt.rpartition("Left out")[2]
+
+
+def test_the_start_of_the_prompt_stays_the_same_within_a_phase(w):
+    w.setup(plan(boxes(3)), f"{HONEST}; echo Learning: of $T", {"MEMORY.md": "# Memory\n\n- FACT-MARK\n"})
+    w.run().exits(0)
+    assert "FACT-MARK" in os.path.commonprefix([call.prompt for call in w.calls()])
+
+
+def test_a_memory_log_that_an_agent_overwrites_comes_back(w):
+    files = {"MEMORY.md": "# Memory\n", "memory/2026-01-05.md": "# 2026-01-05\n\n- EARLIER-MARK\n"}
+    w.setup(plan(boxes(1)), f"echo '- NEWER-MARK' > memory/2026-01-05.md; {HONEST}", files)
+    w.run().exits(0)
+    assert (
+        all(mark in w.sh("git show HEAD:memory/2026-01-05.md") for mark in ("EARLIER-MARK", "NEWER-MARK")) and w.clean()
+    )
+
+
+def test_dropping_old_learnings_seldom_changes_how_they_start():
+    lessons = [f"Lesson number {n} of many" for n in range(200)]
+    texts = [assemble([Part("Learnings", lessons[:n], 1_000, steady=True)]) for n in range(100, 200)]
+    assert sum(earlier[:100] != later[:100] for earlier, later in pairwise(texts)) < 25
+    assert sorted(re.findall(r"number (\d+)", texts[-1])) == [str(n) for n in range(164, 199)]
+
+
+def test_a_lesson_is_not_repeated_from_the_memory(w):
+    w.setup(plan(boxes(2)), f"{HONEST}; echo Learning: LESSON-MARK", {"MEMORY.md": "# Memory\n"})
+    w.run().exits(0)
+    assert (
+        "LESSON-MARK" in w.read("MEMORY.md")
+        and w.calls()[1].prompt.partition("Recent memory")[0].count("LESSON-MARK") == 1
+    )
+    assert "Lessons" not in w.calls()[1].prompt
