@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 
 import pytest
@@ -9,6 +10,8 @@ from support.world import World, system_programs
 # Workers inherit the choice.
 os.environ["TZ"] = os.environ.setdefault("CLEW_TEST_ZONE", f"NOON{time.gmtime().tm_hour - 12:+}")
 time.tzset()
+# Under `nohup` a run rightly ignores a hangup, and the runs that the tests start would inherit that.
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):
