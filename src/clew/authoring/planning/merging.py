@@ -10,9 +10,9 @@ from clew.authoring.planning.drafting import without_runners_sections
 from clew.base import secrets
 from clew.base.errors import ClewError
 from clew.base.files import decode
+from clew.base.markdown import margin
 from clew.base.text import one_line, printable, some
 from clew.plan import Box, PlanFile
-from clew.plan.blocks import margin
 
 _MASK = re.compile(r"\[masked-\d+\]")
 

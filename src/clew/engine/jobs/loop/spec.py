@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from clew.base import units
 from clew.base.errors import ClewError
+from clew.base.markdown import read_blocks
 from clew.base.options import Options
 from clew.base.text import slug, split_lines
 from clew.plan import Check
-from clew.plan.blocks import read_blocks
 from clew.plan.fields import canonical
 from clew.plan.spans import code_spans, plain, whole_span
 
