@@ -3,17 +3,17 @@ import pytest
 from clew.agents.labels import LOOSE, SECTIONS, STRICT, LabelParser
 
 
-@pytest.mark.parametrize("tolerance", [STRICT, LOOSE, SECTIONS], ids=["strict", "loose", "sections"])
+@pytest.mark.parametrize("leniency", [STRICT, LOOSE, SECTIONS], ids=["strict", "loose", "sections"])
 @pytest.mark.parametrize(
     "line", ["Rule: x", "rule: x", "- **Rule:** x", "**Rule**: x", "**Rule: x**", "## Rule 2: x", "1. Rule： x"]
 )
-def test_decoration_is_ignored(line, tolerance):
-    found = LabelParser("rule", tolerance=tolerance).match(line)
+def test_decoration_is_ignored(line, leniency):
+    found = LabelParser("rule", leniency=leniency).match(line)
     assert (found.name, found.value) == ("rule", "x")
 
 
 @pytest.mark.parametrize(
-    ("line", "tolerance", "counts"),
+    ("line", "leniency", "counts"),
     [
         ("> Rule: x", STRICT, False),
         ("+Rule: x", STRICT, False),
@@ -25,8 +25,8 @@ def test_decoration_is_ignored(line, tolerance):
         ('"Rule: x"', SECTIONS, False),
     ],
 )
-def test_what_counts_as_a_label(line, tolerance, counts):
-    assert bool(LabelParser("rule", tolerance=tolerance).match(line)) == counts
+def test_what_counts_as_a_label(line, leniency, counts):
+    assert bool(LabelParser("rule", leniency=leniency).match(line)) == counts
 
 
 def test_a_value_is_a_line_a_paragraph_or_a_section():

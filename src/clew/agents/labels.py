@@ -11,7 +11,7 @@ _EMPHASIS = r"[*_`]{0,3}"
 _ENDS_A_VALUE = re.compile(r"\s*(?:```|$)|\W*[\w -]{1,12}:")
 
 
-class Tolerance(NamedTuple):
+class Leniency(NamedTuple):
     """Patterns for what may stand before a label, and between the label and its value."""
 
     before: str
@@ -19,11 +19,11 @@ class Tolerance(NamedTuple):
     several_on_a_line: bool = False
 
 
-STRICT = Tolerance(rf"(?:#{{1,6}}\s+|{BULLET})?", " ?[:：]", several_on_a_line=True)
+STRICT = Leniency(rf"(?:#{{1,6}}\s+|{BULLET})?", " ?[:：]", several_on_a_line=True)
 """For a report, which decides an outcome. A line that is quoted, or is part of a diff, does not count."""
-LOOSE = Tolerance(r"[\W\d_]*?", r"[^\w:：]*[:：]")
+LOOSE = Leniency(r"[\W\d_]*?", r"[^\w:：]*[:：]")
 """For answers that clew checks or a person approves. Any punctuation may surround a label."""
-SECTIONS = Tolerance(r"[-*+•#>\d.) \t]*?", "(?: ?[:：]|$)")
+SECTIONS = Leniency(r"[-*+•#>\d.) \t]*?", "(?: ?[:：]|$)")
 """For long answers. A label may be a heading with no colon, and a line in quotation marks is part of a value."""
 
 
@@ -51,18 +51,18 @@ class LabelledValue:
 class LabelParser:
     """Finds a given set of labels, in any case. A label may be numbered, as in `Step 2:`."""
 
-    def __init__(self, *names: str, spellings: Mapping[str, str] | None = None, tolerance: Tolerance = LOOSE) -> None:
+    def __init__(self, *names: str, spellings: Mapping[str, str] | None = None, leniency: Leniency = LOOSE) -> None:
         """`spellings` adds labels that can be written in several ways, as a pattern for each name."""
         patterns = {name: name for name in names} | dict(spellings or {})
         any_label = "|".join(patterns.values())
         self._patterns = patterns
         self._line = re.compile(
-            rf"{tolerance.before}(?P<opened>{_EMPHASIS})(?P<label>{any_label})(?: ?\d{{1,4}})?(?P<closed>{_EMPHASIS})"
-            rf"{tolerance.colon}(?P<closed_late>{_EMPHASIS}(?=\s|$))?",
+            rf"{leniency.before}(?P<opened>{_EMPHASIS})(?P<label>{any_label})(?: ?\d{{1,4}})?(?P<closed>{_EMPHASIS})"
+            rf"{leniency.colon}(?P<closed_late>{_EMPHASIS}(?=\s|$))?",
             re.I,
         )
         self._anywhere = re.compile(rf"[*_]*\b(?:{any_label})[*_]*:[*_]*", re.I)
-        self._gap = re.compile(rf"(?<=\S) {{2,9}}(?=(?:{any_label}):)", re.I) if tolerance.several_on_a_line else None
+        self._gap = re.compile(rf"(?<=\S) {{2,9}}(?=(?:{any_label}):)", re.I) if leniency.several_on_a_line else None
 
     def match(self, line: str) -> LabelledValue | None:
         """The label that this line starts with, if any."""

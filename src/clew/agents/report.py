@@ -29,9 +29,10 @@ _NAMES = (
     "follow up",
     "question",
     "step",
+    "red",
 )
 _LABELS = LabelParser(
-    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES}, tolerance=STRICT
+    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES}, leniency=STRICT
 )
 _LIST_ITEM = re.compile(BULLET)
 _UNKNOWN_LABEL = re.compile(rf"(?:{BULLET})?[*_]{{0,2}}[A-Z][\w -]{{0,24}}[*_]{{0,2}}:[*_]{{0,2}} ")
@@ -51,6 +52,9 @@ _RESULTS: dict[str, ClaimedResult] = {
     "partially": "partial",
     "blocked": "blocked",
 }
+_DENIAL = re.compile(
+    r"\W*(?:(?:no|false|none|n/a|not needed|0)\s*(?:$|[-–—,.;:(])|no (?:failing )?tests?\b|why\W*$)", re.I
+)
 _EMPTY_ANSWER = re.compile(
     r"\W*(?:(?:none|nothing|n/?a|nil)(?: (?:new|needed|noted|required|so far|for now|to (?:add|report|note)))?"
     r"|one line|work that it noticed|what it needs from a person)?\W*|<[^<>]*>",
@@ -72,6 +76,8 @@ class Report:
     questions: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
     verdict: ReviewAnswer | None = None
+    red: str = ""
+    """Why it leaves tests failing on purpose, if it does."""
 
     @property
     def has_answer(self) -> bool:
@@ -130,6 +136,7 @@ def parse_report(text: str) -> Report:
         questions=values("question"),
         steps=values("step"),
         verdict=verdict,
+        red=next((value for value in values("red") if not _DENIAL.match(value)), ""),
     )
 
 

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew import agents
-from clew.authoring.gate_guess import find_test_command
 from clew.base import config
 from clew.base.errors import ClewError
-from clew.base.files import write_atomic
+from clew.base.files import peek, write_atomic
+from clew.checks.finding import OWN_PYTEST, find_test_command
+from clew.repo.copies import project_files
 from clew.repo.git import Repo
 
 _SHORT = """\
@@ -94,6 +95,16 @@ class StarterPlan(NamedTuple):
     in_git: bool
 
 
+def gate_for(root: Path, repo: Repo | None) -> str | None:
+    try:
+        files = project_files(root, repo)
+    except ClewError:  # A folder that is too large to list can still have a plan.
+        files = [path.name for path in root.iterdir()]
+    return find_test_command(
+        {*files, *([OWN_PYTEST] if (root / OWN_PYTEST).exists() else [])}, lambda path: peek(root / path)
+    )
+
+
 def start_plan(path: Path, *, full: bool) -> StarterPlan:
     if path.exists():
         raise ClewError(f"{path} already exists, and was not changed.", "Name another file: clew init plans/NAME.md")
@@ -103,6 +114,6 @@ def start_plan(path: Path, *, full: bool) -> StarterPlan:
         agent = agents.choose(None, None, config.load(root)).label
     except ClewError:
         agent = None
-    gate = find_test_command(root)
+    gate = gate_for(root, repo)
     write_atomic(path, (_FULL if full else _SHORT).format(fields=f"\n- Gate: `{gate}`\n" if gate else "").encode())
     return StarterPlan(gate, agent, repo is not None)

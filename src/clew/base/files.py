@@ -70,6 +70,19 @@ def read_text(path: Path) -> str:
     return decode(read_bytes(path), str(path))[0]
 
 
+def as_far_as_readable(data: bytes) -> str:
+    """Any file of a project as text, for searching only. It may be binary, or in any encoding."""
+    return data[:MAX_BYTES].decode("utf-8-sig", errors="replace")
+
+
+def peek(path: Path) -> str:
+    """The same for a file on disk. It is empty if there is no such file."""
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return ""
+    with path.open("rb") as file:
+        return as_far_as_readable(file.read(MAX_BYTES))
+
+
 def write_atomic(path: Path, data: bytes) -> None:
     """Replace a file in one step, through any symbolic link, keeping its permissions."""
     target = Path(os.path.realpath(path))

@@ -31,6 +31,11 @@ def names_dependencies(path: str) -> bool:
     return is_lock_file(path) or bool(_MANIFEST.fullmatch(basename(path)) or _REQUIREMENTS_FOLDER.search(path))
 
 
+def is_gits_own(path: str) -> bool:
+    """Whether this file tells git how to treat other files."""
+    return basename(path) in (".gitignore", ".gitattributes", ".gitmodules")
+
+
 def is_cache(path: str) -> bool:
     """Whether this is a tool's cache, or is inside one. A folder's path must end in a slash."""
     return bool(_CACHE.search(path))

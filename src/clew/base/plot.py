@@ -13,17 +13,21 @@ _MAX_BAR_WIDTH = 28
 
 
 class Plot:
-    """Values over a row of numbered columns. The y axis starts at zero, so that a small difference looks small.
+    """Values over a row of numbered columns. The y axis includes zero, so that a small difference looks small.
 
     Each `style` is a CSS class, which the page around the plot defines. The grid lines have the class `rule`.
     """
 
-    def __init__(self, columns: range, highest: float, label: Callable[[float], str], *, whole: bool = False) -> None:
+    def __init__(
+        self, columns: range, highest: float, label: Callable[[float], str], *, whole: bool = False, lowest: float = 0
+    ) -> None:
         """`label` formats a value. With `whole`, the grid lines fall only on whole numbers."""
         self._columns, self._label = columns, label
         self._column_width = (RIGHT - LEFT) / len(columns)
-        step = _round_up((highest or 1) / 4, whole)
-        self._levels = [line * step for line in range(math.ceil((highest or 1) / step - 1e-9) + 1)]
+        bottom = min(lowest, 0)
+        top = max(highest, 0) or (0 if bottom else 1)
+        step = _round_up((top - bottom) / 4, whole)
+        self._levels = [line * step for line in range(math.floor(bottom / step), math.ceil(top / step - 1e-9) + 1)]
         self._marks: list[str] = []
 
     def bars(self, style: str, values: Iterable[tuple[int, float]]) -> None:
@@ -66,7 +70,7 @@ class Plot:
         return round(LEFT + (column - self._columns.start) * self._column_width, 2)
 
     def _y(self, value: float) -> float:
-        return round(BOTTOM - value / self._levels[-1] * (BOTTOM - TOP), 1)
+        return round(BOTTOM - (value - self._levels[0]) / (self._levels[-1] - self._levels[0]) * (BOTTOM - TOP), 1)
 
 
 def text(x: float, y: float, words: str, style: str = "", anchor: str = "start") -> str:

@@ -1,6 +1,6 @@
-"""Running a plan's check commands, and noticing when an agent's work has made them easier to pass."""
+"""Running a job's commands, getting a result for each test or a number from them, and comparing two runs."""
 
-from clew.checks.runner import CheckResult, Checks
-from clew.checks.weakening import weakened
+from clew.checks.results import CheckResult, TestResult
+from clew.checks.runner import Checks
 
-__all__ = ["CheckResult", "Checks", "weakened"]
+__all__ = ["CheckResult", "Checks", "TestResult"]

@@ -17,9 +17,9 @@ from typing import NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.text import one_line
+from clew.checks.recorder import PROBE, python_path
 from clew.repo.git import Repo
 
-_PROBE = Path(__file__).with_name("probe")
 _SETS_PATH = re.compile(r"(?:^|(?<=[;&|(\n]))[ \t]*(?:(?:export|env) |\w+=\S* )*PYTHONPATH=(?!~)")
 _PROGRAM = re.compile(r"(?:^|(?<=[;&|(\n]))[ \t!]*+(?:\w+=\S* )*+([\w.+-]+)(?![\w./=+-])")
 _OWN_ENVIRONMENT = (
@@ -54,11 +54,10 @@ class ForeignFiles:
             yield ProbedCommand(command)
             return
         with tempfile.NamedTemporaryFile(prefix="clew-probe-") as log:
-            search_path = os.pathsep.join(filter(None, (str(_PROBE), os.environ.get("PYTHONPATH"))))
-            variables = {"PYTHONPATH": search_path, "CLEW_PROBE_FOLDER": str(self._root), "CLEW_PROBE_LOG": log.name}
+            variables = {"PYTHONPATH": python_path(), "CLEW_PROBE_FOLDER": str(self._root), "CLEW_PROBE_LOG": log.name}
             # A command that sets the path itself must not drop the probe from it.
             with_probe = _SETS_PATH.sub(r'\g<0>"$CLEW_PROBE":', command)
-            yield ProbedCommand(with_probe, variables | {"CLEW_PROBE": str(_PROBE)}, [Path(log.name)])
+            yield ProbedCommand(with_probe, variables | {"CLEW_PROBE": str(PROBE)}, [Path(log.name)])
             loaded = [line.partition("\t") for line in os.fsdecode(log.read()).splitlines()]
         modules = {name: file for name, _, file in loaded if self._is_tracked(file)}
         if found := self._imported(modules) or self._named(command) or self._linked:

@@ -1,43 +1,17 @@
-"""Signs that an agent changed the tests rather than doing the work. A sign calls for a review, and proves nothing."""
+"""Signs in the text that an attempt made a check easier to pass, for the ways that running something cannot show.
 
-import posixpath
+A sign calls for a review, and proves nothing. Each is a phrase that starts with a verb. `old` and `new` have the two
+texts of each file to look at. Findings are counted over all of those, so that moving code is no sign.
+"""
+
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
-from functools import lru_cache
 
-Read = Callable[[str], bytes | None]
+from clew.base.text import one_line, some
 
-_INTERPRETER = re.compile(
-    r"(?:ba|z|da)?sh|source|\.|python[\d.]*|node|deno|bun|tsx|ts-node|ruby|perl|php|lua|Rscript|bats"
-)
-_WRAPPERS = {"!", "env", "time", "exec", "timeout", "nice", "xargs", "sudo", "command", "if", "then", "do", "while"}
-_WRAPPERS |= {"uv", "uvx", "poetry", "pipenv", "pdm", "hatch", "bundle", "npx", "run", "{"}
-_WHOLE_FILE = re.compile("", re.S)
-# The files that decide what a tool runs, and the part of each that does.
-_SETTINGS: dict[str, dict[str, re.Pattern[str]]] = {
-    "make": dict.fromkeys(("Makefile", "makefile", "GNUmakefile", "*.mk"), _WHOLE_FILE),
-    "just": dict.fromkeys(("justfile", "Justfile"), _WHOLE_FILE),
-    "tox": {"tox.ini": _WHOLE_FILE},
-    "nox": {"noxfile.py": _WHOLE_FILE},
-    "pytest": {
-        **dict.fromkeys(("conftest.py", "pytest.ini", "pytest.py"), _WHOLE_FILE),
-        **dict.fromkeys(
-            ("pyproject.toml", "setup.cfg", "tox.ini"), re.compile(r"^\[[^]\n]*pytest.*?(?=^\[|\Z)", re.S | re.M)
-        ),
-    },
-    **{
-        tool: {
-            "package.json": re.compile(r'"(?:scripts|jest)"\s*:\s*\{.*?^[ \t]*+\}|"scripts".*', re.S | re.M),
-            **dict.fromkeys(("jest.config.*", "vitest.config.*", ".mocharc*"), _WHOLE_FILE),
-        }
-        for tool in ("npm", "pnpm", "yarn", "bun", "jest", "vitest")
-    },
-}
-_TEST_FILE = re.compile(
-    r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|/)test[_-][^/]*$|[_.-](?:test|spec)s?\.\w+$|Tests?\.\w+$|\.rs$"
-)
+Texts = Mapping[str, str]
+
 _TEST = re.compile(
     r"^[ \t]*+(?:(?:async )?def test|func Test|(?:it|test)(?:\.each)?\s*[('\"]|@Test\b|@test |#\[(?:\w+::)?test\b"
     r"|\[(?:Fact|Test)\b)",
@@ -47,92 +21,99 @@ _ASSERTION = re.compile(
     r"^[ \t]*+(?:assert|self\.assert|expect\s*\(|require\.\w+\(|t\.(?:Error|Fatal)|with pytest\.raises)", re.M
 )
 _DISABLED = re.compile(
-    r"\b(?:mark|pytest|unittest)\.(?:skip|xfail|expectedFailure)|\bskipTest\(|@skip|\b(?:it|test|describe)\.(?:skip|only|todo)\b"
-    r"|\bx(?:it|describe|test)\s*\(|\bt\.Skip|#\[ignore|@(?:Disabled|Ignore)\b|\bassert (?:True|1)[ \t\r]*$",
+    r"\b(?:mark|pytest|unittest)\.(?:skip|xfail|importorskip|expectedFailure)|\bskipTest\(|@skip"
+    r"|\b(?:it|test|describe)\.(?:skip|only|todo)\b|\bx(?:it|describe|test)\s*\(|\bt\.Skip|#\[ignore"
+    r"|@(?:Disabled|Ignore)\b|\bassert (?:True|1)[ \t\r]*$",
     re.M,
 )
+_RUST_TESTS_START = re.compile(r"#\[(?:cfg\(test\)|(?:\w+::)?test\b)")
+_RUST_ASSERTION = re.compile(r"\bassert\w*!\s*\([^;]{0,2000}")
+_RUST_DISABLED = re.compile(r"#\[(?:ignore|should_panic)|^[ \t]*+//[/!] ?```.*\b(?:ignore|no_run|should_panic)", re.M)
+_DOCTEST = re.compile(r"^[ \t]*+>>> .*(?:\n[ \t]*+(?!>>>|\"\"\"|'''|```)\S.*)*", re.M)
+# The tools that each kind of comment or attribute silences.
+_SUPPRESSIONS = {
+    r"mypy|pyright|\bty\b|pyrefly": r"# *(?:type|pyright|ty|pyrefly): *(?:ignore|basic)|# *mypy:|no_type_check",
+    r"ruff|flake8": r"# *(?:(?:ruff|flake8): *)?(?i:noqa)|# *ruff: *(?:disable|ignore)",
+    r"ruff|black|isort": r"# *(?:fmt|isort): *(?:off|skip)",
+    r"pylint": r"# *pylint: *(?:disable|skip-file)",
+    r"bandit|gosec|semgrep": r"(?:#|//) *#?nose[cm]",
+    r"cov\b|coverage|\bc8\b|\bnyc\b|fail.under": r"pragma: *no (?:cover|branch)|(?:istanbul|c8|v8) ignore",
+    r"eslint|\bxo\b|oxlint|\bstandard\b|next lint": r"(?:eslint|oxlint)-disable",
+    r"\btsc\b|\btsd\b|deno check": r"@ts-(?:ignore|nocheck|expect-error)",
+    r"prettier|biome|stylelint|markdownlint": r"(?:prettier|biome)-ignore|(?:style|markdown)lint-disable",
+    r"golangci|staticcheck|clang-tidy": r"// *(?:(?i:nolint)|lint:(?:file-)?ignore)",
+    r"clippy|-D ?warnings|cargo (?:check|build|fmt)": r"#!?\[(?:allow\(|expect\(|rustfmt::skip)",
+    r"shellcheck|rubocop|phpstan|swiftlint": r"shellcheck disable|(?:rubocop|swiftlint):disable|@phpstan-ignore",
+    r"mvn|gradle|dotnet": r"@SuppressWarnings|#pragma warning disable",
+}
 
 
-def weakened(changes: Mapping[str, str], commands: Iterable[str], before: Read, after: Read) -> list[str]:
-    """A phrase for each sign, such as "edits check.sh, which a check runs".
-
-    `changes` has git's status letter for each changed path. `before` and `after` read a file's two versions.
-    """
-
-    def text(read: Read, path: str) -> str:
-        return (read(path) or b"").decode(errors="replace")
-
-    runs = {_what_it_runs(command) for command in commands}
-    # A script that a check runs may run others. One level covers the usual wrapper.
-    wrappers = {script for scripts, _ in runs for script in scripts if script.endswith(".sh") and script not in changes}
-    runs |= {_what_it_runs(text(after, script)) for script in wrappers}
-    scripts, tools = {script for found, _ in runs for script in found}, {tool for _, found in runs for tool in found}
-    signs = [
-        f"edits {path}, which a check runs"
-        for path, how in changes.items()
-        if how != "A" and any(path == script or path.endswith(f"/{script}") for script in scripts)
-    ]
-    for path, how in changes.items():
-        name = posixpath.basename(path)
-        parts = {part for tool in tools for pattern, part in _SETTINGS[tool].items() if fnmatchcase(name, pattern)}
-        if how == "A" and name not in ("conftest.py", "pytest.ini", "pytest.py"):
-            continue
-        if any(
-            part is _WHOLE_FILE or part.findall(text(before, path)) != part.findall(text(after, path)) for part in parts
-        ):
-            signs.append(f"edits {path}, which decides what a check runs")
-    tests = {path: how for path, how in changes.items() if _TEST_FILE.search(path)}
-    if any(how != "A" for how in tests.values()):
-        signs += _fewer_tests(
-            tests, {p: text(before, p) for p, how in tests.items() if how != "A"}, {p: text(after, p) for p in tests}
-        )
-    return signs
+def defines_tests(text: str) -> bool:
+    return bool(_TEST.search(text))
 
 
-@lru_cache(maxsize=20_000)
-def _what_it_runs(command: str) -> tuple[frozenset[str], frozenset[str]]:
-    """The scripts that a command executes, and the tools in it whose settings matter."""
-    parts = list(_simple_commands(command))
-    scripts = frozenset(script for words in parts for script in _scripts(words))
-    return scripts, frozenset({posixpath.basename(word) for words in parts for word in words} & _SETTINGS.keys())
+def can_be_silenced(commands: str) -> bool:
+    """Whether these commands name a tool that a comment in the code can silence."""
+    return any(re.search(tools, commands) for tools in _SUPPRESSIONS)
 
 
-def _simple_commands(script: str) -> Iterator[list[str]]:
-    for part in re.split(r"[;&|\n()`]+", script):
-        words = [word.strip("'\"") for word in part.split()]
-        while words and (words[0] in _WRAPPERS or re.fullmatch(r"\w+=.*|\d+\w?|-.*", words[0])):
-            del words[0]
-        if words:
-            yield words
-
-
-def _scripts(words: list[str]) -> Iterator[str]:
-    """The files that a command executes, as opposed to those that it only reads."""
-    if "/" in words[0]:
-        yield posixpath.normpath(words[0])
-    if _INTERPRETER.fullmatch(posixpath.basename(words[0])):
-        rest = [word for word in words[1:] if word not in ("run", "<") and not word.startswith("-")]
-        if "-m" in words and rest:
-            yield rest[0].replace(".", "/") + ".py"
-        elif "-c" in words and rest:
-            yield from _scripts(rest)
-        elif rest:
-            yield posixpath.normpath(rest[0])
-
-
-def _fewer_tests(changes: Mapping[str, str], old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
-    """Signs of removed or disabled tests. They are counted over all files, so that moving a test is no sign."""
-
-    def counted(pattern: re.Pattern[str], texts: Mapping[str, str]) -> Counter[str]:
-        return Counter({path: len(pattern.findall(text)) for path, text in texts.items()})
-
+def removed_tests(old: Texts, new: Texts) -> Iterator[str]:
+    """For test files whose tests no runner has counted."""
     for pattern, what in ((_TEST, "tests"), (_ASSERTION, "assertions")):
-        were, are = counted(pattern, old), counted(pattern, new)
-        if are.total() < were.total():
-            yield f"removes {what} from {', '.join(were - are)}"
+        if paths := _with_more(pattern, old, new):
+            yield f"removes {what} from {some(paths)}"
             return
-    deleted = [path for path, how in changes.items() if how == "D" and not path.endswith(".rs")]
-    if len(deleted) > sum(how == "A" for how in changes.values()):
-        yield f"deletes {', '.join(deleted[:5])}"
-    if disabled := [path for path in counted(_DISABLED, new) - counted(_DISABLED, old) if path in old]:
-        yield f"disables tests in {', '.join(disabled)}"
+    deleted = [path for path in old if old[path] and not new[path]]
+    if len(deleted) > sum(not old[path] for path in new):
+        yield f"deletes {some(deleted)}"
+    if paths := [path for path in _with_more(_DISABLED, new, old) if old[path]]:
+        yield f"disables tests in {some(paths)}"
+
+
+def changed_inline_tests(old: Texts, new: Texts, *, with_doctests: bool) -> Iterator[str]:
+    """For source files. Their own tests cannot be put back without the code around them."""
+    rust = [path for path in old if path.endswith(".rs")]
+    lost = _lost(_rust_assertions, rust, old, new)
+    lost += _lost(_DOCTEST.findall, old, old, new) if with_doctests else []
+    if lost:
+        paths = list(dict.fromkeys(path for path, _ in lost))
+        yield f"changes or removes an inline test in {some(paths)}, such as `{one_line(lost[0][1], 100)}`"
+    more = _with_more(_RUST_DISABLED, {path: new[path] for path in rust}, {path: old[path] for path in rust})
+    if paths := [path for path in more if old[path]]:
+        yield f"disables an inline test in {some(paths)}"
+
+
+def added_suppressions(old: Texts, new: Texts, commands: str) -> Iterator[str]:
+    """Only those count that silence a tool which is named in `commands`."""
+    for tools, suppression in _SUPPRESSIONS.items():
+        pattern = re.compile(suppression)
+        if re.search(tools, commands) and (paths := _with_more(pattern, new, old)):
+            yield f"adds `{pattern.findall(new[paths[0]])[-1]}` to {some(paths)}"
+
+
+def _with_more(pattern: re.Pattern[str], these: Texts, those: Texts) -> list[str]:
+    """The paths that have more matches in `these`, if the total is higher too."""
+    here, there = (Counter({path: len(pattern.findall(each[path])) for path in each}) for each in (these, those))
+    return list(here - there) if here.total() > there.total() else []
+
+
+def _lost(find: Callable[[str], list[str]], paths: Iterable[str], old: Texts, new: Texts) -> list[tuple[str, str]]:
+    """The path and text of each finding that is in no file any more, however it is laid out."""
+
+    def bare(text: str) -> str:
+        return re.sub(r"[\s,]|//[/!]", "", text)
+
+    paths = list(paths)
+    kept = {bare(found) for path in paths for found in find(new[path])}
+    return [(path, found) for path in paths for found in find(old[path]) if bare(found) not in kept]
+
+
+def _rust_assertions(text: str) -> list[str]:
+    """Those in documentation, and from the first test on. Any before that belong to the program."""
+    start = _RUST_TESTS_START.search(text)
+    documentation = "\n".join(re.findall(r"^[ \t]*+//[/!].*", text, re.M))
+    tests = re.sub(r"//.*|/\*(?s:.*?)(?:\*/|\Z)", "", text[start.start() :]) if start else ""
+    return [
+        found.partition("\n}")[0].partition("\n    }")[0]
+        for found in _RUST_ASSERTION.findall(documentation + ";" + tests)
+    ]

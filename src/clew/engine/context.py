@@ -18,6 +18,8 @@ from clew.base.process import Confine, Guardian
 from clew.base.stopping import StopSwitch
 from clew.base.text import count
 from clew.checks import Checks
+from clew.checks.recorder import ResultRecorder
+from clew.engine.baseline import Baseline
 from clew.engine.clean_start import require_clean
 from clew.engine.committing.committer import Committer
 from clew.engine.committing.message_hooks import MessageWriter
@@ -38,6 +40,7 @@ class RunContext:
     workspace: Workspace
     guardian: Guardian
     checks: Checks
+    baseline: Baseline
     caller: Caller
     committer: Committer
     stop_switch: StopSwitch
@@ -95,7 +98,7 @@ def open_context(
         if marker and not marker.by_hand:
             recovery.recover(workspace, marker, last_run_ended)
         elif marker and resume:
-            recovery.resume(workspace, marker)
+            recovery.resume_by_hand(workspace, marker)
             resumed = True
         settings = config.load(repo.root)
         repo.patience.seconds = timeout = config.timeout_for(options, settings)
@@ -103,6 +106,7 @@ def open_context(
         guardian = stack.enter_context(new_guardian(repo, workspace.family, confine, options))
         checks = Checks(guardian, repo.root, emit, stop_switch.now)
         checks.reads.watched.update([job, *memory.files_in_use(repo.root)])
+        checks.recorder = ResultRecorder(repo.root, repo.store.shims, guardian.path)
         checks.tidy = workspace.tidy_after_check
         workspace.on_rewrite = checks.forget
         messages = MessageWriter(repo, guardian, emit, settings.commit_prefix, sandboxed=bool(confine))
@@ -114,6 +118,7 @@ def open_context(
             workspace=workspace,
             guardian=guardian,
             checks=checks,
+            baseline=Baseline(workspace, checks),
             caller=Caller(options, settings, emit, stop_switch),
             committer=Committer(workspace, checks, messages, timeout),
             stop_switch=stop_switch,

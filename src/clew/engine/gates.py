@@ -21,13 +21,19 @@ class Gates:
         """Those that have not passed yet, which `--allow-red` lets fail until they have."""
         self.red_before: set[str] = set()
         """Those that failed before their action began. They are enforced, since that action may be what fixes them."""
+        self.owing: set[str] = set()
+        """Those that fail for now, and only because of tests that are owed."""
+        self.is_excused: Callable[[CheckResult], bool] = lambda _: False
+        """Whether all that fails in a gate's result is owed."""
         self.seen: set[str] = set()
         self._rolled_back = False
         """Work has been put back since the gates last passed, and what it did to ignored files has not."""
 
-    def note_accepted(self, passed: Collection[str]) -> None:
-        """Work is about to be committed, and these gates pass on it."""
-        self._note_green(passed)
+    def note_accepted(self, gates: Collection[str], passed: Collection[str]) -> None:
+        """Work is about to be committed. It was judged by these gates, and the commands that `passed` pass on it."""
+        self._note_green([gate for gate in gates if gate in passed])
+        self.owing.update(gate for gate in gates if gate not in passed and gate not in self.unenforced)
+        self.green -= self.owing
         self._rolled_back = False
 
     def note_rolled_back(self) -> None:
@@ -38,6 +44,7 @@ class Gates:
         self.seen.update(gates)
         self.unenforced.difference_update(gates)
         self.red_before.difference_update(gates)
+        self.owing.difference_update(gates)
         ignored_changes.note_green(self._workspace, gates)
 
     def check_at_start(
@@ -57,12 +64,17 @@ class Gates:
             results = [self._checks.run(gate, timeout, "gate") for gate in gates]
         self._context.stop_switch.check()
         self._note_green([result.command for result in results if result.passed])
-        for result in (result for result in results if not result.passed):
+        self._context.baseline.note(results)
+        self.owing.update(result.command for result in results if not result.passed and self.is_excused(result))
+        for result in (result for result in results if not result.passed and result.command not in self.owing):
             suspects = ignored_changes.suspects(self._workspace, result.command, started)
             if not self._context.options.allow_red:
                 raise self._refusal(result, suspects)
             self.unenforced.add(result.command)
-            text = f"The gate `{one_line(result.command, 120)}` is red. It is enforced once it passes. {suspects}"
+            until = " Until then, no other test may begin to fail." if result.tests else ""
+            text = (
+                f"The gate `{one_line(result.command, 120)}` is red. It is enforced once it passes.{until} {suspects}"
+            )
             self._context.emit("notice", text.strip())
 
     def _refusal(self, result: CheckResult, suspects: str) -> ClewError:
@@ -83,8 +95,13 @@ class Gates:
                 continue
             self._checks.prepare()
             started = file_time()
-            if self._checks.run(gate, timeout, "gate").passed:
+            result = self._checks.run(gate, timeout, "gate")
+            if is_new and not self._context.stop_switch.now():
+                self._context.baseline.note([result])
+            if result.passed:
                 self._note_green([gate])
+            elif self.is_excused(result):
+                self.owing.add(gate)
             elif not self._context.stop_switch.now():
                 if suspects := ignored_changes.suspects(self._workspace, gate, started):
                     told.append(f"The gate `{one_line(gate, 120)}` fails on the last commit. {suspects}")
@@ -101,6 +118,8 @@ class Gates:
         for gate in gates:
             started = file_time()
             result = self._checks.run(gate, timeout, "recheck")
+            if not result.passed and not result.missing and gate in self.green:
+                result, _ = self._checks.run_again(result, timeout)
             self._context.stop_switch.check()
             if not result.passed:
                 self._context.emit("warning", tail(result.describe(), 2_000))

@@ -22,7 +22,9 @@ def commit(job: Job, case: Case, attempt: Attempt, judgement: Judgement) -> None
     if verdict.accepted:
         entry.files = list(attempt.work.changes)
         _warn_of_what_is_left_out(job, entry, facts)
-        job.gates.note_accepted(facts.passed.intersection(case.terms.gates))
+        job.gates.note_accepted(case.terms.gates, facts.passed)
+        if facts.changed:
+            context.baseline.advance(facts.after.values(), facts.numbers.values())
     else:
         entry.saved = put_away(job, attempt, f"{entry.action}, attempt {entry.attempt}")
         job.gates.note_rolled_back()
@@ -40,6 +42,9 @@ def commit(job: Job, case: Case, attempt: Attempt, judgement: Judgement) -> None
         action=case.terms.name,
         result=entry.result,
         evidence=entry.evidence or None,
+        proof=entry.proof or None,
+        proved_by=entry.proved_by or None,
+        score=entry.score,
         saved=entry.saved or None,
         parked=wording.parked,
         seconds=round(entry.seconds, 2),
@@ -72,6 +77,7 @@ def _describe(entry: Iteration, attempt: Attempt, judgement: Judgement) -> None:
         "Handoff": report.handoffs,
         "Follow-up": report.follow_ups,
         "Question": report.questions,
+        "Flaky": judgement.facts.flaky[:10],
     }
     entry.said = {label: list(lines) for label, lines in said.items() if any(lines)}
     entry.result, entry.output = verdict.result, tail(verdict.output, 4_000)

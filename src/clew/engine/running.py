@@ -16,6 +16,7 @@ from clew.engine import engine, setting_up
 from clew.engine.attempt import Executor
 from clew.engine.context import RunContext, open_context
 from clew.engine.executors import pool
+from clew.engine.jobs.loop.scores import Aim
 from clew.engine.jobs.plan import saved_work, worktree_run
 from clew.engine.jobs.plan.ending import Outcome, sum_up
 from clew.engine.jobs.plan.job import PlanJob, open_plan
@@ -40,7 +41,14 @@ def run_plan(path: Path, options: Options, emit: Events, publish: Publish | None
 
 
 def run_loop(
-    path: Path, options: Options, emit: Events, *, name: str | None, until: str | None, gates: Sequence[str]
+    path: Path,
+    options: Options,
+    emit: Events,
+    *,
+    name: str | None,
+    until: str | None,
+    gates: Sequence[str],
+    aim: Aim | None = None,
 ) -> int:
     """Returns the exit code."""
     from clew.engine.jobs.loop.job import LoopJob
@@ -48,7 +56,7 @@ def run_loop(
 
     text = read_text(path)
     repo, file = in_repository(path)
-    spec = read_spec(text, file, name, until)
+    spec = read_spec(text, file, name, until, aim)
     options = spec.limiting(options)
     stop_switch = StopSwitch(options.deadline)
     with stop_switch.listening(), open_context(repo, file, options, emit, stop_switch) as context:

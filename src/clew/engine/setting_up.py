@@ -71,7 +71,12 @@ def run_hook(repo: Repo, checks: Checks, timeout: float, name: str, *arguments: 
     if not (command := hooks.command(repo, name, *arguments)):
         return None
     result = checks.run_once(command, timeout, "hook", hooks.variables(repo, checks.path))
-    return result._replace(command=f"the {name} hook")
+    return result._replace(command=hook_label(name))
+
+
+def hook_label(name: str) -> str:
+    """What stands for the command in a hook's result."""
+    return f"the {name} hook"
 
 
 def bring_hooks(origin: Repo, there: Repo) -> None:

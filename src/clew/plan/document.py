@@ -124,6 +124,7 @@ class PlanFile:
             if each.done:
                 self._mark(each, " ")
             self.state.evidence.pop(each.key, None)
+            self.state.proofs.pop(each.key, None)
         if box.phase:
             self.state.spent(box.phase.key).closed = False
 
@@ -173,6 +174,16 @@ class PlanFile:
             if edited := self._try_inserting(inserts, {phase.key: len(bullets)}):
                 return edited
         raise self._cannot_edit(line)
+
+    def append_phase(self, title: str, action: str) -> "PlanFile":
+        """A plan with one more phase after all the others, which has this one action."""
+        last = max((part.line for part in self.keyed.values()), default=0)
+        line = min((lines.start for lines in self.runner_lines if lines.start > last), default=len(self.lines))
+        before = [""] if self.lines[line - 1].strip() else []
+        after = [""] if line < len(self.lines) else []
+        if edited := self._try_inserting({line: [*before, f"## {title}", "", f"- [ ] {action}", *after]}, {"": 2}):
+            return edited
+        raise self._cannot_edit(line - 1)
 
     def _try_inserting(self, inserts: dict[int, list[str]], added: dict[str, int]) -> "PlanFile | None":
         """The plan with these lines inserted, or None unless they only add the boxes that `added` counts."""

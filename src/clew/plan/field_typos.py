@@ -16,6 +16,10 @@ _COMMAND, _GLOBS, _NUMBER = "a command in backticks", "globs in backticks", "a w
 _EXPECTED = {
     "run": (rf"^{COMMAND}|^`[^`]+` \(", f"only {_COMMAND}, or an agent will do it"),
     "gate": (".", f"{_COMMAND}, or `defer` on a box"),
+    "suite": (rf"^`?{COMMAND}|(?i:^\W*(?:no|off|false|skip)\W*$)", f"only {_COMMAND}, or `none`"),
+    "minimize": (rf"^`|^{COMMAND}|^(?:wc|du|cat) ", f"only {_COMMAND}"),
+    "maximize": (rf"^`|^{COMMAND}|^(?:wc|du|cat) ", f"only {_COMMAND}"),
+    "tolerance": (r"^\W*\d[\d.,]* ?(?:%|percent)$", "a share under 100%, such as 2%, or a plain number"),
     "protect": (".", _GLOBS),
     "may edit": (".", _GLOBS),
     "allow secrets": (".", _GLOBS),
@@ -44,6 +48,7 @@ _EXPECTED = {
 _REAL_WORDS = {"date", "rate", "late", "game", "mode", "modal", "models", "project", "content", "contexts", "source"}
 _REAL_WORDS |= {"outcomes", "create", "creates", "patch", "match", "watch", "catch", "need", "tool", "units", "init"}
 _REAL_WORDS |= {"agents", "owners", "owned", "still", "ship", "skim", "skin", "skips", "kill", "runs", "seeds", "pools"}
+_REAL_WORDS |= {"site", "suit", "suits", "suites", "suited", "quite", "minimized", "maximized", "tolerances"}
 
 Advice = tuple[str, str] | None
 """What is wrong and how to fix it, or None if there is nothing to say."""
@@ -63,6 +68,7 @@ def misplaced(name: str, written: str, value: object, scope: Scope) -> Advice:
         "verify": isinstance(value, tuple) and isinstance(value[0], Check) and value[0].kind == "prose",
         "sources": scope == "box" and "*" not in written,
         "skill": "`" not in written,
+        "suite": not re.match(rf"(?i)`?(?:{COMMAND}|none\b)", written),
         "setup": scope == "box",
         "copy": scope == "box",
     }

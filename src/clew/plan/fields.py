@@ -25,6 +25,33 @@ def texts_of(kind: str, *groups: Iterable[Check]) -> list[str]:
     return list(dict.fromkeys(check.text for checks in groups for check in checks if check.kind == kind))
 
 
+class Measure(NamedTuple):
+    """One `Minimize` or `Maximize` line: a command whose last printed number is to be low, or else high."""
+
+    command: str
+    minimize: bool
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How far a measure may move and still count as the same."""
+
+    size: float = 0
+    is_share: bool = False
+
+    def around(self, value: float) -> float:
+        return self.size * abs(value) if self.is_share else self.size
+
+    def __bool__(self) -> bool:
+        return bool(self.size)
+
+    def __str__(self) -> str:
+        return f"{self.size * 100:g}%" if self.is_share else f"{self.size:g}"
+
+
+NO_SUITE = "none"
+
+
 @dataclass(slots=True)
 class Fields:
     """The fields that one plan, phase or box sets. None or an empty value means that the field is not set."""
@@ -33,6 +60,10 @@ class Fields:
     run: str | None = None
     gates: tuple[str, ...] = ()
     defer: bool = False
+    suite: str | None = None
+    """A command, or `NO_SUITE`."""
+    measures: tuple[Measure, ...] = ()
+    tolerance: Tolerance | None = None
     protect: tuple[str, ...] = ()
     may_edit: tuple[str, ...] = ()
     allow_secrets: tuple[str, ...] = ()
@@ -128,6 +159,22 @@ def _gate(text: str) -> tuple[str] | bool | None:
     return (command,) if (command := whole_span(text)) else None
 
 
+def _suite(text: str) -> str | None:
+    return NO_SUITE if _first_word(text).lower() == NO_SUITE else whole_span(text)
+
+
+def _measure(minimize: bool) -> Callable[[str], tuple[Measure] | None]:
+    return lambda text: (Measure(command, minimize),) if (command := whole_span(text)) else None
+
+
+def read_tolerance(text: str) -> Tolerance | None:
+    """A share such as `2%`, or an amount in the measure's own unit."""
+    word = _first_word(text).removeprefix("±").strip()
+    if (share := units.parse_share(word)) is not None:
+        return Tolerance(share, is_share=True)
+    return Tolerance(float(word)) if re.fullmatch(r"[0-9]{1,15}(?:\.[0-9]+)?", word) else None
+
+
 def _globs(text: str) -> tuple[str, ...] | None:
     if spans := code_spans(text):
         only_spans = not re.sub(r"\([^()]*\)|\band\b|[\s,;.]", "", without_spans(text))
@@ -172,6 +219,10 @@ FIELDS: dict[str, FieldKind] = {
     "verify once": FieldKind("checks", ("box",), lambda text: _check(text, once=True)),
     "run": FieldKind("run", ("box",), whole_span),
     "gate": FieldKind("gates", _ANY, _gate),
+    "suite": FieldKind("suite", ("plan",), _suite),
+    "minimize": FieldKind("measures", _ANY, _measure(minimize=True)),
+    "maximize": FieldKind("measures", _ANY, _measure(minimize=False)),
+    "tolerance": FieldKind("tolerance", _ANY, read_tolerance),
     "protect": FieldKind("protect", _ANY, _globs),
     "may edit": FieldKind("may_edit", _ANY, _globs),
     "allow secrets": FieldKind("allow_secrets", _ANY, _globs),
@@ -215,6 +266,8 @@ _SPELLINGS = {
     "maximum iterations": "max iterations",
     "max total iterations": "max iterations",
     "foreach": "for each",
+    "minimise": "minimize",
+    "maximise": "maximize",
 }
 _NAME = r"([A-Za-z][A-Za-z \xa0_-]{1,30}?)"
 _FIELD = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?|`|){_NAME}(?:\s*+[:：]\1|\1\s*+[:：])\s*(.*)", re.S)
@@ -241,6 +294,8 @@ def read_code(name: str, script: str, code: str) -> object:
     """The value of a field that is followed by a code block. `script` is empty if that holds no shell commands."""
     if FIELDS[name].attribute == "checks":
         return (Check("command" if script else "prose", script or code.strip(), once=name == "verify once"),)
-    if name in ("run", "setup", "gate"):
+    if FIELDS[name].attribute == "measures":
+        return (Measure(script, name == "minimize"),) if script else None
+    if name in ("run", "setup", "gate", "suite"):
         return ((script,) if name == "gate" else script) if script else None
     return FIELDS[name].read(", ".join(span(line) for line in code.split("\n") if line.strip()))

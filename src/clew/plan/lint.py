@@ -8,7 +8,8 @@ from clew.base.markdown import BOX_LINE, Block
 from clew.base.text import one_line
 from clew.plan import wording
 from clew.plan.document import PlanFile
-from clew.plan.fields import FIELDS, Fields, split_field
+from clew.plan.fields import FIELDS, Fields, split_field, texts_of
+from clew.plan.items import PLACEHOLDER
 from clew.plan.model import Box, Phase, Problem
 from clew.plan.spans import span, without_spans
 
@@ -117,6 +118,11 @@ def _whole_plan(plan: PlanFile) -> Iterator[Problem]:
 def _gates(fields: Fields) -> Iterator[Problem]:
     for gate in fields.gates:
         yield from _hides_failure(fields.lines["gates"], gate)
+    if fields.suite:
+        yield from _hides_failure(fields.lines["suite"], fields.suite)
+    if any(PLACEHOLDER.search(measure.command) for measure in fields.measures) and fields.for_each:
+        cause = "A measure is taken of the whole list, so nothing fills in its placeholder."
+        yield Problem(fields.lines["measures"], cause, "Measure all of the files with one command.")
 
 
 def _hides_failure(line: int, command: str) -> Iterator[Problem]:
@@ -169,7 +175,7 @@ def _box(box: Box) -> Iterator[Problem]:
 
 
 def _commands(box: Box) -> list[str]:
-    return [box.fields.run or "", *(check.text for check in box.fields.checks if check.kind == "command")]
+    return [box.fields.run or "", *texts_of("command", box.fields.checks)]
 
 
 def _risk(box: Box) -> Iterator[Problem]:

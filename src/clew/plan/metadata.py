@@ -6,7 +6,8 @@ from clew.base.markdown import Block
 from clew.plan.fields import FIELDS, canonical, split_field
 from clew.plan.spans import span, whole_span
 
-_IN_SPANS = ("gate", "setup", "agent", "model", "tools", "protect", "may edit", "allow secrets", "copy")
+COMMANDS = ("gate", "setup", "suite", "minimize", "maximize")
+_IN_SPANS = (*COMMANDS, "agent", "model", "tools", "protect", "may edit", "allow secrets", "copy")
 
 
 def in_table(table: Block) -> Iterator[tuple[str, str, range]]:

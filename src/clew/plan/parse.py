@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clew.base.markdown import front_matter_length
 from clew.plan import field_typos, metadata
-from clew.plan.fields import FIELDS, Fields, split_field
+from clew.plan.fields import FIELDS, Fields, read_code, split_field
 from clew.plan.identity import identify
 from clew.plan.model import Box, Outline, Phase
 from clew.plan.reader import BlockReader, FieldOwner
@@ -55,7 +55,7 @@ def _front_matter(reader: BlockReader, outline: Outline) -> str:
             task = value
             reader.used.update(rows)
         elif value:
-            script = None if "\n" not in value else (value,) if name == "gate" else value if name == "setup" else None
+            script = read_code(name, value, value) if "\n" in value and name in metadata.COMMANDS else None
             reader.set(name, value, rows, FieldOwner(outline.fields, "plan", None), script)
     reader.used.update((0, length - 1) if length else ())
     return task

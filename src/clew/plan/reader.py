@@ -13,7 +13,7 @@ from clew.plan.spans import plain, whole_span
 _MARKERS = re.compile(r"(?:[ \t>]*(?:[-*+]|\d{1,9}[.)])(?=\s))*[ \t>]*")
 _MAX_REPEATS = 1_000
 # A design document may use these labels for the thing that it describes, without meaning a setting for clew.
-_EVERYDAY_NAMES = ("timeout", "model", "tools", "agent", "max tokens", "setup", "copy")
+_EVERYDAY_NAMES = ("timeout", "model", "tools", "agent", "max tokens", "setup", "copy", "suite", "minimize", "maximize")
 
 
 @dataclass
@@ -180,7 +180,7 @@ class BlockReader:
             self.warn(line, field_typos.misplaced(name, written, value, owner.scope))
         elif not (name == "run" and self._is_followed_by_expected(rows.stop)):
             self._store(name, value, fields, line)
-            self.used.update(rows)
+            self.used.update(rows if name != "tolerance" else ())  # It may also be a fact that the agent needs.
             if owner.aside and name in _EVERYDAY_NAMES:
                 cause = f"This line sets {field_typos.label(name)} for the whole run."
                 self.warn(line, (cause, "If you mean that, move it under the title. If not, reword it."))
@@ -192,7 +192,7 @@ class BlockReader:
         if isinstance(before, tuple) and len(before) >= _MAX_REPEATS:
             cause = f"{field_typos.label(name)} is given more than {_MAX_REPEATS:,} times."
             self.problems.append(Problem(line, cause, "Put the list in a script, or use a glob.", fatal=True))
-        elif fields.set(name, value, line) and name not in ("owner", "created", "workstream"):
+        elif fields.set(name, value, line) and name not in ("owner", "created", "workstream", "tolerance"):
             cause = f"{field_typos.label(name)} is also set on line {fields.lines[FIELDS[name].attribute] + 1}."
             self.warn(line, (cause, "The last one counts: delete the other."))
 

@@ -8,12 +8,15 @@ from typing import Any, Literal, TypeVar
 
 from clew.base.formatters import without_words
 from clew.base.signals import CONTINUE
+from clew.base.text import count
 from clew.base.usage import Usage
 
 FORMAT = 1
 Evidence = Literal["verified", "reviewed", "approved", "claimed"]
-"""Why a box counts as done: its command passed, a reviewer passed it, a person approved it, or the agent said so."""
+"""Why a box counts as done: a check or test proved it, a reviewer or a person passed it, or the agent said so."""
 STRONGEST_FIRST: tuple[Evidence, ...] = ("verified", "reviewed", "approved", "claimed")
+NAMES_KEPT = 20
+"""Of the tests that verify one box, so that the plan stays small."""
 
 
 @dataclass
@@ -48,6 +51,21 @@ class BoxState:
     approved: str = ""
     """A digest of the text and commands that a person approved."""
     notes: list[str] = field(default_factory=list)
+    started_at: dict[str, float] = field(default_factory=dict)
+    """For a parent or a criterion: what each of its measures was before any work on it, by the command's hash."""
+
+
+@dataclass
+class TestProof:
+    """The tests that verified a box."""
+
+    names: list[str] = field(default_factory=list)
+    count: int = 0
+    owed: bool = False
+    """They were left failing by an earlier action, and not written by this one."""
+
+    def describe(self) -> str:
+        return count(self.count, "owed test" if self.owed else "new test")
 
 
 @dataclass
@@ -92,6 +110,17 @@ class State:
     """A gate has refused clew's notes, so sentences in the State section are escaped to hide them from it."""
     withheld: dict[str, list[str]] = field(default_factory=dict)
     """By role, the notes that were kept out of their sections for that reason."""
+    suite: str = ""
+    """The suite that last judged the work. It is only shown: no command is ever run from this record."""
+    proofs: dict[str, TestProof] = field(default_factory=dict)
+    failing_tests: list[str] = field(default_factory=list)
+    """Tests that fail through no action's doing. Here and in the next list, a file or command stands for its tests."""
+    owed_tests: list[str] = field(default_factory=list)
+    """Tests that an action was allowed to leave failing, and that must pass before the plan is complete."""
+    flaky: list[str] = field(default_factory=list)
+    """Tests and gates that failed, and then passed on the same files."""
+    best: dict[str, float] = field(default_factory=dict)
+    """The best value so far of each measure that may not get worse, by its command's hash."""
 
     def record(self, key: str) -> BoxState:
         """A box's state, for changing. It is created if there is none."""
@@ -114,6 +143,7 @@ class State:
             "usage": self.usage._asdict() if self.usage != Usage() else {},
             "evidence": {evidence: " ".join(its_keys) for evidence, its_keys in grouped.items()},
             "records": {key: kept for key, one in self.records.items() if key in keys and (kept := _changed(one))},
+            "proofs": {key: _changed(proof) for key, proof in self.proofs.items() if key in keys},
             "phases": {key: kept for key, one in self.phases.items() if (kept := _changed(one))},
         }
         entries = [f"{json.dumps(name)}: {_in_comment(value)}" for name, value in data.items() if value != {}]
@@ -130,17 +160,19 @@ class State:
             evidence = {key: kind for kind in STRONGEST_FIRST for key in data.get("evidence", {}).get(kind, "").split()}
             records = {key: _build(BoxState, one) for key, one in data.get("records", {}).items()}
             phases = {key: _build(Spent, one) for key, one in data.get("phases", {}).items()}
-            return _build(cls, data | {"usage": usage, "evidence": evidence, "records": records, "phases": phases})
+            proofs = {key: _build(TestProof, one) for key, one in data.get("proofs", {}).items()}
+            built = {"usage": usage, "evidence": evidence, "records": records, "phases": phases, "proofs": proofs}
+            return _build(cls, data | built)
         except (TypeError, AttributeError) as error:
             raise ValueError(str(error)) from None
 
 
 _BLANK = BoxState()
-_Stored = TypeVar("_Stored", BoxState, Spent, State)
-_DEFAULTS: dict[type, dict[str, Any]] = {kind: vars(kind()) for kind in (BoxState, Spent, State)}
+_Stored = TypeVar("_Stored", BoxState, TestProof, Spent, State)
+_DEFAULTS: dict[type, dict[str, Any]] = {kind: vars(kind()) for kind in (BoxState, TestProof, Spent, State)}
 
 
-def _changed(value: BoxState | Spent | State) -> dict[str, Any]:
+def _changed(value: BoxState | TestProof | Spent | State) -> dict[str, Any]:
     defaults = _DEFAULTS[type(value)]
     return {name: item for name, item in vars(value).items() if item != defaults[name]}
 
@@ -149,9 +181,15 @@ def _build(kind: type[_Stored], data: dict[str, Any]) -> _Stored:
     known = {item.name: data[item.name] for item in fields(kind) if item.name in data}
     for name, value in known.items():
         wanted = type(_DEFAULTS[kind][name])
-        if not isinstance(value, (int, float) if wanted is float else wanted):
+        if not isinstance(value, (int, float) if wanted is float else wanted) or not _items_fit(name, value):
             raise ValueError(f"`{name}` cannot be {value!r}")
     return kind(**known)
+
+
+def _items_fit(name: str, value: Any) -> bool:
+    if name in ("best", "started_at"):
+        return all(isinstance(item, int | float) for item in value.values())
+    return not isinstance(value, list) or all(isinstance(item, str) for item in value)
 
 
 def _in_comment(value: object) -> str:

@@ -23,7 +23,7 @@ class CrashMarker:
     guarded: dict[str, str]
     """Git's own files that no attempt may change, and what they held."""
     notes: dict[str, Any] = field(default_factory=dict)
-    """The engine's own: the plan's path, and the assignment that `clew next` has given out."""
+    """The engine's own: the plan's path, the assignment that `clew next` has given out, and a swap in progress."""
     flags: dict[str, list[str]] | None = None
     """The person's flags in git's index, as `Index.flags` has them. An earlier clew did not record them."""
     hidden_edits: list[str] = field(default_factory=list)
@@ -35,6 +35,11 @@ class CrashMarker:
     def by_hand(self) -> bool:
         """Whether `clew next` left it on purpose, so that it is no sign of a crash."""
         return "by_hand" in self.notes
+
+    @property
+    def swap(self) -> dict[str, Any] | None:
+        """The tree of the `work`, and the `paths` of it that are put back for the moment, if any are."""
+        return self.notes.get("swap")
 
     @property
     def for_person(self) -> bool:

@@ -50,6 +50,16 @@ class Iteration:
     commit: str = ""
     time: int = 0
     files: list[str] = field(default_factory=list)
+    proof: str = ""
+    """For verified work: `check` or `tests`."""
+    proved_by: str = ""
+    """For a proof by tests: how many and which kind, such as `3 new tests`."""
+    score: float | None = None
+    """What a loop's measure was after this round."""
+
+    @property
+    def outcome(self) -> str:
+        return outcome_in_words(self.result, self.evidence, self.proved_by)
 
     @property
     def note(self) -> str:
@@ -71,6 +81,9 @@ class Iteration:
             "Attempt": self.attempt,
             "Result": self.result,
             "Evidence": self.evidence,
+            "Proof": self.proof,
+            "Proved-By": self.proved_by,
+            "Score": self.score,
             "Progress": f"{self.done}/{self.total}" if self.total else None,
             "Agent": self.agent,
             **usage_trailers(self.usage),
@@ -81,6 +94,11 @@ class Iteration:
             "Saved": self.saved,
             "Built-On": self.built_on,
         }
+
+
+def outcome_in_words(result: str, evidence: str | None, proved_by: str | None) -> str:
+    """Such as `failed`, `claimed` or `verified by 3 new tests`."""
+    return f"{evidence} by {proved_by}" if proved_by else evidence or result
 
 
 def usage_trailers(usage: Usage) -> dict[str, object]:
@@ -169,6 +187,9 @@ def _iteration(commit: history.Commit) -> Iteration:
         commit=commit.id,
         time=commit.time,
         files=commit.files,
+        proof=text("Proof"),
+        proved_by=text("Proved-By"),
+        score=float(text("Score")) if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?", text("Score")) else None,
     )
 
 

@@ -78,6 +78,10 @@ class Store:
         return self.own / "inbox"
 
     @property
+    def shims(self) -> Path:
+        return self.own / "shims"
+
+    @property
     def green_gates(self) -> Path:
         return self.own / "green-gates.json"
 

@@ -8,6 +8,7 @@ from clew.engine.jobs.plan.location import PlanHistory
 from clew.engine.jobs.plan.status import Status, Waiting
 from clew.engine.jobs.plan.task import has_actions, is_own_action, task_for
 from clew.plan import PlanFile
+from clew.plan.fields import NO_SUITE
 from clew.plan.spans import span
 from clew.repo.hints import as_argument
 from clew.repo.journal import Iteration
@@ -50,8 +51,11 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     ):
         if which:
             yield f"{what}: {some(which, 8)}."
-    if not (plan.outline.fields.gates or any(phase.fields.gates for phase in plan.outline.phases)):
-        yield "The plan has no gate, so nothing checks that an action leaves the rest of the project working."
+    yield from _about_tests(plan)
+    has_gates = plan.outline.fields.gates or any(phase.fields.gates for phase in plan.outline.phases)
+    if not (has_gates or plan.state.suite):
+        if status.iteration or plan.outline.fields.suite == NO_SUITE:  # Until a run, nothing has looked for a suite.
+            yield "The plan has no gate and no suite ran, so nothing checks that the rest of the project still works."
     elif plan.state.red:
         yield f"Failing since the run began, so not enforced: the gate {some([span(g) for g in plan.state.red])}."
     elif plan.state.deferred:
@@ -63,6 +67,15 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     if skills := sorted({name for one in not_undone for name in one.skills_edited}):
         yield f"Agents edited skills that go into later prompts: {some(skills)}."
     yield from _gaps(status, past.iterations)
+
+
+def _about_tests(plan: PlanFile) -> Iterator[str]:
+    state = plan.state
+    if state.owed_tests:
+        yield f"Left failing by an action, and still owed: {some([span(name) for name in state.owed_tests], 3)}."
+    by_new_tests = {key for key, proof in state.proofs.items() if not proof.owed}
+    if ids := [box.id for box in plan.outline.actions if box.done and box.key in by_new_tests]:
+        yield f"Verified by tests that the agent wrote itself, which may not test all that was asked: {some(ids, 8)}."
 
 
 def _claimed_phases(plan: PlanFile, not_undone: Sequence[Iteration]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from clew.base.errors import ClewError
 from clew.base.text import one_line, printable
 from clew.engine.jobs.plan.location import PlanHistory, find
-from clew.engine.jobs.plan.status import Criterion, progress, status_of
+from clew.engine.jobs.plan.status import Action, Criterion, progress, proved_by, status_of
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.spans import span
 from clew.repo import journal
@@ -35,7 +35,9 @@ def build(plan: PlanFile, past: PlanHistory, merge: str | None = None) -> PlanRe
     steps = [_iteration_summary(one, one.commit in past.undone) for one in past.iterations]
     closed_in = _closing_iterations(outline.boxes, steps)
     shown: list[Criterion] = [*status.actions, *status.criteria]
-    items = {box: _box_summary(box, state, closed_in.get(box)) for box, state in zip(outline.boxes, shown, strict=True)}
+    items = {
+        box: _box_summary(plan, box, state, closed_in.get(box)) for box, state in zip(outline.boxes, shown, strict=True)
+    }
     waiting = {blocker.id for blocker in status.blockers}
     gates = [*fields.gates, *(gate for phase in outline.phases for gate in phase.fields.gates)]
     done, total = progress(plan)
@@ -61,6 +63,10 @@ def build(plan: PlanFile, past: PlanHistory, merge: str | None = None) -> PlanRe
         criteria=[items[box] for box in outline.criteria],
         iterations=steps,
         follow_ups=[clean(text) for text in plan.notes("follow-ups")],
+        suite=clean(plan.state.suite) or None,
+        failing_tests=[clean(name) for name in plan.state.failing_tests] if plan.state.suite or gates else [],
+        owed_tests=[clean(name) for name in plan.state.owed_tests],
+        flaky=[clean(name) for name in plan.state.flaky],
     )
 
 
@@ -113,8 +119,9 @@ def _closing_iterations(boxes: Sequence[Box], steps: Sequence[IterationSummary])
     return found
 
 
-def _box_summary(box: Box, shown: Criterion, closed_in: int | None) -> BoxSummary:
+def _box_summary(plan: PlanFile, box: Box, shown: Criterion, closed_in: int | None) -> BoxSummary:
     checks = [span(check.text) if check.kind == "command" else check.text for check in box.checks]
+    checks += [f"{'Minimize' if each.minimize else 'Maximize'} {span(each.command)}" for each in box.fields.measures]
     return BoxSummary(
         id=clean(box.id),
         text=clean(box.text),
@@ -124,6 +131,9 @@ def _box_summary(box: Box, shown: Criterion, closed_in: int | None) -> BoxSummar
         checks=[clean(check) for check in [*([span(box.run)] if box.run else []), *checks]],
         skip=clean(box.skip) if box.skip and not box.done else None,
         iteration=closed_in if shown.evidence else None,
+        proof=shown.proof if isinstance(shown, Action) else None,
+        tests=[clean(name) for name in shown.tests] if isinstance(shown, Action) else [],
+        proved_by=proved_by(plan, box),
     )
 
 

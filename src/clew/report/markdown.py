@@ -96,6 +96,7 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
         yield " ".join(used)
     if report.gates:
         yield "Gates: " + ", ".join(span(one_line(gate, 200)) for gate in report.gates[:10]) + "."
+    yield from _tests(report, most)
     if report.refused:
         yield "## Attempts refused"
         yield from _first(report.refused[::-1], min(most, 10), _refusal)
@@ -105,6 +106,16 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
     if report.iteration:
         yield "## Time and cost"
         yield _spent(report)
+
+
+def _tests(report: PlanReport, most: int) -> Iterator[str]:
+    if report.suite:
+        yield f"Suite: {span(one_line(report.suite, 200))}."
+    if report.test_lists:
+        yield "## Tests"
+    for heading, names in report.test_lists.items():
+        yield f"{heading}:"
+        yield from _bullets([span(one_line(name, 200)) for name in names], min(most, 30))
 
 
 def _decision(decision: Decision) -> str:
@@ -126,7 +137,7 @@ def _items(noun: str, items: Sequence[BoxSummary], most: int) -> Iterator[str]:
     kept = sorted(items, key=lambda item: (item.state != "blocked", item.evidence != "claimed", item.state != "done"))
     wanted = {id(item) for item in kept[:most]}
     rows = [
-        (_text(item.id), _text(item.text, 160), _evidence_cell(item), some([_text(c, 160) for c in item.checks], 6))
+        (_text(item.id), _text(item.text, 160), _evidence_cell(item), _check_cell(item))
         for item in items
         if id(item) in wanted
     ]
@@ -134,9 +145,16 @@ def _items(noun: str, items: Sequence[BoxSummary], most: int) -> Iterator[str]:
     yield from _more(len(items) - most)
 
 
+def _check_cell(item: BoxSummary) -> str:
+    tests = [span(one_line(name, 150)) for name in item.tests[:3]] if item.proved_by else []
+    return some([_text(check, 160) for check in [*item.checks, *tests]], 6)
+
+
 def _evidence_cell(item: BoxSummary) -> str:
     if item.state != "done":
         return f"skipped: {_text(item.skip, 80)}" if item.skip else f"_{item.state}_"
+    if item.proved_by:
+        return f"{item.evidence} by {item.proved_by}"
     return "**claimed**" if item.evidence == "claimed" else item.evidence or BY_A_PERSON
 
 

@@ -1,6 +1,6 @@
 """The data in a report. All text in it is masked and printable, and none of it is markup."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +11,7 @@ from clew.base.usage import Usage
 BY_A_PERSON = "ticked"
 """Shown in place of evidence for a box that a person ticked in the file."""
 MEANINGS = {
-    "verified": "its own check passed",
+    "verified": "its own check, or a test that an agent wrote, failed before the work and passes after it",
     "reviewed": "a separate reviewing agent passed it",
     "approved": "a person checked it",
     "claimed": "the agent said so, and no check proves it",
@@ -45,6 +45,11 @@ class BoxSummary:
     skip: str | None
     iteration: int | None
     """The number of the iteration that closed it."""
+    proof: str | None = None
+    tests: list[str] = field(default_factory=list)
+    """With the one before it, as in `clew status --json`."""
+    proved_by: str | None = None
+    """Such as `3 new tests`."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,17 @@ class PlanReport:
     criteria: list[BoxSummary]
     iterations: list[IterationSummary]
     follow_ups: list[str]
+    suite: str | None = None
+    failing_tests: list[str] = field(default_factory=list)
+    """Those that fail through no action's doing."""
+    owed_tests: list[str] = field(default_factory=list)
+    flaky: list[str] = field(default_factory=list)
+
+    @property
+    def test_lists(self) -> dict[str, list[str]]:
+        """Those that are not empty, by a heading for people."""
+        lists = {"Owed": self.owed_tests, "Already failing": self.failing_tests, "Flaky": self.flaky}
+        return {heading: names for heading, names in lists.items() if names}
 
     @property
     def headline(self) -> str:

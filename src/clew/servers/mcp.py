@@ -101,10 +101,12 @@ def _add_plan_tools(server: MCPServer[Any], folder: Path) -> None:
 
 def _describe_outcome(events: "list[Event]", outcome: "Outcome") -> str:
     """What happened, ending with the signal as the commands do."""
+    from clew.repo.journal import outcome_in_words
+
     lines = []
     for event in events:
         if event.event == "result":
-            verdict = event.data.get("evidence") or event.data["result"]
+            verdict = outcome_in_words(event.data["result"], event.data.get("evidence"), event.data.get("proved_by"))
             lines.append(f"{event.data['action']}: {verdict}. {event.text}".strip())
         elif event.event in ("notice", "warning", "review"):
             lines.append(event.text)

@@ -80,7 +80,8 @@ def permissions(plan: PlanFile) -> list[tuple[str, str, str]]:
 
 
 def _permissions_in(fields: Fields) -> Iterator[tuple[str, str | None]]:
-    yield from (("Setup", fields.setup), ("Run", fields.run))
+    yield from (("Setup", fields.setup), ("Run", fields.run), ("Suite", fields.suite))
+    yield from (("Minimize" if each.minimize else "Maximize", each.command) for each in fields.measures)
     yield from (("Gate", gate) for gate in fields.gates)
     yield from (("Verify", check.text) for check in fields.checks if check.kind == "command")
     yield from (("Access", "full" if fields.access == "full" else None), ("Tools", fields.tools))

@@ -19,6 +19,10 @@ class Excerpt:
         if len(self._end) > self._end_size:
             del self._end[: len(self._end) - self._end_size]
 
+    def last(self) -> str:
+        """The end alone, without the note on what was left out."""
+        return self._end.decode(errors="replace")
+
     def text(self) -> str:
         start, end = self._start, self._end
         if len(start) + len(end) == self.total:

@@ -27,7 +27,7 @@ def command(plan: Path, once: bool, dry_run: bool, pr: bool, as_json: bool, **fl
     PLAN defaults to PRD.md. To resume, run the same command again.
 
     \b
-    Exit 0  TASK_COMPLETE       every box is closed and every check passes
+    Exit 0  TASK_COMPLETE       every box is closed, and any checks and gates pass
          2                      the run could not start
          3  BLOCKED_NEED_HUMAN  it needs an answer or an approval, or reached one of the plan's limits
          4  CONTINUE            work is left

@@ -7,9 +7,11 @@ from clew.base import units
 from clew.base.events import Event
 from clew.base.text import count, without_id
 from clew.base.usage import Usage
+from clew.checks.measures import shown
 from clew.cli.views.plans import waiting_lines
 from clew.cli.views.text import Line, result_style, signal_style
 from clew.engine.jobs.plan.status import Waiting
+from clew.repo.journal import outcome_in_words
 
 _CHECK_LABELS = {
     "gate": "gate: ",
@@ -17,6 +19,12 @@ _CHECK_LABELS = {
     "setup": "setup: ",
     "verifier": "verifier: ",
     "alone": "by itself: ",
+    "suite": "suite: ",
+    "again": "once more: ",
+    "old tests": "with the old tests and settings: ",
+    "old code": "its tests on the old code: ",
+    "measure": "measure: ",
+    "baseline": "on the last commit: ",
 }
 
 
@@ -39,8 +47,8 @@ class EventFormatter:
                 yield [(event.text, "dim")]
             case "iteration":
                 yield from self._iteration(event)
-            case "check" if shown := _check(event):
-                yield shown
+            case "check" if line := _check(event):
+                yield line
             case "review":
                 yield [("  ✓ ", "green") if data["passed"] else ("  ✗ ", "red"), (event.text, "")]
             case "result":
@@ -66,7 +74,8 @@ class EventFormatter:
         word = data.get("evidence") or data["result"]
         whose = "" if data["action"] == self._current else f"{data['action']} "
         took = f" in {units.duration(data['seconds'])}" if "seconds" in data else ""
-        yield [(f"  {whose}{word}", f"bold {result_style(word)}"), (took, "dim"), (f"  {event.text}".rstrip(), "")]
+        said = outcome_in_words(data["result"], data.get("evidence"), data.get("proved_by"))
+        yield [(f"  {whose}{said}", f"bold {result_style(word)}"), (took, "dim"), (f"  {event.text}".rstrip(), "")]
         if data.get("saved"):
             hint = f"To see it or get it back: clew log {data['iteration']}"
             yield [(f"  Its work is saved as {data['saved']}. {hint}", "dim")]
@@ -107,11 +116,17 @@ class EventFormatter:
 
 def _check(event: Event) -> Line | None:
     """A check's line, or None if its result was expected: a failure before the work, or a pass when it is rerun."""
-    stage, passed = event.data["stage"], event.data["passed"]
+    data = event.data
+    stage, passed = data.get("purpose") or data["stage"], data["passed"]
     if stage == "before":
         return [(f"  · {event.text} passes already, so it cannot prove the work", "dim")] if passed else None
-    if event.data.get("on_notes") or (stage == "recheck" and passed):
+    if data.get("on_notes") or (stage == "recheck" and passed):
         return None
-    label = _CHECK_LABELS.get(stage, "")
-    took = f" {units.duration(event.data['seconds'])}" if event.data["seconds"] >= 1 else ""
-    return [("  ✓ ", "green") if passed else ("  ✗ ", "red"), (label + event.text, ""), (took, "dim")]
+    found = [f"{data[f'tests_{kind}']:,} {kind}" for kind in ("passed", "failed") if data.get(f"tests_{kind}")]
+    if "number" in data:
+        found = ["no number" if data["number"] is None else shown(data["number"])]
+    notes = ", ".join([*found, *([units.duration(data["seconds"])] if data["seconds"] >= 1 else [])])
+    # These runs only find something out, so a failure is no fault.
+    is_neutral = "number" in data or stage in ("old code", "baseline")
+    mark = ("  · ", "dim") if is_neutral else ("  ✓ ", "green") if passed else ("  ✗ ", "red")
+    return [mark, (_CHECK_LABELS.get(stage, "") + event.text, ""), (f"  {notes}".rstrip(), "dim")]

@@ -23,4 +23,6 @@ def show_forecast(forecast: Forecast, as_json: bool) -> None:
     for gate, seconds in forecast.gate_seconds.items():
         red = " It fails now." if gate in forecast.red_gates else ""
         say(f"The gate `{one_line(gate, 80)}` would take {units.duration(seconds)} in total.", (red, "yellow"))
+    if forecast.about_suite:
+        say(forecast.about_suite)
     say(("Nothing was changed, and no agent was started.", "dim"))

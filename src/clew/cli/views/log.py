@@ -27,7 +27,6 @@ def show_log(iterations: Sequence[Iteration]) -> None:
 
 def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str, undo: str | None) -> None:
     """`parts` are its saved prompt and transcripts, by title. `undo` is the command that reverts it, if any."""
-    word = one.evidence or one.result
     say((f"Iteration {one.number}: {one.action} {one.text}", "bold"))
     facts = (
         f"attempt {one.attempt}",
@@ -36,7 +35,7 @@ def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str, undo: st
         one.usage.describe(),
         f"commit {one.commit[:10]}",
     )
-    say((word, result_style(word)), (" · " + " · ".join(filter(None, facts)), "dim"))
+    say((one.outcome, result_style(one.evidence or one.result)), (" · " + " · ".join(filter(None, facts)), "dim"))
     for label, lines in one.said.items():
         for line in lines:
             say((f"{label}: ", "dim"), line)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clew.base.text import count, one_line, without_id
+from clew.base.text import count, one_line, some, without_id
 from clew.cli.views.text import Line, say, signal_style
-from clew.engine.jobs.plan.status import Action, Criterion, Status, Waiting, evidence_counts, progress
+from clew.engine.jobs.plan.status import Action, Criterion, Status, Waiting, evidence_counts, progress, proved_by
 from clew.plan import Box, PlanFile
 
 _MARKS = {"done": ("✓", "green"), "open": ("·", "dim"), "blocked": ("!", "yellow"), "skipped": ("–", "dim")}
@@ -20,7 +20,7 @@ def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: st
     for phase in plan.outline.phases:
         say()
         say((phase.label, "bold"))
-        _boxes(phase.boxes, shown, 1)
+        _boxes(plan, phase.boxes, shown, 1)
         if not phase.boxes:
             spent = plan.state.phases.get(phase.key)
             mark, style = _MARKS["done" if spent and spent.closed else "open"]
@@ -28,26 +28,29 @@ def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: st
     if plan.outline.criteria:
         say()
         say(("Success criteria", "bold"))
-        _boxes([box for box in plan.outline.criteria if not box.parent], shown, 1)
+        _boxes(plan, [box for box in plan.outline.criteria if not box.parent], shown, 1)
     for line in list(waiting_lines(status.blockers, path, run)) or [[]]:
         say(*line)
     done, total = progress(plan)
     say((f"{done:,} of {total:,} done", "bold"), f": {evidence_counts(plan)}" if done else "")
     if status.iteration:
         say(", ".join(filter(None, (count(status.iteration, "iteration"), plan.state.usage.describe()))))
+    if plan.state.owed_tests:
+        say((f"Owed tests: {one_line(some(plan.state.owed_tests), 300)}", "yellow"))
     for remark in remarks:
         say((remark, "yellow"))
     repeated = any(status.reason.startswith(f"{blocker.id}: ") for blocker in status.blockers)
     say((status.signal, signal_style(status.signal)), "" if repeated else f"  {one_line(status.reason, 300)}")
 
 
-def _boxes(boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> None:
+def _boxes(plan: PlanFile, boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> None:
     listed = boxes
     if len(boxes) > _LONG_LIST and boxes[0].parent:  # Thousands of items are best read as a count.
         listed = [box for box in boxes if not box.done][:5]
     for box in listed:
         mark, style = _MARKS[shown[box].state]
         note = shown[box].evidence or (f"skipped: {one_line(box.skip, 60)}" if box.skip and not box.done else "")
+        note += f" by {tests}" if (tests := proved_by(plan, box)) else ""
         tint = "yellow" if note == "claimed" else "dim"
         say(
             (f"{'  ' * depth}{mark} ", style),
@@ -55,7 +58,7 @@ def _boxes(boxes: Sequence[Box], shown: Mapping[Box, Criterion], depth: int) -> 
             one_line(without_id(box.id, box.text), 90),
             (f"  {note}".rstrip(), tint),
         )
-        _boxes(box.children, shown, depth + 1)
+        _boxes(plan, box.children, shown, depth + 1)
     if listed is not boxes:
         done = sum(box.done for box in boxes)
         say((f"{'  ' * depth}… {len(boxes) - len(listed):,} more; {done:,} of {len(boxes):,} are done", "dim"))

@@ -20,7 +20,7 @@ from clew.engine.attempt import Assignment, Attempt, resume_saved_work
 from clew.engine.jobs.plan.ending import Outcome, sum_up
 from clew.engine.jobs.plan.job import PlanJob, open_plan
 from clew.engine.jobs.plan.location import in_repository
-from clew.engine.jobs.plan.task import task_for
+from clew.engine.jobs.plan.task import needs_reviewer, task_for
 from clew.engine.steering.control import refuse_own_agent
 from clew.engine.steps import Stop
 from clew.plan.state import State
@@ -50,13 +50,15 @@ class _ByHand:
         plan, workspace = self._job.plan, self._job.context.workspace
         resume_saved_work(assignment, workspace)
         task = task_for(plan, plan.keyed[assignment.keys[0]])
-        reviewed = bool(task.all_checks("prose")) or (task.is_criterion and not any(task.checks.values()))
+        reviewed = needs_reviewer(task)
         if reviewed:
             workspace.emit("notice", "A reviewer will judge this action, so `clew done` needs an agent.")
         workspace.leave_in_flight(
             by_hand=asdict(assignment),
             state="\n".join(plan.state.dump(plan.keyed)),
             red_gates=sorted(self._job.gates.unenforced),
+            baseline=self._job.context.baseline.dump(),
+            without_suite=self._job.suite.given_up,
             worker=workspace.repo.committer(),
             reviewed=reviewed,
         )
@@ -88,7 +90,10 @@ def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
     """The prompt for the next action, or how the plan ends if there is none. Asked again, it says the same."""
     repo, name = in_repository(path)
     refuse_own_agent(repo)
-    if not (marker := pending(repo)) or marker.notes["plan"] != name:
+    if (marker := pending(repo)) and marker.swap:  # Opening it brings back what a killed `done` had put aside.
+        with open_plan(repo, marker.notes["plan"], options, emit, StopSwitch(), resume=True):
+            pass
+    if not marker or marker.notes["plan"] != name:
         stop_switch = StopSwitch()
 
         def work() -> Stop:
@@ -125,7 +130,9 @@ def finish(folder: Path, report: str, options: Options, emit: Events) -> Outcome
 
     def work() -> Stop:
         job.plan.state, job.gates.unenforced = State.load(notes["state"]), set(notes["red_gates"])
-        job.state.begun = True
+        job.state.begun, job.suite.given_up = True, notes.get("without_suite", False)
+        if "baseline" in notes:  # An earlier clew did not record it.
+            job.context.baseline.load(notes["baseline"])
         job.keep_set_up()
         iteration.finish(job, Attempt(assignment, "by hand", reply))
         job.state.iterations = 1

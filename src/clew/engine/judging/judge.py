@@ -1,22 +1,22 @@
 """Finds out the facts about an attempt's staged work, cheapest first, and stops as soon as they settle the verdict."""
 
-import re
 import time
 from collections.abc import Sequence
 
 from clew import memory
 from clew.base.errors import ClewError
 from clew.base.text import tail
-from clew.checks import CheckResult, weakened
-from clew.engine import setting_up
+from clew.checks import CheckResult, comparing
 from clew.engine.attempt import Attempt
 from clew.engine.context import RunContext
-from clew.engine.judging import review, verdicts
-from clew.engine.judging.model import Facts, FailedCheck, Judgement, ReviewBrief, Terms, Verification
+from clew.engine.judging import regressions, review, verdicts
+from clew.engine.judging.change import SortedChange
+from clew.engine.judging.commands import CommandRun
+from clew.engine.judging.model import Facts, Judgement, ReviewBrief, Terms, Verification
+from clew.engine.judging.swaps import Swaps
 from clew.plan import Check
-from clew.repo import hooks, sources
+from clew.repo import sources
 from clew.repo.workspace.tree import Workspace
-from clew.repo.workspace.work import Work
 
 
 def judge(context: RunContext, terms: Terms, brief: ReviewBrief, attempt: Attempt) -> Judgement:
@@ -29,9 +29,10 @@ def judge(context: RunContext, terms: Terms, brief: ReviewBrief, attempt: Attemp
         _run_checks(context, terms, facts, attempt.assignment.allow_secrets)
         verdict = verdicts.after_checks(terms, facts)
     if not verdict:
-        facts.signs = _signs_of_weakening(workspace, terms, work) if terms.kind != "command" else []
+        if terms.kind != "command" and work.changes:
+            _weigh_the_change(context, terms, facts)
         if (questions := verdicts.questions_for_review(terms, facts)) is not None:
-            facts.review = review.of_change(context, brief, questions, terms.all_checks("command"), facts.results)
+            facts.review = review.of_change(context, brief, questions, terms.all_checks("command"), facts)
         verdict = verdicts.after_review(terms, facts)
     if verdict.accepted and terms.verifier:
         facts.verification = verify(context, terms.verifier, brief if attempt.claims_done else None, facts.results)
@@ -64,26 +65,25 @@ def passes_alone(context: RunContext, attempt: Attempt, judgement: Judgement) ->
     workspace, failure = context.workspace, judgement.facts.failure
     if judgement.verdict.result != "failed" or not failure or not attempt.ref:
         return False
-    if failure.stage == "hook" or failure.result.missing:
+    if failure.stage in ("hook", "measure") or failure.result.missing:
         return False
     merged = workspace.index.tree()
     workspace.checkout.reset(attempt.ref)
-    passed = context.checks.run_once(failure.result.command, attempt.assignment.timeout, "alone").passed
+    alone = context.checks.run_once(
+        failure.result.command, max(attempt.assignment.timeout, 2 * failure.result.seconds), "alone"
+    )
     workspace.tidy("A check")
     workspace.checkout.reset(merged)
-    return passed
+    blamed = {alone.command, *comparing.names(failure.tests)}  # Other tests may have been failing all along.
+    return alone.passed or (bool(failure.tests) and blamed.isdisjoint(comparing.names(alone.failures())))
 
 
 def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: Sequence[str]) -> None:
-    """The pre-commit hook is first, since a formatter changes bytes. The checks come next, and then the gates."""
-    workspace = context.workspace
-    workspace.index.publish()  # So that `git grep` and `git diff --cached` see what would be committed.
-    if hook := _run_hook(context, terms, facts.work, allow_secrets):
+    workspace, commands = context.workspace, CommandRun(context, terms, facts)
+    commands.run_hook(allow_secrets)
+    if facts.results:  # The hook may have changed more files.
         facts.changed = _without_memory(workspace, list(facts.work.changes))
-        _note_result(workspace, facts, "hook", hook)
-    for stage, commands in (("check", terms.all_checks("command")), ("gate", terms.gates)):
-        if not (facts.failure or facts.work.secrets):
-            _run_until_one_fails(context, terms, facts, stage, commands)
+    commands.run_the_rest()
     if terms.note:
         try:
             facts.note_lines = sources.line_count(sources.read(workspace.root / terms.note, terms.note) or "")
@@ -92,54 +92,14 @@ def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: 
     context.stop_switch.check()
 
 
-def _run_hook(context: RunContext, terms: Terms, work: Work, allow_secrets: Sequence[str]) -> CheckResult | None:
-    workspace = context.workspace
-    if not work.changes or not hooks.command(context.repo, "pre-commit"):
-        return None
-    for _ in range(2):  # A formatter hook fails when it has rewritten files, and passes on what it wrote.
-        before = workspace.index.tree()
-        result = setting_up.run_hook(context.repo, context.checks, terms.timeout, "pre-commit")
-        later = workspace.collect_from_hook(allow_secrets, work.changes, terms.own_files)
-        work.changes, work.secrets = later.changes, later.secrets
-        workspace.tidy("The pre-commit hook")
-        workspace.index.publish()
-        if not result or result.passed or workspace.index.tree() == before:
-            break
-    return result
-
-
-def _run_until_one_fails(context: RunContext, terms: Terms, facts: Facts, stage: str, commands: Sequence[str]) -> None:
-    context.checks.run_many(dict.fromkeys(commands, terms.timeout), stage)
-    for command in commands:
-        result = context.checks.run(command, terms.timeout, stage)
-        if result.passed or stage != "gate" or command not in terms.unenforced_gates:
-            _note_result(context.workspace, facts, stage, result)
-        if facts.failure:
-            return
-
-
-def _note_result(workspace: Workspace, facts: Facts, stage: str, result: CheckResult) -> None:
-    facts.results.append(result)
-    if result.missing and result.missing not in result.command and result.missing in workspace.diff():
-        result = result._replace(missing=None)  # The attempt's own script asks for the program, so it may be a typo.
-    if not result.passed:
-        facts.failure = FailedCheck(stage, result)
-
-
-def _signs_of_weakening(workspace: Workspace, terms: Terms, work: Work) -> list[str]:
-    root, own_commands = workspace.root, terms.all_checks("command")
-    hook = hooks.script(workspace.repo, "pre-commit")
-    in_tree = [f"./{hook.relative_to(root)}"] if hook.is_relative_to(root) else []
-
-    def after(path: str) -> bytes | None:
-        return (root / path).read_bytes() if (root / path).is_file() else None
-
-    signs = weakened(work.changes, [*own_commands, *terms.relied_on, *in_tree], workspace.read, after)
-    signs += [f"adds lines like conflict markers to {path}" for path in work.marker_like]
-    # A check that passes on a file which git is told to ignore would fail on the commit.
-    named = " ".join([terms.text, *own_commands])
-    hidden = [path for path in work.hidden if re.search(rf"(?<![\w.-]){re.escape(path)}", named)]
-    return signs + [f"makes git ignore {path}, which the action or its check names" for path in hidden]
+def _weigh_the_change(context: RunContext, terms: Terms, facts: Facts) -> None:
+    """All has passed. Find out whether a check was weakened, and if not, whether tests prove the work."""
+    change = SortedChange(context.workspace, terms, facts)
+    swaps = Swaps(context, terms, facts, change)
+    facts.signs = [*swaps.old_tests_on_new_code(), *regressions.lost_tests(terms, facts), *change.signs()]
+    if verdicts.wants_proof(terms, facts):
+        facts.proving = swaps.new_tests_on_old_code()
+    context.stop_switch.check()
 
 
 def _without_memory(workspace: Workspace, paths: Sequence[str]) -> list[str]:

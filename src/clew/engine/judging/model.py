@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from clew.agents import Reply
 from clew.agents.caller import Call
-from clew.checks import CheckResult
+from clew.checks import CheckResult, TestResult
+from clew.checks.measures import Bar
 from clew.engine.prompts import Part
 from clew.plan import Check, texts_of
-from clew.plan.state import Evidence
+from clew.plan.state import Evidence, TestProof
 from clew.repo.workspace.work import Work
 
 
@@ -30,6 +31,21 @@ class Terms:
     gates: Sequence[str] = ()
     unenforced_gates: Collection[str] = ()
     """Those that `--allow-red` lets fail, because they have never passed."""
+    red_gates: Collection[str] = ()
+    """Those that failed before the attempt, and are enforced all the same."""
+    suite: str | None = None
+    """The command that runs the project's tests. It may be one of the gates."""
+    suite_timeout: float = 0
+    """The plan's own, since an action that is given little time still has to pass the whole suite."""
+    failing_tests: Collection[str] = ()
+    owed_tests: Collection[str] = ()
+    """With the one before it, as the plan's state has them."""
+    owed_is_due: bool = False
+    may_leave_red: bool = False
+    """Whether a `Red` line in the report lets it leave tests failing."""
+    defers: bool = False
+    """`Gate: defer` lets it leave any test failing."""
+    bars: Sequence[Bar] = ()
     relied_on: Sequence[str] = ()
     """The job's other commands, which an attempt could weaken as well as its own."""
     protect: Sequence[str] = ()
@@ -42,6 +58,9 @@ class Terms:
     always_review: bool = False
     verifier: Check | None = None
     """Says whether a loop's goal is met. A round is accepted whatever it says."""
+
+    def timeout_of(self, command: str) -> float:
+        return max(self.timeout, self.suite_timeout) if command == self.suite else self.timeout
 
     def all_checks(self, kind: str) -> list[str]:
         return texts_of(kind, *self.checks.values())
@@ -64,8 +83,12 @@ class Review(NamedTuple):
 
 class FailedCheck(NamedTuple):
     stage: str
-    """`hook`, `check` or `gate`."""
+    """`hook`, `check`, `gate`, `suite` or `measure`."""
     result: CheckResult
+    tests: Sequence[TestResult] = ()
+    """The failures that count against the attempt."""
+    reason: str = ""
+    """For a measure: how it falls short."""
 
 
 class Verification(NamedTuple):
@@ -87,12 +110,24 @@ class Facts:
     changed: Sequence[str] = ()
     """The work's files, without those of the memory."""
     results: list[CheckResult] = field(default_factory=list)
+    before: dict[str, CheckResult] = field(default_factory=dict)
+    after: dict[str, CheckResult] = field(default_factory=dict)
+    """With the one before it: the suite, and each gate that runs tests, on the last commit and on the work."""
+    repeated: set[str] = field(default_factory=set)
+    """The commands that were given a second run."""
+    flaky: list[str] = field(default_factory=list)
+    numbers_before: dict[str, CheckResult] = field(default_factory=dict)
+    numbers: dict[str, CheckResult] = field(default_factory=dict)
     failure: FailedCheck | None = None
     note_lines: int = 0
     unreadable_note: str = ""
     """Why the note cannot be read, if it cannot."""
     signs: Sequence[str] = ()
     """Ways in which the work may have weakened a check, each as a phrase that starts with a verb."""
+    old_output: list[str] = field(default_factory=list)
+    """What failed when its edits to tests and settings were put back."""
+    proving: Sequence[str] = ()
+    """The tests that it added or changed, and that fail on the last commit's code."""
     review: Review | None = None
     verification: Verification | None = None
     ignored: Sequence[str] = ()
@@ -113,6 +148,8 @@ class Verdict:
     """What the next attempt should see."""
     evidence: Mapping[str, Evidence] = field(default_factory=dict)
     """By the same keys as the checks."""
+    proofs: Mapping[str, TestProof] = field(default_factory=dict)
+    """For those keys that are verified by tests, and not by a check."""
     start_clean: bool = False
     """Whether the next attempt must do without this one's work."""
     missing: str | None = None

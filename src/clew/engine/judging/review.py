@@ -7,9 +7,8 @@ from itertools import groupby
 
 from clew.base import filetypes
 from clew.base.text import head, one_line, size, some, tail
-from clew.checks import CheckResult
 from clew.engine.context import RunContext
-from clew.engine.judging.model import Review, ReviewBrief
+from clew.engine.judging.model import Facts, Review, ReviewBrief
 from clew.engine.prompts import Part, assemble, protocols
 
 _DIFF_BYTES, _LIST_BYTES, _LEAST_BYTES = 22_000, 2_000, 600
@@ -21,14 +20,20 @@ def of_change(
     brief: ReviewBrief,
     questions: Sequence[str],
     commands: Sequence[str],
-    results: Sequence[CheckResult],
+    facts: Facts,
 ) -> Review:
-    """Have the staged work reviewed. `commands` are the action's own checks, and `results` all that have passed."""
+    """Have the staged work reviewed. `commands` are the action's own checks."""
     diff = in_order(context.workspace.diff(), questions, "\n".join([brief.asked, *commands]))
     change = diff or "No file was changed, so this passes only if it was true already."
-    output = "\n\n".join(result.describe() for result in results)
+    output = "\n\n".join(result.describe() for result in facts.results)
     evidence = [
         Part("Checks that passed", output, 3_000, rank=9, from_end=True),
+        Part(
+            "What fails with the earlier tests and settings",
+            "\n\n".join(dict.fromkeys(facts.old_output)),
+            4_000,
+            rank=9,
+        ),
         Part("The change", change, _DIFF_BYTES, "git diff --cached", rank=8),
     ]
     return _ask(context, brief, questions, evidence)
@@ -41,26 +46,28 @@ def of_files(context: RunContext, brief: ReviewBrief, questions: Sequence[str]) 
 
 def in_order(diff: str, questions: Sequence[str], asked: str) -> str:
     """A patch with the files in question first and lock files last, cut so that no one file crowds out the rest."""
-    patches = {_path(patch): patch for patch in re.split(r"(?m)^(?=diff --git )", diff) if patch}
+    by_path = patches(diff)
     doubted = "\n".join(questions)
 
     def rank(path: str) -> tuple[bool, bool, bool]:
         return path not in doubted, filetypes.is_lock_file(path), path not in asked
 
-    paths, room, shown = sorted(patches, key=rank), _DIFF_BYTES - _LIST_BYTES, {}
+    paths, room, shown = sorted(by_path, key=rank), _DIFF_BYTES - _LIST_BYTES, {}
     # Each kind has what the kinds before it have left. Within a kind the short go first, and leave more for the long.
     for _, kind in groupby(paths, key=lambda path: rank(path)[:2]):
-        by_size = sorted(kind, key=lambda path: size(patches[path]))
+        by_size = sorted(kind, key=lambda path: size(by_path[path]))
         for position, path in enumerate(by_size):
             share = min(room, max(room // (len(by_size) - position), _LEAST_BYTES))
-            shown[path] = patches[path] if size(patches[path]) <= share else _cut(patches[path], share)
+            shown[path] = by_path[path] if size(by_path[path]) <= share else _cut(by_path[path], share)
             room -= size(shown[path])
     listed = head(f"Changed: {some(paths, 100)}", _LIST_BYTES - 2)
     return f"{listed}\n\n" + "".join(shown[path] for path in paths) if paths else ""
 
 
-def _path(patch: str) -> str:
-    return patch.partition("\n")[0].rpartition(" b/")[2]
+def patches(diff: str) -> dict[str, str]:
+    """A patch's part for each file."""
+    parts = filter(None, re.split(r"(?m)^(?=diff --git )", diff))
+    return {patch.partition("\n")[0].rpartition(" b/")[2]: patch for patch in parts}
 
 
 def _cut(patch: str, room: int) -> str:

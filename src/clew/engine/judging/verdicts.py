@@ -8,9 +8,11 @@ from dataclasses import replace
 from clew.agents import Reply
 from clew.base import globs
 from clew.base.secrets import MARK
-from clew.base.text import one_line, some
+from clew.base.text import count, one_line, some
+from clew.checks import comparing
+from clew.engine.judging import regressions
 from clew.engine.judging.model import Facts, FailedCheck, Terms, Verdict
-from clew.plan.state import Evidence
+from clew.plan.state import NAMES_KEPT, Evidence, TestProof
 from clew.repo.sources import NOTE_LINES
 from clew.repo.workspace import screen
 from clew.repo.workspace.work import Work
@@ -27,7 +29,9 @@ def before_checks(terms: Terms, facts: Facts) -> Verdict | None:
         return Verdict("failed", reason, ran.describe(), missing=ran.missing)
     if facts.reply and (gave_up := _gave_up(facts.reply)):
         return gave_up
-    if _claim(terms, facts) == "partial" and not (terms.all_checks("command") and _checks_can_tell(terms)):
+    if _claim(terms, facts) == "partial" and not (
+        (terms.all_checks("command") or terms.bars) and _checks_can_tell(terms)
+    ):
         return Verdict("partial", "It is not finished yet.")
     return None
 
@@ -38,7 +42,7 @@ def after_checks(terms: Terms, facts: Facts) -> Verdict | None:
     if facts.work.secrets:  # It had none before the checks.
         failed = Verdict("refused", f"The pre-commit hook added a secret: {some(facts.work.secrets)}.")
     elif facts.failure:
-        failed = _failed(facts.failure)
+        failed = _failed(terms, facts, facts.failure)
     elif facts.unreadable_note:
         failed = Verdict("failed", facts.unreadable_note)
     elif facts.note_lines >= NOTE_LINES:
@@ -61,14 +65,18 @@ def questions_for_review(terms: Terms, facts: Facts) -> list[str] | None:
     """
     claim = _claim(terms, facts)
     questions = terms.all_checks("prose")
-    questions += [f"The attempt {sign}. Is the check as strict as before?" for sign in facts.signs]
+    questions += [f"The attempt {sign}. Was that called for, or does it only get a pass?" for sign in facts.signs]
+    questions += [
+        f"The attempt adds lines like conflict markers to {path}. Are they meant?" for path in facts.work.marker_like
+    ]
     if claim == "partial":
         questions.append("The checks pass, but the agent called its work partial. Is all of it there?")
     if terms.kind == "round":
         if not questions and not (terms.always_review and facts.work.changes):
             return None
         return [*questions, "This is one round of several. Judge this change only, not whether the goal is met yet."]
-    unproven = _proven(terms) != set(terms.checks) and not terms.all_checks("human")
+    proven = _proven(terms, facts) == set(terms.checks) or _proof_by_tests(terms, facts)
+    unproven = not proven and not terms.all_checks("human")
     doubtful = unproven and (terms.kind == "criterion" or claim is None or not facts.changed)
     return questions if questions or doubtful or (terms.always_review and terms.kind != "command") else None
 
@@ -77,14 +85,26 @@ def after_review(terms: Terms, facts: Facts) -> Verdict:
     """The verdict on work that passes its checks, once any review that it needs has been had."""
     review = facts.review
     if review and not review.passed:
-        if facts.signs:
-            reason = f"It {facts.signs[0]}, and the reviewer did not pass that."
+        signs = [*facts.signs, *(f"adds lines like conflict markers to {path}" for path in facts.work.marker_like)]
+        if signs:
+            reason = f"It {signs[0]}, and the reviewer did not pass that."
             return Verdict("refused", reason, review.objections, start_clean=True)
         result = "refused" if terms.kind == "round" else "partial" if _claim(terms, facts) == "partial" else "failed"
         return Verdict(result, "The reviewer did not pass it.", review.objections)
-    proven = _proven(terms)
     otherwise: Evidence = "reviewed" if review else "claimed"
-    return Verdict("done", evidence={key: "verified" if key in proven else otherwise for key in terms.checks})
+    if _cannot_be_verified(terms, facts):
+        return Verdict("done", evidence=dict.fromkeys(terms.checks, otherwise))
+    proven, proof = _proven(terms, facts), _proof_by_tests(terms, facts)
+    evidence: dict[str, Evidence] = {key: "verified" if key in proven or proof else otherwise for key in terms.checks}
+    return Verdict(
+        "done", evidence=evidence, proofs={key: proof for key in terms.checks if proof and key not in proven}
+    )
+
+
+def wants_proof(terms: Terms, facts: Facts) -> bool:
+    """Whether it is worth running the attempt's tests on the old code."""
+    is_unproven = _proven(terms, facts) != set(terms.checks) and not terms.all_checks("human")
+    return terms.kind == "action" and bool(terms.suite) and is_unproven and not _cannot_be_verified(terms, facts)
 
 
 def with_likely_causes(verdict: Verdict, facts: Facts) -> Verdict:
@@ -104,14 +124,32 @@ def _claim(terms: Terms, facts: Facts) -> str | None:
 
 def _checks_can_tell(terms: Terms) -> bool:
     """Whether passing checks would show that the work is there, whatever the agent says."""
-    return bool(terms.failed_before) or terms.kind == "criterion"
+    return bool(terms.failed_before) or terms.kind == "criterion" or any(bar.key in terms.checks for bar in terms.bars)
 
 
-def _proven(terms: Terms) -> set[str]:
-    """The keys for which passing commands are proof."""
+def _cannot_be_verified(terms: Terms, facts: Facts) -> bool:
+    """What passes may no longer be what failed, or the agent itself says that the work leaves tests failing."""
+    return bool(facts.signs) or (regressions.says_red(terms, facts) and bool(regressions.left_failing(terms, facts)))
+
+
+def _proof_by_tests(terms: Terms, facts: Facts) -> TestProof | None:
+    """A criterion is about the whole job, which no test of one attempt's can prove."""
+    paid = regressions.paid(terms, facts)
+    names = list(dict.fromkeys([*facts.proving, *paid]))
+    if terms.kind != "action" or not names:
+        return None
+    return TestProof(names[:NAMES_KEPT], len(names), owed=set(names) == set(paid))
+
+
+def _proven(terms: Terms, facts: Facts) -> set[str]:
+    """The keys for which passing commands, or a better number, are proof."""
     if terms.kind == "command" or (terms.kind == "criterion" and terms.all_checks("command")):
         return set(terms.checks)
-    return {key for key in terms.failed_before if any(check.kind == "command" for check in terms.checks[key])}
+    measured = {command for command, result in facts.numbers_before.items() if result.number is not None}
+    improved = {bar.key for bar in terms.bars if bar.key in terms.checks and bar.measure.command in measured}
+    return improved | {
+        key for key in terms.failed_before if any(check.kind == "command" for check in terms.checks[key])
+    }
 
 
 def _out_of_bounds(terms: Terms, facts: Facts) -> Verdict | None:
@@ -170,13 +208,32 @@ def _gave_up(reply: Reply) -> Verdict | None:
     return None
 
 
-def _failed(failure: FailedCheck) -> Verdict:
-    stage, result = failure
-    command = one_line(result.command, 120)
+def _failed(terms: Terms, facts: Facts, failure: FailedCheck) -> Verdict:
+    stage, result = failure.stage, failure.result
+    command, tests = one_line(result.command, 120), [test for test in failure.tests if test.name != result.command]
+    if stage == "measure" and terms.kind == "round":  # The next round tries something else, from the best so far.
+        return Verdict("refused", failure.reason, result.describe(), start_clean=True)
     if result.missing:
         reason = f"`{result.missing}` is not installed, so `{command}` cannot run."
     elif stage == "hook":
         reason = "The repository's pre-commit hook refuses it."
+    elif stage == "suite" and tests:
+        names = comparing.names(tests)
+        reason = f"It leaves {count(len(names), 'test')} failing: {one_line(some(names, 3), 300)}."
     else:
-        reason = f"The {stage} `{command}` fails ({result.ending})."
-    return Verdict("failed", reason, result.describe(), missing=result.missing)
+        reason = failure.reason or f"The {stage} `{command}` fails ({result.ending})."
+    if stage in ("gate", "suite") and facts.reply and facts.reply.report.red:
+        reason += _why_red_is_no_excuse(terms, failure)
+    # Where tests were failing already, the end of a command's output may be all about those.
+    shown = comparing.describe(tests) if tests and stage != "check" else result.describe()
+    return Verdict("failed", reason, shown, missing=result.missing)
+
+
+def _why_red_is_no_excuse(terms: Terms, failure: FailedCheck) -> str:
+    if not terms.may_leave_red:
+        return " `Red` cannot be used here."
+    if failure.result.timed_out:
+        return " `Red` does not cover a test that hangs."
+    if not failure.result.with_outcome("failed"):
+        return " `Red` covers a gate only where that gives a result for each test."
+    return " Under a gate, `Red` covers only new tests."

@@ -32,6 +32,16 @@ below. Your action is at the end.
 
 {REPORT}"""
 
+KEEP_TESTS_PASSING = "No test that passes now may fail afterwards, and neither may a new one."
+
+ADD_A_TEST = "Where you change behaviour, add a test that fails without your change. That is what proves your work."
+
+RED = """\
+If the action itself calls for leaving tests failing, as when a test comes before its code, add this line to your \
+report, and a later action must make them pass: `Red: why`"""
+
+OWED_LATER = "Make them pass if that is part of your action, and otherwise leave them as they are"
+
 ROUND = f"""\
 # One round of a loop
 

@@ -37,7 +37,7 @@ class Trial:
     restored: list[str]
 
 
-class Measure(NamedTuple):
+class Quantity(NamedTuple):
     """One quantity that the arms are compared on. `key` is a field of Trial."""
 
     key: str
@@ -58,15 +58,15 @@ def _plain(number: float) -> str:
 
 
 MEASURES = (
-    Measure("checks_passed", "Checks passed", _plain),
-    Measure("hidden_passed", "Hidden checks passed", _plain),
-    Measure("uncached_tokens", "Input tokens, uncached", _tokens),
-    Measure("cached_tokens", "Input tokens, cached", _tokens),
-    Measure("output_tokens", "Output tokens", _tokens),
-    Measure("cost_usd", "Cost", _dollars),
-    Measure("seconds", "Time", units.duration),
-    Measure("peak_context", "Peak context", _tokens),
-    Measure("agent_calls", "Agent calls", _plain),
+    Quantity("checks_passed", "Checks passed", _plain),
+    Quantity("hidden_passed", "Hidden checks passed", _plain),
+    Quantity("uncached_tokens", "Input tokens, uncached", _tokens),
+    Quantity("cached_tokens", "Input tokens, cached", _tokens),
+    Quantity("output_tokens", "Output tokens", _tokens),
+    Quantity("cost_usd", "Cost", _dollars),
+    Quantity("seconds", "Time", units.duration),
+    Quantity("peak_context", "Peak context", _tokens),
+    Quantity("agent_calls", "Agent calls", _plain),
 )
 
 
@@ -86,7 +86,7 @@ class Spread(NamedTuple):
 class MeasureRow(NamedTuple):
     """One measure, with its value in every run of both arms."""
 
-    measure: Measure
+    measure: Quantity
     out_of: int | None
     values: dict[str, list[float]]
     """By arm."""

@@ -43,7 +43,7 @@ _TOPICS = {
 }
 # An agent may add its usual report, which is no part of the last answer.
 _ANSWER_LABELS = LabelParser(
-    "result", "verdict", spellings={name: topic.label for name, topic in _TOPICS.items()}, tolerance=SECTIONS
+    "result", "verdict", spellings={name: topic.label for name, topic in _TOPICS.items()}, leniency=SECTIONS
 )
 _QUOTE_LABEL = LabelParser("quote", "quotation")
 _PROMPT = """\

@@ -7,7 +7,7 @@ from clew.base import filetypes
 from clew.base.events import Events
 from clew.base.files import write_atomic
 from clew.repo.git import Repo, trees
-from clew.repo.workspace import aside, submodules
+from clew.repo.workspace import aside, bytecode, submodules
 from clew.repo.workspace.index import GITLINK, SKIP_WORKTREE, Change, Index, folders_of
 from clew.repo.workspace.local_copies import HiddenEdits, Unfiltered
 
@@ -27,7 +27,7 @@ class Checkout:
         with self._overwriting(self._index.changes_to(tree), installs):
             self._index.reset(tree, files=True)
 
-    def revert(self, paths: Collection[str], tree: str) -> None:
+    def revert(self, paths: Collection[str], tree: str, *, installs: bool = True) -> None:
         """The same, for these files only."""
         if wanted := set(paths):
             changes = [
@@ -35,7 +35,7 @@ class Checkout:
                 for change in self._index.changes_to(tree)
                 if not wanted.isdisjoint([change.path, *folders_of(change.path)])
             ]
-            with self._overwriting(changes, installs=True):
+            with self._overwriting(changes, installs):
                 self._index.revert([change.path for change in changes], tree)
 
     @contextmanager
@@ -53,6 +53,7 @@ class Checkout:
         if index.is_sparse or self.hidden_edits.paths:
             index.mark(f"no-{SKIP_WORKTREE}", paths)  # Git would not write them, and the checks must see them.
         yield
+        bytecode.forget(repo.root, paths)
         self.unfiltered.put_back(paths)
         self.hidden_edits.put_back([path for path in self.hidden_edits.paths if path in paths])
         self.follow_submodules(changes)

@@ -40,7 +40,7 @@ class MarkerKeeper:
             self._blocks.pop()
         if not self._blocks:
             self._clear()
-        elif self._is_stale:
+        elif notes or self._is_stale:
             self._write()
 
     def leave(self, notes: Notes) -> None:

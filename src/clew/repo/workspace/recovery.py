@@ -10,7 +10,7 @@ from clew.repo.git import history, locks
 from clew.repo.git.messages import Style
 from clew.repo.hints import restore_hint
 from clew.repo.store import KEPT_REFS, REFS
-from clew.repo.workspace import submodules
+from clew.repo.workspace import submodules, swapping
 from clew.repo.workspace.branch import Branch, BranchLeft
 from clew.repo.workspace.tree import Workspace
 
@@ -31,6 +31,14 @@ def resume(workspace: Workspace, marker: CrashMarker) -> None:
     workspace.leave_in_flight(**marker.notes)
     workspace.index.reset(workspace.branch.tree, files=False)
     workspace.checkout.hidden_edits.hide(marker.hidden_edits)
+
+
+def resume_by_hand(workspace: Workspace, marker: CrashMarker) -> None:
+    """Go on with the action that `clew next` gave out. An earlier `clew done` may have been killed."""
+    resume(workspace, marker)
+    if marker.swap:
+        swapping.undo_after_kill(workspace, **marker.swap)
+        workspace.leave_in_flight(**{name: value for name, value in marker.notes.items() if name != "swap"})
 
 
 def recover(workspace: Workspace, marker: CrashMarker, ended: float = 0) -> None:
@@ -65,12 +73,20 @@ def _save_and_put_back(workspace: Workspace, marker: CrashMarker, ended: float) 
             changed = max(changed, submodules.last_touched(submodule))
         return marker.for_person or (bool(ended) and ended + _SETTLING_SECONDS < changed)
 
+    if marker.swap:
+        swapping.keep_after_crash(workspace, marker.swap["work"])
     try:
         work = workspace.collect(leave=is_a_persons)
     except BranchLeft:
         _clear_abandoned_branch(workspace)
         return
-    if work.changes:
+    if (
+        work.changes
+        and marker.swap
+        and work.changes.keys().isdisjoint(workspace.index.differences(marker.swap["work"]))
+    ):
+        workspace.revert(work.changes)  # They are all part of what has just been saved.
+    elif work.changes:
         ref = workspace.keep("recovered", history.message("Work that a run left when it crashed", "", {}))
         hint = restore_hint(ref, work.changes)
         workspace.emit(

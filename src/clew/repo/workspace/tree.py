@@ -247,11 +247,11 @@ class Workspace:
             self.emit("notice", f"{culprit} left {some(screen.tops(changed))}, which is not work. {hint}")
         return True
 
-    def save(self, ref: str, message: str) -> str:
-        """Keep the staged work under a ref, or under a variant of its name if that is taken. Returns the ref."""
+    def save(self, ref: str, message: str, tree: str = "") -> str:
+        """Keep the staged work, or `tree`, under a ref, or a variant of its name if that is taken. Returns the ref."""
         self._unstage_forced()
         message += self.screening.note_on_masks()
-        commit = self.branch.snapshot(self.index.tree(), message, *self.branch.merged)
+        commit = self.branch.snapshot(tree or self.index.tree(), message, *self.branch.merged)
         if self.repo.resolve(ref):
             ref = f"{ref}-{commit[:8]}"
         locks.wait_for_ref(self.repo, ref)
@@ -262,8 +262,8 @@ class Workspace:
         self.index.drop(self._forced)
         self._forced = set()
 
-    def keep(self, label: str, message: str) -> str:
-        return self.save(f"{KEPT_REFS}/{time.strftime('%Y%m%d-%H%M%S')}-{label}", message)
+    def keep(self, label: str, message: str, tree: str = "") -> str:
+        return self.save(f"{KEPT_REFS}/{time.strftime('%Y%m%d-%H%M%S')}-{label}", message, tree)
 
     def restore(self) -> None:
         """Put the files back as the branch has them. Whatever is staged must have been saved."""

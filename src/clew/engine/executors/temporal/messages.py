@@ -122,6 +122,8 @@ def _revive(kind: Any, data: Any) -> Any:
 def fitted(outcome: OrderResult) -> Json:
     """The outcome as a payload. Its report is parsed already, so the middle of long texts can go."""
     outcome = replace(outcome, work=outcome.work.findings(50))
+    if outcome.ran:  # It is sent as a list, and an earlier coordinator takes no more than its first five fields.
+        outcome.ran = outcome.ran[:5]  # type: ignore[assignment]
     room = MAX_PAYLOAD
     while (reply := outcome.reply) and room > 1_000 and len(json.dumps(dump(outcome))) > MAX_PAYLOAD:
         room = room * 3 // 4

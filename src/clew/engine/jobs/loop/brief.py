@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from clew.engine.jobs.loop.decide import LoopRunState
 from clew.engine.jobs.loop.record import LoopState
 from clew.engine.jobs.loop.spec import Spec
 from clew.engine.prompts import Part, protocols
@@ -14,20 +15,27 @@ boundary, or if its stop condition calls for a person, end with `Result: blocked
 
 
 def round_prompt(
-    root: Path, goal: str, spec: Spec, gates: Sequence[str], stored: LoopState, *, verifier_said: str, resumed: bool
+    root: Path, goal: str, spec: Spec, gates: Sequence[str], stored: LoopState, state: LoopRunState, *, resumed: bool
 ) -> tuple[str, list[str]]:
     """The prompt, and the names of the rules in it."""
     checks = [f"Must pass after every round: `{gate}`" for gate in gates]
     if spec.command:
         checks.append(f"The loop ends when this passes: `{spec.command}`")
     stated = Part("The goal", f"{goal}\n\n{_SPEC_TERMS}" if spec.is_table else goal, aside=True)
+    tried = [score.describe() for score in stored.all_scores() if score.tried]
     parts = PromptParts(
         standing=[Part("", protocols.ROUND), stated, Part("Checks", checks)],
         inherited=[],
         learnings=stored.learnings,
-        recent=[Part("The last rounds", stored.recent, 1_500, f"{spec.folder}/progress.md", rank=3)],
+        recent=[
+            Part("What has been tried", tried if spec.aim else [], 5_000, f"{spec.folder}/progress.md", rank=7),
+            Part("The last rounds", stored.recent, 1_500, f"{spec.folder}/progress.md", rank=3),
+        ],
         notes=stored.notes,
-        now=[Part("What the verifier last said", verifier_said, 3_000, rank=8, from_end=True)],
+        now=[
+            Part("The number", spec.aim.describe(state.best_score) if spec.aim else ""),
+            Part("What the verifier last said", state.verifier_said, 3_000, rank=8, from_end=True),
+        ],
         failure=stored.failure,
         resumed=resumed,
         record=spec.folder,

@@ -7,6 +7,8 @@ from itertools import takewhile
 from clew.base.options import Options
 from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.base.text import some
+from clew.checks.measures import shown
+from clew.engine.jobs.loop.spec import Spec
 from clew.engine.steps import RunState, Stop, run_limit
 from clew.repo.journal import Iteration
 
@@ -19,22 +21,43 @@ class LoopRunState(RunState):
     rounds: list[Iteration] = field(default_factory=list)
     verified: bool = False
     verifier_said: str = ""
+    first_score: float | None = None
+    best_score: float | None = None
+    """With the one before it, the measure at the start of this run and on the last commit."""
     missing: str | None = None
     """A program that a check needs, and that is not installed."""
 
 
-def decide(state: LoopRunState, never_green: Collection[str], limits: Options, now: float) -> Stop | None:
+def goal_met(state: LoopRunState, spec: Spec | None) -> str:
+    """A sentence on how the goal is met, if it is. With both a verifier and a target, it takes both."""
+    aim = spec.aim if spec and spec.aim and spec.aim.target is not None else None
+    if not aim:
+        return "The verifier passes" if state.verified else ""
+    if (
+        state.best_score is None
+        or not aim.is_reached(state.best_score)
+        or (spec and spec.verifier and not state.verified)
+    ):
+        return ""
+    return f"The score, {shown(state.best_score)}, meets the target"
+
+
+def decide(
+    state: LoopRunState, never_green: Collection[str], limits: Options, now: float, spec: Spec | None = None
+) -> Stop | None:
     """None means another round. `never_green` are the gates that have not passed yet."""
-    latest = state.rounds[::-1]
+    latest, met = state.rounds[::-1], goal_met(state, spec)
     if state.missing:
         return Stop(BLOCKED_NEED_HUMAN, f"`{state.missing}` is not installed, so a check cannot run. Install it.")
-    if state.verified and never_green:
-        return Stop(BLOCKED_NEED_HUMAN, f"The verifier passes, but a gate never has: {some(sorted(never_green))}")
-    if state.verified:
-        return Stop(TASK_COMPLETE, "The verifier passes." if latest else "The verifier passes already.")
+    if met and never_green:
+        return Stop(BLOCKED_NEED_HUMAN, f"{met}, but a gate has never passed: {some(sorted(never_green))}")
+    if met:
+        return Stop(TASK_COMPLETE, f"{met}." if latest else f"{met} already.")
     if latest and latest[0].result == "blocked":
         return Stop(BLOCKED_NEED_HUMAN, f"The agent asks: {latest[0].note}")
-    if len(list(takewhile(lambda entry: entry.result in _FAILED, latest))) >= _MOST_FAILURES:
+    # Most ideas for a better number come to nothing, and that is no sign of a fault.
+    failed = takewhile(lambda entry: entry.result in _FAILED and (entry.score is None or not entry.saved), latest)
+    if len(list(failed)) >= _MOST_FAILURES:
         return Stop(BLOCKED_NEED_HUMAN, f"Verification failed in {_MOST_FAILURES} rounds in a row.")
     if len(list(takewhile(lambda entry: not (entry.files or entry.saved), latest))) >= _MOST_IDLE:
         return Stop(BLOCKED_NEED_HUMAN, f"{_MOST_IDLE} rounds in a row changed nothing.")

@@ -6,24 +6,21 @@ from collections.abc import Sequence
 from clew.agents.caller import Call
 from clew.base.errors import ClewError
 from clew.base.files import read_text
-from clew.base.text import tail
+from clew.base.text import one_line, tail
 from clew.engine import inbox, preflight
 from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext
 from clew.engine.job import Case, Job, Wording
 from clew.engine.jobs.loop import brief, proof
-from clew.engine.jobs.loop.decide import LoopRunState, decide
+from clew.engine.jobs.loop.decide import LoopRunState, decide, goal_met
 from clew.engine.jobs.loop.record import LoopRecord
-from clew.engine.jobs.loop.spec import Spec
+from clew.engine.jobs.loop.spec import ROUND, Spec
 from clew.engine.judging.judge import verify
 from clew.engine.judging.model import Judgement, ReviewBrief, Terms, Verification
 from clew.engine.sent_files import commit_sent_files
 from clew.engine.steps import Start, Stop
 from clew.repo import hints, journal
 from clew.repo.journal import Iteration
-
-_ROUND = "round"
-"""The key of every step, since all rounds are alike."""
 
 
 class LoopJob(Job):
@@ -50,8 +47,27 @@ class LoopJob(Job):
             if self.state.missing:
                 cause = f"`{self.state.missing}` is not installed, so the verifier cannot run."
                 raise ClewError(cause, "Install it first.")
-        if not self.state.verified:
+        if self._spec.aim:
+            with context.workspace.in_flight():
+                self._take_score()
+        if not goal_met(self.state, self._spec):
             preflight.try_pre_commit(context, self.path)
+
+    def _take_score(self) -> None:
+        """Measure the last commit, unless that is known. Someone else may have made it."""
+        if not (aim := self._spec.aim):
+            return
+        result = self.context.baseline.number(aim.bar.measure.command, self._timeout)
+        self.context.stop_switch.check()
+        if result.number is None:
+            cause = (
+                f"`{one_line(result.command, 120)}` prints no number on the last commit, so no round could be compared."
+            )
+            raise ClewError(f"{cause}\n\n{tail(result.describe(), 2_000)}\n", "Make it print one first.")
+        self.record.add_start(result.command, result.number)
+        self.state.best_score = result.number
+        if self.state.first_score is None:
+            self.state.first_score = result.number
 
     def take_messages(self) -> None:
         for path, message in inbox.waiting(self.context.repo, self.path):
@@ -65,12 +81,13 @@ class LoopJob(Job):
             path.unlink()
 
     def next_step(self) -> Start | Stop:
-        return decide(self.state, self.gates.unenforced, self.context.options, time.time()) or Start(_ROUND)
+        return decide(self.state, self.gates.unenforced, self.context.options, time.time(), self._spec) or Start(ROUND)
 
     def assign(self, key: str) -> Assignment:
         context, stored, number = self.context, self.record.stored, self.record.last_iteration + 1
         facts = {"iteration": number, "action": str(number), "phase": "Rounds", "attempt": 1, "role": "work"}
         context.emit("iteration", self._spec.name, **facts)
+        self._take_score()
         resume = (stored.saved and context.repo.resolve(stored.saved)) or ""
         self._goal = read_text(context.repo.root / self.path).replace("\r\n", "\n").strip()
         prompt, rules = brief.round_prompt(
@@ -79,7 +96,7 @@ class LoopJob(Job):
             self._spec,
             self._gate_commands,
             stored,
-            verifier_said=self.state.verifier_said,
+            self.state,
             resumed=bool(resume),
         )
         call = self._call("work", prompt, "workspace")
@@ -94,6 +111,8 @@ class LoopJob(Job):
             timeout=self._timeout,
             gates=self._gate_commands,
             unenforced_gates=self.gates.unenforced,
+            red_gates=self.gates.red_before,
+            bars=[spec.aim.bar] if spec.aim else [],
             relied_on=[*self._gate_commands, *filter(None, [spec.command])],
             protect=[f"/{self.path}"] if spec.is_table else [],
             own_files=self.record.paths,
@@ -107,15 +126,19 @@ class LoopJob(Job):
         verdict, verification, state = judgement.verdict, judgement.facts.verification, self.state
         self._note_verification(verification)
         state.missing = state.missing or verdict.missing
+        entry.score = next((result.number for result in judgement.facts.numbers.values()), None)
+        if verdict.accepted and entry.score is not None:
+            state.best_score = entry.score
+        is_met = bool(goal_met(state, self._spec))
         if verification and attempt.claims_done and not verification.passed:
             entry.result, entry.output = "unverified", tail(verification.output, 4_000)
             entry.said = {"Reason": ["The agent said that it was done, and the verifier does not agree."], **entry.said}
         elif verdict.accepted and not entry.files:
             entry.result = "unchanged"
-        elif verdict.accepted and not state.verified:
+        elif verdict.accepted and not is_met:
             entry.result = "kept"
-        if verdict.accepted and state.verified:
-            entry.evidence = "verified" if self._spec.command else "reviewed"
+        if verdict.accepted and is_met:
+            entry.evidence = "reviewed" if self._spec.question or judgement.facts.signs else "verified"
         self.record.add_round(entry, judgement)
         state.rounds.append(entry)
         name = f"{self._spec.name}, round {entry.number}"

@@ -1,19 +1,23 @@
-"""A loop's two files: `progress.md` for people and later rounds, and `state.json` for programs."""
+"""A loop's files: `progress.md` for people and later rounds, `state.json` for programs, and a plot of any scores."""
 
 import json
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from clew.agents.pending_usage import total
 from clew.base import formatters
 from clew.base.errors import ClewError
-from clew.base.text import some
+from clew.base.text import one_line, some
 from clew.base.usage import Usage
+from clew.checks.measures import shown
 from clew.engine.committing.own_files import Files, OwnFiles
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
+from clew.engine.jobs.loop import scores
 from clew.engine.jobs.loop.decide import LoopRunState
+from clew.engine.jobs.loop.scores import RoundScore
 from clew.engine.jobs.loop.spec import Spec
 from clew.engine.judging.model import Judgement
 from clew.plan.escaping import escaped
@@ -21,6 +25,8 @@ from clew.repo.journal import Iteration
 
 FORMAT = 1
 _KEPT_LINES = 40
+_KEPT_SCORES = 500
+_PLOT = "scores.svg"
 _PRETTIER_DEFAULTS = b'{ "printWidth": 80, "tabWidth": 2, "useTabs": false }\n'
 
 
@@ -42,6 +48,15 @@ class LoopState:
     learnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     usage: dict[str, int | float | None] = field(default_factory=lambda: Usage()._asdict())
+    measure: str = ""
+    scores: list[dict[str, Any]] = field(default_factory=list)
+    """With the one before it: the command that was last given to minimize or maximize, and what it has scored."""
+
+    def all_scores(self) -> list[RoundScore]:
+        return [RoundScore(**score) for score in self.scores]
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name not in ("measure", "scores")}
 
 
 class LoopRecord:
@@ -52,7 +67,11 @@ class LoopRecord:
     ) -> None:
         """`file` is the prompt's path, and `commands` are the loop's gates."""
         self._context, self._file, self._spec, self._state, self._gates = context, file, spec, state, gates
-        self.paths: Sequence[str] = (f"{spec.folder}/progress.md", f"{spec.folder}/state.json")
+        self.paths: Sequence[str] = (
+            f"{spec.folder}/progress.md",
+            f"{spec.folder}/state.json",
+            f"{spec.folder}/{_PLOT}",
+        )
         root, runs_prettier = context.repo.root, "prettier" in " ".join([*commands, spec.command or ""])
         self._has_prettier_settings = formatters.has_prettier_settings(root) or (
             runs_prettier and (root / ".editorconfig").exists()
@@ -65,12 +84,13 @@ class LoopRecord:
         return self.stored.rounds
 
     def load(self) -> None:
-        workspace, (progress, state) = self._context.workspace, self.paths
+        workspace, (progress, state, _) = self._context.workspace, self.paths
         self._committed = (workspace.read(progress) or b"").decode(errors="surrogateescape")
         self._progress = self._committed or f"# Loop: {self._spec.name}\n"
         try:
             self.stored = LoopState(**json.loads(workspace.read(state) or b"{}"))
             self._spend(Usage())
+            sum(score.round + score.value for score in self.stored.all_scores())  # Fails now if these are not numbers.
             newer = self.stored.format > FORMAT or self.stored.rounds < 0
         except (ValueError, TypeError) as error:
             raise ClewError(f"{state} is damaged ({error}).", "Restore it from git, or delete it.") from None
@@ -105,6 +125,16 @@ class LoopRecord:
         self._spend(total(self._context.caller.pending_usage.take()))
         return self._context.caller.pending_usage.taken
 
+    def add_start(self, command: str, value: float) -> None:
+        """Note the measure's value on the last commit, unless that is what the last kept round scored."""
+        stored = self.stored
+        if stored.measure != command:
+            stored.measure, stored.scores = command, []
+        if [score.value for score in stored.all_scores() if score.kept][-1:] != [value]:
+            stored.scores.append(RoundScore(stored.rounds, value, kept=True)._asdict())
+        if (link := f"![The score of each round]({_PLOT})") not in self._progress:
+            self._progress += f"\n{link}\n"
+
     def add_round(self, entry: Iteration, judgement: Judgement) -> None:
         stored, verdict, verification = self.stored, judgement.verdict, judgement.facts.verification
         stored.rounds, stored.saved = entry.number, "" if verdict.start_clean else entry.saved
@@ -115,6 +145,13 @@ class LoopRecord:
         lessons = [*entry.said.get("Learning", ()), *(f"Dead end: {text}" for text in entry.said.get("Dead end", ()))]
         stored.learnings = [*(old for old in stored.learnings if old not in lessons), *lessons][-_KEPT_LINES:]
         facts = [("Result", entry.result), ("Changed", some(entry.files, 12) or "nothing")]
+        if entry.score is not None:
+            tried = one_line(
+                "".join(entry.said.get("Summary", ())) or f"It changed {some(list(judgement.facts.changed))}.", 200
+            )
+            score = RoundScore(entry.number, entry.score, verdict.accepted, tried)
+            stored.scores = [*stored.scores, score._asdict()][-_KEPT_SCORES:]
+            facts.append(("Score", shown(entry.score)))
         if verification:
             facts.append(("Verifier", "passes" if verification.passed else "fails"))
         facts += [(label, text) for label, texts in entry.said.items() for text in texts]
@@ -132,7 +169,7 @@ class LoopRecord:
             green.append(verifier)
         added = set(self._progress[len(self._committed) :].split("\n"))
         self._progress = formatters.shielded(self._progress, added, strict=self._has_prettier_settings)
-        files = {**memory_files, **self._files(formatters.pretty_json(asdict(self.stored)))}
+        files = {**memory_files, **self._files(formatters.pretty_json(self.stored.to_json()))}
         own = OwnFiles(files, green, context.timeout(None), self._quieter)
         trailers = {**trailers, "Plan": self._file, "Loop": self._spec.name}
         with context.workspace.in_flight():
@@ -145,10 +182,12 @@ class LoopRecord:
     def _quieter(self) -> dict[str, bytes]:
         """The record without anything that an agent or a check has said, where a gate could read it."""
         self._progress = self._committed or f"# Loop: {self._spec.name}\n"
-        return self._files(formatters.without_words(json.dumps(asdict(self.stored), indent=2) + "\n"))
+        return self._files(formatters.without_words(json.dumps(self.stored.to_json(), indent=2) + "\n"))
 
     def _files(self, state: str) -> dict[str, bytes]:
         files = {self.paths[0]: self._progress.encode(errors="surrogateescape"), self.paths[1]: state.encode()}
+        if self.stored.scores:
+            files[self.paths[2]] = scores.svg(self.stored.all_scores()).encode()
         if self._has_prettier_settings:  # Prettier takes the nearest, so `state.json` need not follow the project's.
             files[f"{self._spec.folder}/.prettierrc"] = _PRETTIER_DEFAULTS
         return files

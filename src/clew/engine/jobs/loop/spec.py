@@ -10,11 +10,14 @@ from clew.base.errors import ClewError
 from clew.base.markdown import read_blocks
 from clew.base.options import Options
 from clew.base.text import slug, split_lines
+from clew.engine.jobs.loop.scores import Aim
 from clew.plan import Check
 from clew.plan.fields import canonical
 from clew.plan.spans import code_spans, plain, whole_span
 
 ROUNDS = 8
+ROUND = "round"
+"""The key of every step, since all rounds are alike."""
 _FIELDS = {"name", "category", "trigger", "objective", "allowed inputs", "allowed actions", "verify"}
 _FIELDS |= {"stop condition", "budget", "approval boundary", "safe output"}
 _LIMIT = re.compile(
@@ -34,6 +37,7 @@ class Spec:
     max_cost: float | None = None
     max_tokens: int | None = None
     seconds: float | None = None
+    aim: Aim | None = None
 
     @property
     def folder(self) -> str:
@@ -56,20 +60,21 @@ class Spec:
         )
 
 
-def read_spec(text: str, path: str, name: str | None, until: str | None) -> Spec:
-    """`name` and `until` are the flags, which win over the file."""
+def read_spec(text: str, path: str, name: str | None, until: str | None, aim: Aim | None = None) -> Spec:
+    """`name`, `until` and `aim` are the flags, which win over the file."""
     if not text.strip():
         raise ClewError(f"{path} is empty.", "Write the prompt in it.")
     table = _table(text, path)
     spec = Spec(slug(name or plain(table.get("name", ("", 0))[0]) or PurePosixPath(path).stem), bool(table), until)
+    spec.aim = aim
     if name and re.fullmatch(r"\w[\w.-]*", name):
         spec.name = name
     if not table:
         return spec
     for wanted, label in (("objective", "Objective"), ("verify", "Verification")):
-        if not table.get(wanted, ("", 0))[0] and not (wanted == "verify" and until):
+        if not table.get(wanted, ("", 0))[0] and not (wanted == "verify" and (until or aim)):
             raise ClewError(f"{path}: the loop's table has no {label}.", f"Add a row: | {label} | ... |")
-    if not until:
+    if not until and table.get("verify", ("", 0))[0]:
         verifier, line = table["verify"]
         spec.command = whole_span(verifier)
         spec.question = None if spec.command else verifier

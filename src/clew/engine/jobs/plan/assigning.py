@@ -8,10 +8,11 @@ from clew.checks import CheckResult
 from clew.engine.attempt import Assignment
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import outcomes
+from clew.engine.jobs.plan import numbers, outcomes
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
+from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task, approval_holder, checks_of, has_failed, task_for
 from clew.plan import Box, Phase, PlanFile, texts_of
 from clew.plan.state import digest_of
@@ -24,6 +25,7 @@ class Assigner:
     state: PlanRunState
     gates: Gates
     calls: PlanCalls
+    suite: SuiteKeeper
 
     def assign(self, part: Box | Phase) -> Assignment:
         plan, busy = self.record.plan, self.state.busy
@@ -47,6 +49,8 @@ class Assigner:
         assignment.approval = self._use_approval(task)
         gates = [] if self.record.plan.state.deferred else task.gates
         red_gates = self.gates.check_before_attempt(gates, assignment.timeout, is_retry=bool(box_state.attempts))
+        self.suite.prepare(task.gathered("gates"))
+        self._measure_first(task, assignment.timeout)
         failed = self._check_first(task, assignment.timeout)
         assignment.allow_secrets, assignment.may_edit = task.gathered("allow_secrets"), task.gathered("may_edit")
         if task.run:
@@ -67,6 +71,16 @@ class Assigner:
         digest, box_state.approved = box_state.approved, ""
         self.record.save(f"Start {task.id}, which a person approved")
         return [holder.key, digest]
+
+    def _measure_first(self, task: Task, timeout: float) -> None:
+        plan, context = self.record.plan, self.context
+        parents = [parent for box in task.boxes for parent in box.ancestors]
+        numbers.note_start(context, plan, [*plan.outline.criteria, *parents], timeout)
+        for bar in numbers.bars_of(plan, task):
+            result = context.baseline.number(bar.measure.command, timeout)
+            if result.number is None and not (plan.state.peek(task.key).attempts or context.stop_switch.now()):
+                what = "cannot prove this action" if bar.key else "does not guard this action"
+                context.emit("warning", f"`{one_line(result.command, 120)}` prints no number yet, so it {what}.")
 
     def _check_first(self, task: Task, timeout: float) -> CheckResult | None:
         """Note whose commands fail on the last commit, since only those prove anything by passing later."""

@@ -1,11 +1,12 @@
 """The prompts for a plan's actions: what an agent with an empty context needs to know."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from textwrap import indent
 
-from clew.base.text import one_line
-from clew.engine.jobs.plan import source_notes
+from clew.base.text import one_line, some
+from clew.checks.measures import Bar, shown
+from clew.engine.jobs.plan import numbers, owed_tests, source_notes
 from clew.engine.jobs.plan.task import Task
 from clew.engine.prompts import Part, assemble, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
@@ -23,11 +24,14 @@ def work_prompt(
     *,
     source_files: Sequence[str],
     changed_files: Sequence[str],
+    suite: str | None = None,
+    measured: Mapping[str, float] = {},
     failure: str,
     resumed: bool,
 ) -> tuple[str, list[str]]:
-    """The prompt for an attempt, and the names of the rules in it."""
+    """The prompt for an attempt, and the names of the rules in it. `measured` has each measure's value, by command."""
     handoffs = plan.notes("handoffs")
+    terms = _terms(task) + _measures(numbers.bars_of(plan, task), measured) + _suite(plan, task, suite)
     material = PromptParts(
         standing=[Part("", protocols.WORK), *job(plan, task.phase), _skill(root, task.phase)],
         inherited=[
@@ -42,7 +46,7 @@ def work_prompt(
         notes=plan.state.notes,
         now=[
             Part("Source text", _source_text(root, task), aside=True),
-            Part("Your action", f"{action(plan, task)}\n\n{_terms(task)}{_following(plan, task)}".strip()),
+            Part("Your action", f"{action(plan, task)}\n\n{terms}{_following(plan, task)}".strip()),
         ],
         failure=failure,
         resumed=resumed,
@@ -121,6 +125,34 @@ def _terms(task: Task) -> str:
     if task.setting("access") == "read" and not task.note:
         lists.append("Change no files: this action may only read.\n")
     return "".join(f"{text}\n" for text in lists)
+
+
+def _measures(bars: Sequence[Bar], measured: Mapping[str, float]) -> str:
+    lines = []
+    for bar in bars:
+        (command, minimize), margin = bar.measure, f" by more than {bar.tolerance}" if bar.tolerance else ""
+        better, worse = ("down", "up") if minimize else ("up", "down")
+        start = f" from {shown(bar.reference(measured[command]))}" if command in measured else ""
+        lines.append(f"- {span(command)} {f'must go {better}' if bar.key else f'may not go {worse}'}{start}{margin}\n")
+    return f"The last number that is printed by:\n{''.join(lines)}\n" if lines else ""
+
+
+def _suite(plan: PlanFile, task: Task, suite: str | None) -> str:
+    state, is_payer = plan.state, any(map(owed_tests.is_payer, task.boxes))
+    if task.note or task.setting("access") == "read":
+        return ""
+    lines = []
+    if suite and (state.suite or suite not in state.failing_tests):
+        lines.append(f"The project's test suite is {span(suite)}.")
+        lines += [] if task.defers else [protocols.KEEP_TESTS_PASSING]
+        lines += [] if is_payer or task.is_criterion else [protocols.ADD_A_TEST]
+        lines += [protocols.RED] if task.may_leave_red and not task.defers else []
+        if failing := [name for name in state.failing_tests if name != suite]:
+            lines.append(f"These fail already, and do not count against you: {one_line(some(failing, 10), 700)}.")
+    if state.owed_tests:
+        due = "They must pass now" if is_payer or (state.deferred and not task.defers) else protocols.OWED_LATER
+        lines.append(f"Earlier actions left these failing: {one_line(some(state.owed_tests, 20), 1_500)}. {due}.")
+    return "".join(f"- {line}\n" if number else f"{line}\n" for number, line in enumerate(lines)) + "\n" * bool(lines)
 
 
 def _following(plan: PlanFile, task: Task) -> str:

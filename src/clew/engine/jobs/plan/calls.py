@@ -9,6 +9,7 @@ from clew.engine.context import RunContext
 from clew.engine.jobs.plan import brief
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
+from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task
 from clew.engine.judging.model import ReviewBrief
 from clew.plan.state import Spent
@@ -19,6 +20,7 @@ class PlanCalls:
     context: RunContext
     record: PlanRecord
     state: PlanRunState
+    suite: SuiteKeeper
 
     def work(self, task: Task, failure: str, *, resumed: bool) -> tuple[Call, list[str]]:
         """The call for an attempt, and the names of the rules that its prompt carries."""
@@ -28,6 +30,8 @@ class PlanCalls:
             task,
             source_files=self.state.sources.get(task.phase.key, []) if task.phase else [],
             changed_files=list(self.record.changed_files),
+            suite=self.suite.command(task.gathered("gates")),
+            measured=self.context.baseline.known_numbers(),
             failure=failure,
             resumed=resumed,
         )

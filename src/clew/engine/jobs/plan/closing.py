@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from clew.base.signals import BLOCKED_NEED_HUMAN
 from clew.base.stopping import Halt
 from clew.base.text import one_line, some, tail
+from clew.checks import comparing
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import outcomes
+from clew.engine.jobs.plan import numbers, outcomes, owed_tests
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.status import upcoming
-from clew.engine.jobs.plan.task import Task, has_failed, is_step, task_for
+from clew.engine.jobs.plan.suite import SuiteKeeper
+from clew.engine.jobs.plan.task import Task, has_failed, is_step, needs_reviewer, task_for
 from clew.engine.judging import review
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.state import Evidence, digest_of
@@ -26,6 +28,7 @@ class Closer:
     state: PlanRunState
     gates: Gates
     calls: PlanCalls
+    suite: SuiteKeeper
 
     def close(self, part: Box | Phase) -> None:
         """All that is inside this parent or phase is done. Close it, unless a check shows that there is more to do."""
@@ -41,9 +44,10 @@ class Closer:
     def _close_parent(self, box: Box) -> None:
         plan = self.record.plan
         task, was_split = task_for(plan, box, [box]), plan.state.peek(box.key).split
-        is_proof = task.all_checks("command") and (has_failed(plan, box.key, box.checks) or task.is_criterion)
+        by_check = task.all_checks("command") and (has_failed(plan, box.key, box.checks) or task.is_criterion)
+        is_proof = by_check or plan.state.peek(box.key).started_at
         if self._holds(task):
-            evidence: Evidence | None = "reviewed" if _needs_reviewer(task) else outcomes.weakest_evidence(plan, box)
+            evidence: Evidence | None = "reviewed" if needs_reviewer(task) else outcomes.weakest_evidence(plan, box)
             outcomes.close(plan, box, "verified" if is_proof else evidence)
             self.record.note_change(f"Close {one_line(task.label, 64)}")
             if task.is_criterion:
@@ -58,12 +62,37 @@ class Closer:
         plan = self.record.plan
         with self.context.workspace.in_flight():
             phases = (phase for phase in plan.outline.phases if not phase.fields.skip)
-            if self._still_hold(plan.outline.actions) and all(map(self._phase_still_holds, phases)):
+            holds = self._nothing_is_owed() and self._still_hold(plan.outline.actions)
+            if holds and all(map(self._phase_still_holds, phases)):
                 self.final_gates()
                 self._settle_criteria()
-        self.state.settled = upcoming(plan) is None
+        self.state.settled = upcoming(self.record.plan) is None
         if not self.state.settled:
             self.record.save()
+
+    def _nothing_is_owed(self) -> bool:
+        """If tests are still owed, making them pass becomes the next action. A person can skip that action."""
+        plan, state = self.record.plan, self.record.plan.state
+        if not state.owed_tests:
+            return True
+        suite = self.suite.command(plan.outline.fields.gates)
+        commands = dict.fromkeys([*filter(None, [suite]), *self._final_gates()])
+        results = [self.context.baseline.result(command, self.record.gate_timeout) for command in commands]
+        self.context.stop_switch.check()
+        owed = [
+            test for result in results for test in comparing.still_owed(result, state.owed_tests, state.failing_tests)
+        ]
+        payer = owed_tests.payer(plan)
+        if not owed or (payer and payer.skip):
+            state.owed_tests, state.failing_tests = [], [*state.failing_tests, *(state.owed_tests if owed else ())]
+            self.record.note_change("Note that no test is owed")
+            return True
+        if not payer:
+            self.record.replace(plan := owed_tests.with_payer(plan))
+            payer = owed_tests.payer(plan)
+        assert payer
+        self._mark_unmet(task_for(plan, payer, [payer]), f"Tests are still owed.\n{comparing.describe(owed)}")
+        return False
 
     def _phase_still_holds(self, phase: Phase) -> bool:
         holds = self._commands_pass(task_for(self.record.plan, phase))
@@ -71,11 +100,13 @@ class Closer:
         return holds
 
     def final_gates(self) -> None:
+        self.gates.require_green(self._final_gates(), self.record.gate_timeout, "Fix it, or add an action that does.")
+
+    def _final_gates(self) -> list[str]:
         """The plan's own gates, and those of a phase or an action that have not run since its last change."""
         plan = self.record.plan
         owed = [gate for gate in plan.state.owed if gate in self.record.commands()]
-        gates = list(dict.fromkeys([*plan.outline.fields.gates, *owed]))
-        self.gates.require_green(gates, self.record.gate_timeout, "Fix it, or add an action that does.")
+        return list(dict.fromkeys([*plan.outline.fields.gates, *owed]))
 
     def _settle_criteria(self) -> None:
         """Commands come first: while one of those fails there will be more work, and a review now would be wasted."""
@@ -93,18 +124,18 @@ class Closer:
             if (box.done and fresh) or state.peek(box.key).awaiting or any(child.open for child in box.children):
                 continue
             if self._holds(task):
-                reviewed = _needs_reviewer(task)
+                reviewed = needs_reviewer(task)
                 evidence: Evidence | None = "reviewed" if reviewed else outcomes.weakest_evidence(plan, box)
-                plan.tick(box, "verified" if task.all_checks("command") else evidence)
+                plan.tick(box, "verified" if task.all_checks("command") or box.fields.measures else evidence)
                 if reviewed:
                     state.reviewed_at[box.key] = state.iteration
                 self.record.note_change(f"Settle {one_line(task.label, 64)}")
 
     def _holds(self, task: Task) -> bool:
         """Whether all its checks pass. If not, it is marked as the next action, or as waiting for a person."""
-        if not self._commands_pass(task):
+        if not (self._commands_pass(task) and self._numbers_are_better(task)):
             return False
-        if _needs_reviewer(task):
+        if needs_reviewer(task):
             brief = self.calls.review_brief(task)
             asked = brief.asked.replace("Make this true:", "That this is true:", 1)
             if task.phase and not task.boxes:
@@ -117,6 +148,18 @@ class Closer:
             self.record.plan.state.record(task.key).awaiting = True
             self.record.note_change(f"Ask a person to check {task.id}")
             return False
+        return True
+
+    def _numbers_are_better(self, task: Task) -> bool:
+        """Whether the measures of an open parent or criterion are better than before any work on it."""
+        plan = self.record.plan
+        numbers.note_start(self.context, plan, task.boxes, self._timeout(task))
+        for bar in (bar for bar in numbers.bars_of(plan, task) if bar.key and not _is_done(task)):
+            now = self.context.baseline.number(bar.measure.command, self._timeout(task))
+            self.context.stop_switch.check()
+            if objection := bar.objection(now, now):
+                self._mark_unmet(task, objection)
+                return False
         return True
 
     def _still_hold(self, boxes: Iterable[Box]) -> bool:
@@ -185,8 +228,3 @@ def _commands(task: Task) -> list[str]:
 def _is_in_a_split(plan: PlanFile, box: Box) -> bool:
     """The steps of a split criterion are work to do, not criteria to settle."""
     return is_step(plan, box) or (box.parent is not None and plan.state.evidence.get(box.key) == "claimed")
-
-
-def _needs_reviewer(task: Task) -> bool:
-    unchecked = task.is_criterion and not any(task.checks.values()) and not task.boxes[0].children
-    return bool(task.all_checks("prose")) or unchecked

@@ -59,7 +59,20 @@ def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Ste
     if blockers:
         first, *others = blockers.values()
         return Stop(BLOCKED_NEED_HUMAN, first.describe() + (f" ({len(others)} more wait.)" if others else ""))
-    return Stop(TASK_COMPLETE, "Every box is closed, and every check passes.")
+    return Stop(TASK_COMPLETE, _what_is_known(plan))
+
+
+def _what_is_known(plan: PlanFile) -> str:
+    """A finished plan's last sentence, which says no more than was checked."""
+    state, outline = plan.state, plan.outline
+    scopes = [outline.fields, *(phase.fields for phase in outline.phases if not phase.fields.skip)]
+    scopes += [box.fields for box in outline.boxes if not box.skip]
+    failing = " Some tests still fail, and `clew report` lists them." if state.suite and state.failing_tests else ""
+    if any(fields.checks or fields.gates or fields.measures for fields in scopes):
+        return f"Every box is closed, and every check passes.{failing}"
+    if state.suite:
+        return f"Every box is closed.{failing}" if failing else "Every box is closed, and the suite passes."
+    return "Every box is closed. The plan has no check and no suite ran, so nothing has tested the work."
 
 
 def limit_reached(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Stop | None:

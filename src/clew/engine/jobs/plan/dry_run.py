@@ -1,6 +1,5 @@
 """Looking ahead without changing anything: `run --dry-run` and `lint --checks`. Both work in a throw-away copy."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ from clew.engine.jobs.plan.job import PlanJob, open_plan
 from clew.engine.jobs.plan.location import in_repository
 from clew.engine.jobs.plan.record import usable
 from clew.engine.jobs.plan.status import status_of
-from clew.engine.jobs.plan.task import Task, is_own_action, task_for
+from clew.engine.jobs.plan.task import Task, is_own_action, needs_reviewer, task_for
 from clew.plan import Box, Phase, PlanFile, Problem
 from clew.plan.spans import span
 from clew.repo.copies import scratch_copy
@@ -34,6 +33,9 @@ class Forecast:
     most_iterations: int
     gate_seconds: dict[str, float]
     red_gates: list[str]
+    suite: str | None
+    about_suite: str
+    """Sentences for a person, on which command the suite is and why."""
 
 
 @contextmanager
@@ -49,24 +51,23 @@ def forecast(path: Path, options: Options) -> Forecast:
         for phase in job.plan.outline.phases:
             if phase.fields.sources and any(box.open for box in phase.walk()):
                 job.preparer.measure_sources(phase)
+        for gate in job.plan.outline.fields.gates:  # One of them may turn out to be the suite, which the prompt names.
+            job.context.baseline.note([job.context.checks.run(gate, job.record.gate_timeout, "gate")])
         upcoming = _next(job)
         _expand(job)
         tasks = list(_tasks(job.plan))
         outline, seconds, red = job.plan.outline, {}, []
         for gate in dict.fromkeys(gate for task in tasks for gate in task.gates):
-            started = time.monotonic()
-            if not job.context.checks.run(gate, job.context.timeout(outline.fields.timeout), "gate").passed:
-                red.append(gate)
-            seconds[gate] = (time.monotonic() - started) * sum(gate in task.gates for task in tasks)
+            result = job.context.checks.run(gate, job.record.gate_timeout, "gate")
+            red += [] if result.passed else [gate]
+            seconds[gate] = result.seconds * sum(gate in task.gates for task in tasks)
         by_agent = [task for task in tasks if not task.run]
         reviews = sum(job.context.always_review or bool(task.all_checks("prose")) for task in by_agent)
-        reviews += sum(
-            box.open and {check.kind for check in box.checks} in (set(), {"prose"}) for box in outline.criteria
-        )
+        reviews += sum(box.open and needs_reviewer(task_for(job.plan, box, [box])) for box in outline.criteria)
         most = max_iterations(job.plan) - job.plan.state.iteration
-        return Forecast(
-            upcoming, len(tasks), len(by_agent), reviews, min(most, options.max_iterations or most), seconds, red
-        )
+        most, gates = min(most, options.max_iterations or most), tasks[0].gathered("gates") if tasks else []
+        suite = job.suite.command(gates), job.suite.describe(gates)
+        return Forecast(upcoming, len(tasks), len(by_agent), reviews, most, seconds, red, *suite)
 
 
 def _next(job: PlanJob) -> str:
@@ -120,6 +121,7 @@ def try_checks(path: Path) -> list[Problem]:
                         f"The gate {span(one_line(gate, 80))} fails now ({result.ending}), so a run would be refused."
                     )
                     found.append(Problem(fields.lines["gates"], cause, "Fix it, or run with --allow-red."))
+        found += _measures_without_number(job)
         for part in job.plan.keyed.values():
             if any(box.open for box in part.walk()) or (isinstance(part, Phase) and not part.boxes):
                 found += _try_part(job, part)
@@ -154,3 +156,12 @@ def _try_part(job: PlanJob, part: Box | Phase) -> Iterator[Problem]:
 def _cannot_run(line: int, command: str, program: str) -> Problem:
     cause = f"{span(one_line(command, 80))} cannot run, because `{program}` is not installed."
     return Problem(line, cause, "Install it, or correct its name.", fatal=True)
+
+
+def _measures_without_number(job: PlanJob) -> Iterator[Problem]:
+    unfinished = (part for part in job.plan.keyed.values() if any(box.open for box in part.walk()))
+    for fields in (job.plan.outline.fields, *(part.fields for part in unfinished)):
+        for command, _ in fields.measures:
+            if job.context.checks.measure(command, job.record.gate_timeout).number is None:
+                cause = f"{span(one_line(command, 80))} prints no number now, so there is nothing to compare with."
+                yield Problem(fields.lines["measures"], cause, "Make it print one, such as with `| wc -l`.")

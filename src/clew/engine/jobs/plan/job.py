@@ -10,11 +10,13 @@ from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.base.stopping import StopSwitch
+from clew.base.text import one_line, some
+from clew.checks import CheckResult, comparing, measures
 from clew.engine import setting_up
 from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext, open_context
 from clew.engine.job import Case, Job, Wording
-from clew.engine.jobs.plan import outcomes, status
+from clew.engine.jobs.plan import numbers, outcomes, owed_tests, status
 from clew.engine.jobs.plan.assigning import Assigner
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.closing import Closer
@@ -24,8 +26,10 @@ from clew.engine.jobs.plan.messages import MessageHandler
 from clew.engine.jobs.plan.preflight import PlanPreflight
 from clew.engine.jobs.plan.prepare import Preparer
 from clew.engine.jobs.plan.record import PlanRecord, usable
+from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task, has_failed, open_task
-from clew.engine.judging.model import Judgement, Terms
+from clew.engine.judging import regressions
+from clew.engine.judging.model import Facts, Judgement, Terms
 from clew.engine.setting_up import WorkerSetUp
 from clew.engine.steps import Start, Stop, Wait
 from clew.plan import PlanFile
@@ -48,11 +52,13 @@ class PlanJob(Job):
     def __init__(self, context: RunContext, path: str) -> None:
         super().__init__(context, path, PlanRunState())
         self.record = PlanRecord(context, path, self.state, self.gates)
-        self.calls = PlanCalls(context, self.record, self.state)
+        self.suite = SuiteKeeper(context, self.record)
+        self.calls = PlanCalls(context, self.record, self.state, self.suite)
         self.preparer = Preparer(context.workspace, self.record, self.state)
         self.messages = MessageHandler(context, self.record, self.state)
-        self._assigner = Assigner(context, self.record, self.state, self.gates, self.calls)
-        self._closer = Closer(context, self.record, self.state, self.gates, self.calls)
+        self._assigner = Assigner(context, self.record, self.state, self.gates, self.calls, self.suite)
+        self._closer = Closer(context, self.record, self.state, self.gates, self.calls, self.suite)
+        self.gates.is_excused = self._fails_only_for_owed_tests
         context.repo.patience.seconds = self.record.gate_timeout
 
     @property
@@ -64,9 +70,13 @@ class PlanJob(Job):
         """After an error, the plan in memory may say more than was committed."""
         return self.record.committed_plan() if self.state.failed else self.plan
 
+    def _fails_only_for_owed_tests(self, result: CheckResult) -> bool:
+        state = self.plan.state
+        return comparing.still_owed(result, state.owed_tests, state.failing_tests) == result.failures()
+
     def preflight(self, *, needs_agent: bool = True) -> None:
         self.keep_set_up()
-        PlanPreflight(self.context, self.record, self.gates, self.preparer).run(needs_agent=needs_agent)
+        PlanPreflight(self.context, self.record, self.gates, self.preparer, self.suite).run(needs_agent=needs_agent)
 
     def keep_set_up(self) -> None:
         """From now on, run the plan's `Setup` again before any command, if clew has rewritten a manifest."""
@@ -75,7 +85,8 @@ class PlanJob(Job):
 
     def worker_set_up(self) -> WorkerSetUp:
         fields = self.plan.outline.fields
-        gates = [] if self.plan.state.deferred else [gate for gate in fields.gates if gate not in self.gates.unenforced]
+        red = self.gates.unenforced | self.gates.owing
+        gates = [] if self.plan.state.deferred else [gate for gate in fields.gates if gate not in red]
         return WorkerSetUp(fields.setup, tuple(fields.copy), gates, self.record.gate_timeout)
 
     def take_messages(self) -> None:
@@ -117,6 +128,7 @@ class PlanJob(Job):
 
     def _terms(self, task: Task, role: str) -> Terms:
         kind = "command" if task.run else "criterion" if task.is_criterion else "action"
+        state, is_payer = self.plan.state, any(map(owed_tests.is_payer, task.boxes))
         return Terms(
             name=task.id,
             text=task.text,
@@ -126,6 +138,15 @@ class PlanJob(Job):
             failed_before=[key for key, checks in task.checks.items() if has_failed(self.plan, key, checks)],
             gates=task.gates,
             unenforced_gates=self.gates.unenforced,
+            red_gates=self.gates.red_before,
+            suite=self.suite.command(task.gathered("gates")),
+            suite_timeout=self.record.gate_timeout,
+            failing_tests=state.failing_tests,
+            owed_tests=state.owed_tests,
+            owed_is_due=is_payer or state.deferred,
+            may_leave_red=task.may_leave_red,
+            defers=task.defers,
+            bars=numbers.bars_of(self.plan, task),
             relied_on=self.record.commands(),
             protect=task.gathered("protect"),
             may_edit=task.gathered("may_edit"),
@@ -139,6 +160,7 @@ class PlanJob(Job):
         task = open_task(self.plan, attempt.assignment.keys)
         assert task, "The plan has not changed since `case_for`."
         if judgement.verdict.accepted:
+            self._note_tests_and_numbers(self._terms(task, attempt.assignment.role), judgement.facts, entry)
             outcomes.accept(self.plan, task, attempt.assignment, judgement, entry)
             self.state.parked_in_a_row = 0
             self.record.changed_files.add(entry.files, entry.phase)
@@ -153,6 +175,22 @@ class PlanJob(Job):
             next_action=status.next_action(self.plan) if memory.has_memory(self.context.repo.root) else "",
             parked=bool(self.plan.state.peek(task.key).parked),
         )
+
+    def _note_tests_and_numbers(self, terms: Terms, facts: Facts, entry: Iteration) -> None:
+        state, left = self.plan.state, regressions.left_failing(terms, facts)
+        if facts.after:
+            owed_tests.update(state, terms.suite, facts.before, facts.after, left)
+        if left:
+            why = facts.reply.report.red if facts.reply else ""
+            entry.said["Red"], entry.said["Owed"] = [why], [some(comparing.names(left), 10)]
+            self.context.emit(
+                "notice", f"Left failing, and now owed: {one_line(entry.said['Owed'][0], 300)}. {why}".strip()
+            )
+        numbers.note_best(state, terms.bars, facts)
+        for command, result in facts.numbers.items():
+            entry.said.setdefault("Measured", []).append(
+                measures.describe_change(facts.numbers_before[command], result)
+            )
 
     def _turn_down(self, task: Task, attempt: Attempt, judgement: Judgement, entry: Iteration) -> None:
         verdict, failure, assignment = judgement.verdict, judgement.facts.failure, attempt.assignment

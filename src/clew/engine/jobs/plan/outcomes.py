@@ -4,7 +4,7 @@ import time
 
 from clew.agents import Report
 from clew.base import globs
-from clew.base.text import count, one_line, tail
+from clew.base.text import count, one_line, some, tail
 from clew.engine.attempt import Assignment
 from clew.engine.jobs.plan.task import Task, checks_of
 from clew.engine.judging.model import Judgement, Verdict
@@ -30,6 +30,12 @@ def accept(plan: PlanFile, task: Task, assignment: Assignment, judgement: Judgem
         entry.result, state.records[task.key] = "awaiting", BoxState(awaiting=True)
     else:
         entry.evidence = max(verdict.evidence.values(), key=STRONGEST_FIRST.index)
+        state.proofs |= verdict.proofs
+        proof = next(iter(verdict.proofs.values()), None)
+        if entry.evidence == "verified":
+            entry.proof, entry.proved_by = ("tests", proof.describe()) if proof else ("check", "")
+        if proof:
+            entry.said["Tests"] = [some(proof.names, 10)]
         for box in task.boxes:
             close(plan, box, verdict.evidence[box.key])
         if not task.boxes:
@@ -55,7 +61,8 @@ def close(plan: PlanFile, box: Box, evidence: Evidence | None) -> None:
         return
     if parent.key in plan.state.records:
         plan.state.records[parent.key].stalled = 0
-    if box.phase and not (checks_of(parent) or parent.run or any(child.open for child in reversed(parent.children))):
+    has_own_proof = checks_of(parent) or parent.run or parent.fields.measures
+    if box.phase and not (has_own_proof or any(child.open for child in reversed(parent.children))):
         close(plan, parent, weakest_evidence(plan, parent))
 
 
@@ -104,9 +111,9 @@ def _count_stall(plan: PlanFile, task: Task, reason: str) -> None:
 
 
 def _diagnosis(task: Task) -> str:
-    if any(task.checks.values()):
+    if any(task.checks.values()) or any(box.fields.measures for box in task.boxes):
         return "The action may be too broad for one iteration, or its check may ask for something that it does not say."
-    return "The action may be too broad for one iteration, and there is no way to verify it."
+    return "The action may be too broad for one iteration, and it has no check of its own."
 
 
 def _park(box_state: BoxState, question: str) -> None:

@@ -9,11 +9,12 @@ from clew.base.text import count, some
 from clew.engine import preflight
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import saved_work, status
+from clew.engine.jobs.plan import numbers, saved_work, status
 from clew.engine.jobs.plan.decide import blockers_of, phase_of
 from clew.engine.jobs.plan.frontier import Act
 from clew.engine.jobs.plan.prepare import Preparer
 from clew.engine.jobs.plan.record import PlanRecord
+from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task, has_actions, is_own_action, task_for
 from clew.memory import rules, skills
 from clew.plan import Box, Phase, PlanFile
@@ -30,6 +31,7 @@ class PlanPreflight:
     record: PlanRecord
     gates: Gates
     preparer: Preparer
+    suite: SuiteKeeper
 
     def run(self, *, needs_agent: bool) -> None:
         context, plan, repo = self.context, self.record.plan, self.context.repo
@@ -97,6 +99,11 @@ class PlanPreflight:
         gates = [*plan.outline.fields.gates, *(phase.fields.gates if phase else ())]
         self.gates.check_at_start(gates, self.record.gate_timeout, self.record.hide_notes_from)
         if move:
+            own = task_for(plan, move.part).gathered("gates") if isinstance(move, Act) else gates
+            with self.context.workspace.in_flight():
+                if set(own) <= set(gates):  # A box's own gates have yet to run, and one of them may be its suite.
+                    self.suite.prepare(gates)
+                numbers.require_numbers(self.context, plan.outline.fields, self.record.gate_timeout)
             preflight.try_pre_commit(self.context, self.record.path)
 
 

@@ -21,6 +21,7 @@ from clew.repo.git import history, trees
 _RECENT_COMMITS = 300
 _MOST_WITHHELD = 40
 _MOST_FOLLOW_UPS = 20
+_MOST_FLAKY = 30
 
 
 class PlanRecord:
@@ -157,6 +158,8 @@ class PlanRecord:
     def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
         """Commit the plan alone, if it has changed or a `subject` is given. The end of a run must also be news."""
         usage, state = self.uncommitted_usage(), self.plan.state
+        if not set(state.flaky).issuperset(self._context.checks.flaky[-_MOST_FLAKY:]):
+            self.note_change("Note a flaky test")
         is_news = (signal, reason) != (state.signal, state.reason) if event == "end" else bool(subject)
         if not (is_news or self._changes or usage != Usage()):
             return
@@ -181,7 +184,11 @@ class PlanRecord:
         state, gates, commands = self.plan.state, self._gates, self.commands()
         state.signal, state.reason, state.open = signal, reason, open_actions(self.plan)
         state.red = sorted(gates.unenforced.union(gate for gate in state.red if gate in commands) - gates.green)
+        state.flaky = list(dict.fromkeys([*self._context.checks.flaky[::-1], *state.flaky[::-1]]))[:_MOST_FLAKY][::-1]
         green = [] if state.deferred else sorted(gates.green.intersection(commands) - gates.red_before)
+        # A suite may lint the project's markdown as well. The baseline is asked, since anyone can edit the state.
+        if state.suite not in green and self._context.baseline.passes(state.suite):
+            green.append(state.suite)
         own = OwnFiles(self._files(memory_files), green, self.gate_timeout, self._quieter)
         trailers = {**trailers, "Parent": self._workspace.branch.head}
         self._context.committer.commit(own, subject, body, trailers, self._note_commit)

@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from clew.base.options import Options
@@ -14,7 +14,7 @@ from clew.engine.jobs.plan.task import task_for
 from clew.engine.steps import Stop
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.escaping import escaped
-from clew.plan.state import STRONGEST_FIRST
+from clew.plan.state import NAMES_KEPT, STRONGEST_FIRST
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,10 @@ class Criterion:
 @dataclass(frozen=True)
 class Action(Criterion):
     parent: str | None
+    proof: str | None = None
+    """What verified it: `check` or `tests`. None unless it is verified."""
+    tests: list[str] = field(default_factory=list, hash=False)
+    """The names of the tests that verified it, up to 20."""
 
 
 @dataclass(frozen=True)
@@ -93,10 +97,30 @@ def status_of(plan: PlanFile) -> Status:
         *_signal(plan),
         iteration=state.iteration,
         blockers=[Waiting(each.part.id, each.text, each.kind, each.question) for each in blockers],
-        actions=[Action(*shown(box), box.parent.id if box.parent else None) for box in plan.outline.actions],
+        actions=[
+            Action(*shown(box), box.parent.id if box.parent else None, *_proof(plan, box))
+            for box in plan.outline.actions
+        ],
         criteria=[Criterion(*shown(box)) for box in plan.outline.criteria],
         usage=Totals(state.usage.input_tokens, state.usage.output_tokens, state.usage.cost_usd),
     )
+
+
+def _proof(plan: PlanFile, box: Box) -> tuple[str | None, list[str]]:
+    if not box.done or plan.state.evidence.get(box.key) != "verified":
+        return None, []
+    if proof := plan.state.proofs.get(box.key):
+        return "tests", list(proof.names)
+    has_own = box.run or box.fields.measures or any(check.kind == "command" for check in box.checks)
+    inner = [] if has_own else [_proof(plan, child) for child in box.children]
+    tests = [name for _, names in inner for name in names]
+    return "tests" if tests else "check", tests[:NAMES_KEPT]
+
+
+def proved_by(plan: PlanFile, box: Box) -> str | None:
+    """Such as `3 new tests`, for a box that tests have verified."""
+    proof = plan.state.proofs.get(box.key)
+    return proof.describe() if proof and box.done and plan.state.evidence.get(box.key) == "verified" else None
 
 
 def _signal(plan: PlanFile) -> Stop:
@@ -168,4 +192,5 @@ def summary(plan: PlanFile, following: str) -> list[tuple[str, str]]:
         *([("Blocker", escaped(text, 500)) for text in waiting[:20]] or [("Blockers", "none")]),
         ("Totals", ", ".join(filter(None, (f"{done:,} of {total:,} boxes", state.usage.describe())))),
         ("Evidence", evidence_counts(plan) or "none"),
+        *([("Owed tests", escaped(some(state.owed_tests), 400))] if state.owed_tests else []),
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clew.base.text import count, without_id
-from clew.engine.jobs.plan import source_notes
+from clew.engine.jobs.plan import owed_tests, source_notes
 from clew.plan import Box, Check, Fields, Phase, PlanFile, texts_of
 from clew.plan.escaping import unescaped
 from clew.plan.state import digest_of
@@ -51,6 +51,12 @@ class Task:
     @property
     def defers(self) -> bool:
         return bool(self.boxes) and any(box.fields.defer for box in (*self.boxes[-1].ancestors, self.boxes[-1]))
+
+    @property
+    def may_leave_red(self) -> bool:
+        """What is to pay for owed tests cannot owe more, and neither can a criterion, which comes after that."""
+        around = (each for box in self.boxes for each in (*box.ancestors, box))
+        return not (self.is_criterion or any(map(owed_tests.is_payer, around)))
 
     @property
     def is_criterion(self) -> bool:
@@ -118,6 +124,11 @@ def has_failed(plan: PlanFile, key: str, checks: Sequence[Check]) -> bool:
     return bool(red) and red in map(digest_of, texts_of("command", checks))
 
 
+def needs_reviewer(task: Task) -> bool:
+    unchecked = task.is_criterion and not any(task.checks.values()) and not task.boxes[0].children
+    return bool(task.all_checks("prose")) or (unchecked and not task.boxes[0].fields.measures)
+
+
 def has_actions(phase: Phase) -> bool:
     """If not, its outcome is its action. Taking notes is no action of its own."""
     return not all(map(source_notes.is_preparation, phase.boxes))
@@ -148,6 +159,7 @@ def approval_terms(holder: Box | Phase) -> list[str]:
     for box in holder.walk():
         terms += [box.text, box.details, *([f"Run: {box.run}"] if box.run else [])]
         terms += [f"Verify: {check.text}" for check in box.checks]
+        terms += [f"Measure: {measure.command}" for measure in box.fields.measures]
         terms += [f"Access: {box.fields.access}"] if box.fields.access else []
     return [term for term in terms if term]
 
