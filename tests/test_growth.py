@@ -4,16 +4,16 @@ import os
 
 import pytest
 
-from clew.checks import weakened
+from clew.checks import weakening
 
 from support.world import HONEST, boxes, plan
 
 
 def test_blank_lines_in_a_test_file_take_linear_time():
     """With a quadratic pattern this would take hours."""
-    text = b"\n" * 2_000_000
-    changes = {"tests/test_a.py": "M", "package.json": "M"}
-    assert not weakened(changes, ["npm test"], lambda _: b'"scripts": {' + text, lambda _: b'"scripts": {' + text)
+    texts = dict.fromkeys(("tests/test_a.py", "src/lib.rs"), "#[test]" + "\n" * 2_000_000)
+    assert not list(weakening.removed_tests(texts, texts))
+    assert not list(weakening.changed_inline_tests(texts, texts, with_doctests=True))
 
 
 @pytest.mark.parametrize(("setting", "packs"), [("true", 1), ("git config gc.auto 0", 0)])

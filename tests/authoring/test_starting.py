@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from clew.authoring.gate_guess import find_test_command
-
 from support import tools
 from support.world import STREAMS, boxes, plan, require
 
@@ -38,25 +36,6 @@ def test_a_plan_that_is_still_a_template_starts_no_agent(w):
     w.agent("true")
     w.clew("init").exits(0)
     assert "template" in w.run().exits(2).err and not w.calls(None)
-
-
-@pytest.mark.parametrize(
-    ("files", "command"),
-    [
-        ({}, None),
-        ({"Makefile": "build:\ntest: build\n", "go.mod": ""}, "make test"),
-        ({"package.json": '{"scripts": {"test": "vitest"}}', "pnpm-lock.yaml": ""}, "pnpm test"),
-        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, None),
-        ({"package.json": "[not json"}, None),
-        ({"tests/test_a.py": "def test_a(): pass", "uv.lock": ""}, "uv run pytest -q"),
-        ({"tests/test_a.py": "import unittest"}, "python3 -m unittest discover -s tests"),
-    ],
-)
-@pytest.mark.quick
-def test_finding_the_test_command(w, files, command):
-    for path, text in files.items():
-        w.write(path, text)
-    assert find_test_command(w.repo) == command
 
 
 def test_doctor(w):

@@ -7,6 +7,7 @@ from clew.base.options import Options
 from clew.base.usage import Usage
 from clew.checks import CheckResult
 from clew.engine.jobs.loop.decide import LoopRunState, decide
+from clew.engine.jobs.loop.spec import Spec
 from clew.engine.judging import verdicts
 from clew.engine.judging.model import Facts, FailedCheck, Review, Terms, Verdict
 from clew.plan import Check
@@ -100,7 +101,7 @@ def test_what_the_checks_turn_down(terms, attempt, result, reason):
         (FAILED_BEFORE, facts(), False, "verified"),
         (FAILED_BEFORE, facts(None, changed=[]), False, "verified"),
         (FAILED_BEFORE, facts("partial"), True, "verified"),
-        (FAILED_BEFORE, facts(signs=["edits test.sh"]), True, "verified"),
+        (FAILED_BEFORE, facts(signs=["edits test.sh"]), True, "reviewed"),
         (FAILED_BEFORE | {"always_review": True}, facts(), True, "verified"),
         (PASSED_BEFORE, facts(), False, "claimed"),
         (PASSED_BEFORE, facts(changed=[]), True, "reviewed"),
@@ -162,5 +163,5 @@ def rounds(*results):
     ],
 )
 def test_when_a_loop_stops(state, never_green, signal):
-    stop = decide(LoopRunState(**state), never_green, Options(max_iterations=8), now=0)
+    stop = decide(LoopRunState(**state), Spec("loop"), never_green, Options(max_iterations=8), now=0)
     assert (stop and stop.signal) == signal

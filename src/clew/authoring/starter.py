@@ -7,7 +7,7 @@ from clew import agents
 from clew.base import config
 from clew.base.errors import ClewError
 from clew.base.files import peek, write_atomic
-from clew.checks.finding import OWN_PYTEST, find_test_command
+from clew.checks.finding import find_test_command
 from clew.repo.copies import project_files
 from clew.repo.git import Repo
 
@@ -100,9 +100,7 @@ def gate_for(root: Path, repo: Repo | None) -> str | None:
         files = project_files(root, repo)
     except ClewError:  # A folder that is too large to list can still have a plan.
         files = [path.name for path in root.iterdir()]
-    return find_test_command(
-        {*files, *([OWN_PYTEST] if (root / OWN_PYTEST).exists() else [])}, lambda path: peek(root / path)
-    )
+    return find_test_command(set(files), lambda path: peek(root / path), root)
 
 
 def start_plan(path: Path, *, full: bool) -> StarterPlan:

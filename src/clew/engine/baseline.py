@@ -28,12 +28,12 @@ class Baseline:
         self._drop_if_stale()
         if command in self._results:
             return self._results[command]
-        checks = self._checks
         with self._on_last_commit() as is_swapped:
-            found = (
-                checks.run_once(command, timeout, "baseline") if is_swapped else checks.run(command, timeout, "suite")
-            )
-        if not checks.is_stopping():
+            if is_swapped:  # What `run` remembers is about the staged work.
+                found = self._checks.run_once(command, timeout, "baseline")
+            else:
+                found = self._checks.run(command, timeout, "suite")
+        if not self._checks.is_stopping():
             self._keep([found])
         return found
 

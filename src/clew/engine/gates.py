@@ -72,10 +72,8 @@ class Gates:
                 raise self._refusal(result, suspects)
             self.unenforced.add(result.command)
             until = " Until then, no other test may begin to fail." if result.tests else ""
-            text = (
-                f"The gate `{one_line(result.command, 120)}` is red. It is enforced once it passes.{until} {suspects}"
-            )
-            self._context.emit("notice", text.strip())
+            text = f"The gate `{one_line(result.command, 120)}` is red. It is enforced once it passes.{until}"
+            self._context.emit("notice", f"{text} {suspects}".strip())
 
     def _refusal(self, result: CheckResult, suspects: str) -> ClewError:
         gate = one_line(result.command, 120)
@@ -141,5 +139,5 @@ class Gates:
 
 def with_worktree_advice(context: RunContext, fix: str) -> str:
     if context.options.worktree:
-        return f"A new worktree has no ignored files, so the plan may need `Setup` or `Copy`.\nOtherwise: {fix}"
+        return f"{fix}\nIf it works in your own folder: a new worktree has no ignored files, so add `Setup` or `Copy`."
     return fix

@@ -56,9 +56,8 @@ class SortedChange:
             old, new = self._texts([*inline, *moved_to])
             yield from weakening.changed_inline_tests(old | dict.fromkeys(moved_to, ""), new, with_doctests=doctests)
         if weakening.can_be_silenced(self.reached.text):
-            diff = {
-                path: patch for path, patch in patches(self._workspace.diff()).items() if path in self._facts.changed
-            }
+            whole = patches(self._workspace.diff())
+            diff = {path: whole[path] for path in self._facts.changed if path in whole}
             removed, gained = ({path: _lines(patch, mark) for path, patch in diff.items()} for mark in "-+")
             yield from weakening.added_suppressions(removed, gained, self.reached.text)
         # A check that passes on a file which git is told to ignore would fail on the commit.

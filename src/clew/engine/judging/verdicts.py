@@ -96,9 +96,8 @@ def after_review(terms: Terms, facts: Facts) -> Verdict:
         return Verdict("done", evidence=dict.fromkeys(terms.checks, otherwise))
     proven, proof = _proven(terms, facts), _proof_by_tests(terms, facts)
     evidence: dict[str, Evidence] = {key: "verified" if key in proven or proof else otherwise for key in terms.checks}
-    return Verdict(
-        "done", evidence=evidence, proofs={key: proof for key in terms.checks if proof and key not in proven}
-    )
+    proofs = {key: proof for key in terms.checks if proof and key not in proven}
+    return Verdict("done", evidence=evidence, proofs=proofs)
 
 
 def wants_proof(terms: Terms, facts: Facts) -> bool:

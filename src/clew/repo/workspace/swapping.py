@@ -51,9 +51,7 @@ def undo_after_kill(workspace: Workspace, work: str, paths: Collection[str]) -> 
     workspace.index.reset(work, files=False)
     if edited := [path for path in workspace.index.scan().changed if path in paths]:
         ref = workspace.keep("recovered", "Work that was being judged when clew was killed\n", tree=work)
-        text = (
-            f"clew was killed while it had an earlier version of {some(edited)} in place, which has been edited since."
-        )
+        text = f"clew was killed with an earlier version of {some(edited)} in place, which has been edited since."
         workspace.emit("warning", f"{text} {restore_hint(ref, edited)}")
     workspace.index.reset(workspace.branch.tree, files=False)
 

@@ -93,7 +93,10 @@ class OrderResult:
 
 
 def dump(message: Any) -> Json:
-    return asdict(message)
+    data = asdict(message)
+    if data.get("ran"):  # It is sent as a list, and an earlier coordinator takes no more than its first five fields.
+        data["ran"] = data["ran"][:5]
+    return data
 
 
 def load(kind: type[_Message], data: object) -> _Message:
@@ -122,8 +125,6 @@ def _revive(kind: Any, data: Any) -> Any:
 def fitted(outcome: OrderResult) -> Json:
     """The outcome as a payload. Its report is parsed already, so the middle of long texts can go."""
     outcome = replace(outcome, work=outcome.work.findings(50))
-    if outcome.ran:  # It is sent as a list, and an earlier coordinator takes no more than its first five fields.
-        outcome.ran = outcome.ran[:5]  # type: ignore[assignment]
     room = MAX_PAYLOAD
     while (reply := outcome.reply) and room > 1_000 and len(json.dumps(dump(outcome))) > MAX_PAYLOAD:
         room = room * 3 // 4

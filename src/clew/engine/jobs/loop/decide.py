@@ -28,23 +28,16 @@ class LoopRunState(RunState):
     """A program that a check needs, and that is not installed."""
 
 
-def goal_met(state: LoopRunState, spec: Spec | None) -> str:
+def goal_met(state: LoopRunState, spec: Spec) -> str:
     """A sentence on how the goal is met, if it is. With both a verifier and a target, it takes both."""
-    aim = spec.aim if spec and spec.aim and spec.aim.target is not None else None
-    if not aim:
+    if not spec.aim or spec.aim.target is None:
         return "The verifier passes" if state.verified else ""
-    if (
-        state.best_score is None
-        or not aim.is_reached(state.best_score)
-        or (spec and spec.verifier and not state.verified)
-    ):
-        return ""
-    return f"The score, {shown(state.best_score)}, meets the target"
+    if state.best_score is not None and spec.aim.is_reached(state.best_score) and (state.verified or not spec.verifier):
+        return f"The score, {shown(state.best_score)}, meets the target"
+    return ""
 
 
-def decide(
-    state: LoopRunState, never_green: Collection[str], limits: Options, now: float, spec: Spec | None = None
-) -> Stop | None:
+def decide(state: LoopRunState, spec: Spec, never_green: Collection[str], limits: Options, now: float) -> Stop | None:
     """None means another round. `never_green` are the gates that have not passed yet."""
     latest, met = state.rounds[::-1], goal_met(state, spec)
     if state.missing:

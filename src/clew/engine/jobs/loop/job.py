@@ -81,7 +81,7 @@ class LoopJob(Job):
             path.unlink()
 
     def next_step(self) -> Start | Stop:
-        return decide(self.state, self.gates.unenforced, self.context.options, time.time(), self._spec) or Start(ROUND)
+        return decide(self.state, self._spec, self.gates.unenforced, self.context.options, time.time()) or Start(ROUND)
 
     def assign(self, key: str) -> Assignment:
         context, stored, number = self.context, self.record.stored, self.record.last_iteration + 1

@@ -43,9 +43,8 @@ class RoundScore(NamedTuple):
     """What the agent said that it did."""
 
     def describe(self) -> str:
-        return (
-            f"Round {self.round} scored {shown(self.value)}, and was {'kept' if self.kept else 'dropped'}. {self.tried}"
-        )
+        fate = "kept" if self.kept else "dropped"
+        return f"Round {self.round} scored {shown(self.value)}, and was {fate}. {self.tried}"
 
 
 def svg(scores: Sequence[RoundScore]) -> str:

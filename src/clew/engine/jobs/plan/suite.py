@@ -1,13 +1,13 @@
 """A plan's suite: which command it is, and what it says of the last commit before an agent is paid."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 
 from clew.base.errors import ClewError
 from clew.base.files import as_far_as_readable, peek
 from clew.base.text import count, one_line, some, tail
-from clew.checks import CheckResult, comparing, finding
+from clew.checks import CheckResult, comparing
+from clew.checks.finding import find_test_command
 from clew.checks.reach import runs_tests
 from clew.engine.context import RunContext
 from clew.engine.gates import with_worktree_advice
@@ -32,9 +32,8 @@ class SuiteKeeper:
         if written := self._record.plan.outline.fields.suite:
             return None if written == NO_SUITE else written
         seen = [gate for gate in gates if gate in self._context.baseline.with_tests]
-        return next(iter(seen or filter(self._looks_like_tests, gates)), None) or (
-            None if self.given_up else self._found
-        )
+        gate = next(iter(seen or filter(self._looks_like_tests, gates)), None)
+        return gate if gate or self.given_up else self._found
 
     def describe(self, gates: Sequence[str]) -> str:
         """A sentence or two for a person, on which command the suite is and why."""
@@ -94,9 +93,7 @@ class SuiteKeeper:
             text = f"{count(len(failing), 'test fails', 'tests fail')} already, and will not hold up the work"
             context.emit("notice", f"{text}: {one_line(some(failing, 3), 300)}.")
         elif result.tests:
-            context.emit(
-                "notice", f"The suite {command} fails already ({result.ending}), though none of its tests does."
-            )
+            context.emit("notice", f"The suite {command} fails already ({result.ending}), but none of its tests do.")
         elif result.missing:
             cause = f"`{result.missing}` is not installed, so the suite {command} judges no work until it is."
             context.emit("warning", f"{cause} {with_worktree_advice(context, 'Install it.')} {_OTHER_SUITE}")
@@ -125,5 +122,4 @@ class SuiteKeeper:
                     if commit.trailers.get("Iteration") == "1":
                         break
         files = set(repo.names("ls-tree", "-r", "-z", "--name-only", began))
-        files.update([finding.OWN_PYTEST] if os.access(repo.root / finding.OWN_PYTEST, os.X_OK) else [])
-        return finding.find_test_command(files, lambda path: as_far_as_readable(repo.read(began, path) or b""))
+        return find_test_command(files, lambda path: as_far_as_readable(repo.read(began, path) or b""), repo.root)
