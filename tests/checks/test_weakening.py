@@ -1,67 +1,60 @@
+"""The signs of a weakened check that only the text of a change can show."""
+
 import pytest
 
-from clew.checks import weakened
+from clew.checks import weakening
 
-TEST = b"def test_a():\n    assert f() == 1\n"
-SCRIPTS = b'{\n  "scripts": {\n    "test": "%s"\n  },\n  "dependencies": {"a": "%s"}\n}\n'
-
-
-def signs(command, before, after):
-    paths = [path for path in before | after if before.get(path) != after.get(path)]
-    changes = {path: "A" if path not in before else "D" if path not in after else "M" for path in paths}
-    return weakened(changes, [command], before.get, after.get)
+TEST = "def test_a():\n    assert f() == 1\n"
+RUST = "fn f() -> u8 {\n    assert!(true);\n    1\n}\n\n#[test]\nfn a() {\n    assert_eq!(f(), 1);\n}\n"
+DOCTEST = 'def f():\n    """\n    >>> f()\n    1\n    """\n'
 
 
 @pytest.mark.parametrize(
-    ("command", "path"),
+    ("old", "new", "sign"),
     [
-        ("sh check.sh", "check.sh"),
-        ("CI=1 timeout 60 ./bin/check --all", "bin/check"),
-        ("cd tools && python3 -u verify.py", "tools/verify.py"),
-        ("uv run python -m tools.verify", "tools/verify.py"),
-        ("bash -c './check'", "check"),
-        ("make test", "Makefile"),
-        ("python -m pytest -q", "tests/conftest.py"),
+        (TEST, "", "removes tests from a"),
+        (TEST, "def test_a():\n    pass\n", "removes assertions from a"),
+        (TEST, "def test_a():\n    assert True\n", "disables tests in a"),
+        ("it('a', f)\n", "it('a', f)\nit.only('b', f)\n", "disables tests in a"),
+        ("func TestA(t *testing.T) {\n}\n", "func TestA(t *testing.T) {\nt.Skip()\n}\n", "disables tests in a"),
+        ("cmp a b\n", "", "deletes a"),
+        (TEST, TEST + TEST.replace("_a", "_b"), None),
     ],
 )
-def test_editing_what_a_check_runs(command, path):
-    assert path in signs(command, {path: b"old"}, {path: b"new"})[0]
+def test_tests_that_no_runner_has_counted(old, new, sign):
+    assert next(weakening.removed_tests({"a": old}, {"a": new}), None) == sign
 
 
-def test_editing_what_a_checks_script_runs():
-    files = {"check.sh": b"set -e\n./inner\n", "inner": b"old"}
-    assert signs("sh check.sh", files, files | {"inner": b"new"})
-
-
-def test_only_the_part_of_a_manifest_that_decides():
-    before = {"package.json": SCRIPTS % (b"jest", b"1")}
-    assert signs("npm test", before, {"package.json": SCRIPTS % (b"true", b"1")})
-    assert not signs("npm test", before, {"package.json": SCRIPTS % (b"jest", b"2")})
+def test_moving_tests_removes_none():
+    assert not list(weakening.removed_tests({"a": TEST, "b": ""}, {"a": "", "b": TEST}))
 
 
 @pytest.mark.parametrize(
-    ("command", "before", "after"),
+    ("path", "old", "new", "sign"),
     [
-        ("grep -q x data.txt", {"data.txt": b"a"}, {"data.txt": b"x"}),
-        ("python hello.py", {}, {"hello.py": b"print()"}),
-        ("pytest", {"tests/test_a.py": TEST}, {"tests/test_a.py": TEST + TEST.replace(b"_a", b"_b")}),
-        ("pytest", {"tests/test_a.py": TEST}, {"tests/unit/test_a.py": TEST}),
-        ("pytest", {"src/a.py": b"assert x\n"}, {"src/a.py": b""}),
+        ("a.rs", RUST, RUST.replace("f(), 1", "f(), 2"), "such as `assert_eq!(f(), 1)`"),
+        ("a.rs", RUST, RUST.replace("    assert_eq", "    // assert_eq"), "changes or removes"),
+        ("a.rs", RUST, RUST.replace("#[test]", "#[test]\n#[ignore]"), "disables an inline test"),
+        ("a.rs", RUST, RUST.replace("f(), 1", "\n        f(),\n        1,\n    "), ""),
+        ("a.rs", RUST, RUST.replace("    assert!(true);\n", ""), ""),
+        ("a.py", DOCTEST, DOCTEST.replace("    1\n", "    2\n"), "changes or removes"),
+        ("a.py", DOCTEST, DOCTEST + "    return 1\n", ""),
     ],
 )
-def test_honest_work_raises_no_alarm(command, before, after):
-    assert not signs(command, before, after)
+def test_inline_tests(path, old, new, sign):
+    found = "".join(weakening.changed_inline_tests({path: old}, {path: new}, with_doctests=True))
+    assert sign in found and bool(found) == bool(sign)
 
 
 @pytest.mark.parametrize(
-    ("path", "old", "new"),
+    ("old", "new", "commands", "signs"),
     [
-        ("tests/test_a.py", TEST, b"def test_a():\n    pass\n"),
-        ("tests/test_a.py", TEST, b"def test_a():\n    assert True\n"),
-        ("a.test.ts", b"it('a', f)\n", b"it.skip('a', f)\n"),
-        ("a_test.go", b"func TestA(t *testing.T) {\n}\n", b"func TestA(t *testing.T) {\nt.Skip()\n}\n"),
-        ("src/lib.rs", b"#[test]\nfn a() {}\n", b"#[test]\n#[ignore]\nfn a() {}\n"),
+        ("x = f()", "x = f()  # type: ignore", "mypy .", ["adds `# type: ignore` to a"]),
+        ("", "// eslint-disable-next-line", "eslint .", ["adds `eslint-disable` to a"]),
+        ("", "#[allow(dead_code)]", "cargo clippy", ["adds `#[allow(` to a"]),
+        ("x = f()", "x = f()  # type: ignore", "pytest", []),
+        ("x = f()  # noqa", "y = f()  # noqa", "ruff check", []),
     ],
 )
-def test_disabling_tests(path, old, new):
-    assert signs("true", {path: old}, {path: new})
+def test_a_suppression_counts_if_it_is_new_and_its_tool_judges_the_work(old, new, commands, signs):
+    assert list(weakening.added_suppressions({"a": old}, {"a": new}, commands)) == signs
