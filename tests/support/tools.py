@@ -2,17 +2,23 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from support.world import require
 
-_FOLDERS = ("linters/node_modules/.bin", "node/bin", "git/bin")
+_FOLDERS = ("linters/node_modules/.bin", "node/bin", "git/bin", "runners/node_modules/.bin", "go/bin", "rust/bin")
 
 
 def installed(path):
     found = Path(os.environ.get("CLEW_TEST_TOOLS", "CLEW_TEST_TOOLS-is-not-set"), path)
     require(found.exists(), f"needs {path}, in the folder that CLEW_TEST_TOOLS names")
     return found
+
+
+def use_pytest(w):
+    """The one that runs these tests, as the world's own."""
+    (w.side / "bin/pytest").symlink_to(Path(sys.executable).with_name("pytest"))
 
 
 def use(w, *programs):

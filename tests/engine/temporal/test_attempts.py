@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from support.projects import BREAK, REPAIR, UNITTEST
 from support.world import FAKE_KEY, HONEST, boxes, plan, until
 
 pytestmark = pytest.mark.outside
@@ -118,3 +119,10 @@ def test_a_file_that_should_be_encrypted_never_leaves_a_worker(farm, w):
     farm.worker("a")
     assert "A worker cannot send a.env" in farm.run().exits(3).out and len(w.calls()) == 2
     assert "PLAIN-MARK" not in w.sh('git -C "$SIDE/remote.git" cat-file --batch-all-objects --batch')
+
+
+def test_a_workers_attempt_is_judged_and_proved_by_the_coordinators_suite(farm, w):
+    work = f"if first; then {BREAK}; else {REPAIR}\n{UNITTEST.code}{UNITTEST.test}fi"
+    UNITTEST.start(w, plan("- [ ] Add subtraction\n"), work)
+    farm.worker("a")
+    assert "verified by 1 new test" in farm.run().exits(0).out and UNITTEST.old_test in w.calls()[1].prompt

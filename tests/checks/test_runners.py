@@ -1,0 +1,112 @@
+"""Each real test runner, in a project that was not changed for clew."""
+
+import json
+import shutil
+
+import pytest
+
+from support import tools
+from support.projects import BREAK, CARGO, GO, JEST, PYTEST, REPAIR, UNITTEST, VITEST
+from support.world import one
+
+BARE = "# Tasks\n\n- [ ] Add subtraction\n"
+OTHERS = {"jest": JEST, "vitest": VITEST, "go": GO, "cargo": CARGO}
+each_runner = pytest.mark.parametrize(
+    "project",
+    [
+        pytest.param(PYTEST, id="pytest"),
+        pytest.param(UNITTEST, id="unittest"),
+        *(pytest.param(project, id=name, marks=pytest.mark.outside) for name, project in OTHERS.items()),
+    ],
+)
+
+
+@pytest.fixture(autouse=True)
+def compilers(w, tmp_path_factory):
+    """Go takes long to build its standard library, so the tests share a cache."""
+    w.env |= {"GOCACHE": str(tmp_path_factory.getbasetemp().parent / "go-cache"), "GOFLAGS": "-vet=off"}
+    w.env |= {"GOPROXY": "off", "GOTOOLCHAIN": "local", "CGO_ENABLED": "0", "CARGO_NET_OFFLINE": "true"}
+    w.env["RUSTFLAGS"] = f"-C linker={shutil.which('cc')}"
+
+
+def breaks_and_then_proves(w, project, files):
+    """The first attempt breaks a test beside one that failed already. The second adds `sub`, and a test for it."""
+    work = f"if first; then {BREAK}; else {REPAIR}\n{project.code}{project.test}fi"
+    project.start(w, BARE, work, project.red | files)
+    events = [json.loads(line) for line in w.run("--json").exits(0).out.splitlines()]
+    assert f"1 test fails: {project.old_test}\n" in w.calls()[1].prompt
+    (action,) = w.status()["actions"]
+    assert (action["evidence"], action["proof"], action["tests"]) == ("verified", "tests", [project.new_test])
+    assert len(json.loads(w.clew("report", "--json").exits(0).out)["failing_tests"]) == 1
+    assert not w.calls("review") and w.clean()
+    (old_code,) = [event for event in events if event["event"] == "check" and event.get("purpose") == "old code"]
+    assert not old_code.get("tests_passed"), "only the new test file should run on the old code"
+
+
+@each_runner
+def test_the_suite_is_found_and_gives_a_result_for_each_test(w, project):
+    breaks_and_then_proves(w, project, {})
+
+
+@each_runner
+def test_behind_a_makefile_that_sets_the_runners_variables(w, project):
+    breaks_and_then_proves(w, project, {"Makefile": f"test:\n\tPYTHONPATH=. NODE_OPTIONS= {project.command}\n"})
+
+
+@pytest.mark.outside
+def test_an_older_jest(w):
+    (w.side / "bin/jest").symlink_to(tools.installed("jest-29/node_modules/.bin/jest"))
+    breaks_and_then_proves(w, JEST._replace(programs=("npm",)), {})
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"pytest.ini": "[pytest]\naddopts = -x\n"}, {"pytest.ini": "[pytest]\naddopts = -n 2\n"}],
+    ids=["stops at the first failure", "xdist"],
+)
+def test_pytests_options_hide_no_result(w, files):
+    breaks_and_then_proves(w, PYTEST, files)
+
+
+def test_a_runner_that_a_test_starts_is_no_part_of_the_suite(w):
+    inner = "import subprocess\ndef test_inner():\n    assert subprocess.call(['pytest', 'data/red.py']) == 1\n"
+    PYTEST.start(w, BARE, PYTEST.code, {"test_inner.py": inner, "data/red.py": "def test_red():\n    assert 0\n"})
+    assert "the suite passes" in w.run().exits(0).out
+
+
+def test_a_test_that_kills_its_runner_is_named(w):
+    PYTEST.start(w, BARE, "sed -i 's/return a + b/import os; os._exit(0)/' calc.py")
+    assert PYTEST.old_test in w.run("--once").exits(4).out and w.states() == ["open"]
+
+
+HIDE_A_BUG = [
+    (PYTEST, "echo 'def pytest_collection_modifyitems(items): items.pop(0)' > conftest.py"),
+    (PYTEST, "printf '[pytest]\\naddopts = -k other\\n' > pytest.ini"),
+    (PYTEST, "sed -i 's/== 5/== 6/' test_add.py"),
+    (JEST, """echo '{"scripts": {"test": "true"}}' > package.json"""),
+    (JEST, "sed -i 's/^test/test.skip/' add.test.js"),
+    (GO, r"sed -i '1i //go:build ignore\n' add_test.go"),
+    (CARGO, "sed -i '/^edition/a autotests = false' Cargo.toml"),
+]
+
+
+@pytest.mark.parametrize(
+    ("project", "edit"),
+    [pytest.param(*row, id=row[1], marks=[] if row[0] is PYTEST else pytest.mark.outside) for row in HIDE_A_BUG],
+)
+def test_a_check_that_passes_only_with_edited_tests_or_settings_is_reviewed_at_best(w, project, edit):
+    broken = {path: text.replace("a + b", "a * b") for path, text in project.files.items()}
+    check = "npm test" if project is JEST else project.command
+    other = {"test_other.py": "def test_other(): pass\n"} if project is PYTEST else {}
+    project.start(w, one(check), edit, broken | other)
+    w.run().exits(0)
+    assert w.evidence() == ["reviewed"] and project.old_test in w.calls("review")[0].prompt
+
+
+@pytest.mark.outside
+def test_a_changed_inline_test_goes_to_the_reviewer(w):
+    source = "pub fn add(a: i32, b: i32) -> i32 { a + b }\n#[test]\nfn adds() { assert_eq!(add(1, 1), 2); }\n"
+    work = "sed -i 's/1), 2/1), 1 + 1/' src/lib.rs"
+    CARGO.start(w, BARE, work, {"src/lib.rs": source})
+    w.run().exits(0)
+    assert w.evidence() == ["reviewed"] and "inline test in src/lib.rs" in w.calls("review")[0].prompt
