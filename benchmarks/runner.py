@@ -30,6 +30,7 @@ for n in $(seq "$1"); do
   echo "$EPOCHREALTIME"
 done
 """
+TEST_FILES = [f"test_{n}.py" for n in range(20)]
 WORDS = [
     "cache",
     "index",
@@ -117,6 +118,20 @@ def iteration():
         "at most 3",
         f"{large * 1e3:.0f} ms, {shell * 1e3:.0f} ms",
     )
+
+
+def proof():
+    """The suite is 20 files, each with one test that takes 0.1 s. Each action adds a module, and a test of it."""
+    test = "import time, unittest\nclass T(unittest.TestCase):\n    def test(self): time.sleep(0.1)\n"
+    adds = 'cat > /dev/null; n=m$CLEW_ITERATION; touch $n.py; { echo "import $n"; cat test_0.py; } > test_$n.py'
+    for what, edit, target in (("a new test", "", "under 1.25"), ("an edited test too", "; echo >> test_1.py", "")):
+        with world(plan("".join(f"- [ ] Add {n}\n" for n in range(10))), more=dict.fromkeys(TEST_FILES, test)) as w:
+            seen = events(w, agent=f'{adds}{edit}; echo "Result: done"')
+            assert w.evidence() == ["verified"] * 10
+        runs = [each for each in seen if each["event"] == "check"][1:]  # The first is the last commit's.
+        suite = statistics.median(each["seconds"] for each in runs if each.get("purpose") == "suite")
+        took = median_gap([each["time"] for each in seen if each["event"] == "result"])
+        show(f"Iteration against one run of the suite, with {what}", took / suite, target, f"{len(runs)} runs")
 
 
 def start():
@@ -235,9 +250,8 @@ def ralphify():
 
 
 if __name__ == "__main__":
-    measures = {
-        each.__name__: each for each in (whole_run, iteration, start, prompts, memory, requests, parallel, ralphify)
-    }
+    everything = (whole_run, iteration, proof, start, prompts, memory, requests, parallel, ralphify)
+    measures = {each.__name__: each for each in everything}
     if unknown := set(sys.argv[1:]) - measures.keys():
         sys.exit(f"No measure is called {', '.join(unknown)}. There are: {', '.join(measures)}")
     for name in sys.argv[1:] or measures:

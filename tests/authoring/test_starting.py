@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[2]
 def test_the_demo_refuses_one_attempt_and_finishes(w):
     out = w.clew("demo", "here").exits(0).out
     assert "plain script" in out and out.count("  failed") == 1 and "7 of 7 done" in out
+    assert "verified by 1 new test" in out
     assert "not empty" in w.clew("demo", "here").exits(2).err
 
 

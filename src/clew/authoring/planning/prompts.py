@@ -44,6 +44,10 @@ Rules:
 - A `Verify` that is wholly a code span is run in bash from the project's root. Any other text is judged by a reviewer,
   and `human` asks a person. Prefer a command. Use only programs that this project already uses, and check the result,
   not merely that a file was touched.
+- The runner refuses work that breaks the project's tests, and takes a new test that fails on the old code as proof. So
+  an action whose proof is a test that it will write needs no `Verify`.
+- For a number, such as a size or a count of warnings, write `Minimize: ` or `Maximize: ` and a command in backticks
+  that prints it last. Under the title it may never get worse, and under an action it must get better.
 - For documents there are `clew check exists FILE`, `clew check headings FILE HEADING...`, `clew check length FILE
   --min-words N --max-words N`, `clew check quotes FILE SOURCE...`, `clew check cites FILE SOURCE...` and
   `clew check distinct FILE...`.
@@ -52,8 +56,8 @@ Rules:
 - For `Max iterations`, allow two for each action, each `For each` file and each `map-reduce` source, and ten more for
   the whole plan.
 - An action that publishes, pays, deploys or deletes anything outside the repository gets `Approval: required`.
-- An action that is only a command gets `Run: ` and that command in backticks. One that writes a failing test gets
-  `Gate: defer` and a `Verify once`.
+- An action that is only a command gets `Run: ` and that command in backticks. One that must leave a gate failing
+  gets `Gate: defer`.
 - Phases run in order. `Needs: 1, 3` or `Needs: none` says otherwise, and `Parallel: yes` marks independent actions.
 - At most ten phases. No placeholders, and no State, log, learnings or follow-ups: the runner keeps those."""
 

@@ -126,7 +126,7 @@ def _check(event: Event) -> Line | None:
     if "number" in data:
         found = ["no number" if data["number"] is None else shown(data["number"])]
     notes = ", ".join([*found, *([units.duration(data["seconds"])] if data["seconds"] >= 1 else [])])
-    # These runs only find something out, so a failure is no fault.
-    is_neutral = "number" in data or stage in ("old code", "baseline")
+    # These runs only find something out, so a failure is no fault. The suite's may have been there all along.
+    is_neutral = "number" in data or stage in ("old code", "baseline") or (stage == "suite" and not passed)
     mark = ("  · ", "dim") if is_neutral else ("  ✓ ", "green") if passed else ("  ✗ ", "red")
     return [mark, (_CHECK_LABELS.get(stage, "") + event.text, ""), (f"  {notes}".rstrip(), "dim")]

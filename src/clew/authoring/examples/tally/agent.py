@@ -25,6 +25,17 @@ def main():
 if __name__ == "__main__":
     main()
 """
+COMMAND_TEST = """\
+import subprocess
+import sys
+import unittest
+
+
+class Command(unittest.TestCase):
+    def test_it_prints_the_commonest_words(self):
+        done = subprocess.run([sys.executable, "tally.py", "story.txt", "--top", "2"], capture_output=True, text=True)
+        self.assertEqual(done.stdout.splitlines(), ["5 the", "3 thread"])
+"""
 README = """\
 # tally
 
@@ -59,10 +70,11 @@ def work(action, attempt):
         find_words_with('r"[a-z]+(?:\'[a-z]+)*", text.lower()')
         return "Summary: An apostrophe counts only between letters.\nLearning: Apostrophes are quotation marks too."
     if "--top" in action:
-        doing("Reading tests/test_command.py")
+        doing("Writing tests/test_command.py")
+        Path("tests/test_command.py").write_text(COMMAND_TEST)
         doing("Adding main() to tally.py")
         SOURCE.write_text(SOURCE.read_text().replace("import re\n", "import argparse\nimport re\n") + COMMAND)
-        return "Summary: Added main().\nHandoff: --top defaults to 10.\nFollow-up: Letters such as é are not counted."
+        return "Summary: Added main(), and a test of it.\nHandoff: --top defaults to 10.\nFollow-up: Letters such as é are not counted."
     doing("Writing README.md")
     Path("README.md").write_text(README)
     return "Summary: Wrote the README."
