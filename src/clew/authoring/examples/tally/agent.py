@@ -74,7 +74,7 @@ def work(action, attempt):
         Path("tests/test_command.py").write_text(COMMAND_TEST)
         doing("Adding main() to tally.py")
         SOURCE.write_text(SOURCE.read_text().replace("import re\n", "import argparse\nimport re\n") + COMMAND)
-        return "Summary: Added main(), and a test of it.\nHandoff: --top defaults to 10.\nFollow-up: Letters such as é are not counted."
+        return "Summary: Added main().\nHandoff: --top defaults to 10.\nFollow-up: Letters such as é are not counted."
     doing("Writing README.md")
     Path("README.md").write_text(README)
     return "Summary: Wrote the README."
