@@ -149,12 +149,13 @@ def test_a_flaky_gate_costs_no_attempt(w):
     assert len(w.calls()) == 1 and "armed" in report(w)["flaky"][0]
 
 
-def test_a_changed_expectation_is_shown_to_the_reviewer_with_its_failure(w):
+def test_a_changed_expectation_is_shown_to_the_reviewer_and_to_the_person(w):
     start(w, BARE, f"{BREAK}; sed -i 's/== 5/== 6/' test_add.py")
-    w.run().exits(0)
-    prompt = w.calls("review")[0].prompt
-    assert f"changes test_add.py, without which {UNITTEST.old_test} fails" in prompt and "AssertionError" in prompt
-    assert w.evidence() == ["reviewed"]
+    out, prompt = w.run().exits(0).out, w.calls("review")[0].prompt
+    for told in (prompt, out, w.clew("log", "1").out):
+        assert f"changes test_add.py, without which {UNITTEST.old_test} fails" in told
+    assert "AssertionError" in prompt and w.evidence() == ["reviewed"]
+    assert "which a reviewer allowed: 1.1" in w.clew("report").out
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,7 @@ def _describe(entry: Iteration, attempt: Attempt, judgement: Judgement) -> None:
         "Handoff": report.handoffs,
         "Follow-up": report.follow_ups,
         "Question": report.questions,
+        "Doubt": [f"It {sign}." for sign in judgement.facts.signs[:5]],
         "Flaky": judgement.facts.flaky[:10],
     }
     entry.said = {label: list(lines) for label, lines in said.items() if any(lines)}

@@ -62,6 +62,8 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
         yield "The last action deferred the gates, so they may fail on this commit."
     if status.iteration and status.signal != TASK_COMPLETE:
         yield "The final checks have not passed yet, so later work may have broken earlier work."
+    if doubted := [one.action for one in not_undone if one.result == "done" and "Doubt" in one.said]:
+        yield f"May have weakened a test or a check, which a reviewer allowed: {some(doubted, 8)}. See `clew log`."
     if ignored := [text for one in not_undone for text in one.said.get("Ignored", ())]:
         yield f"Agents wrote files that git ignores, and that no commit holds: {some(list(dict.fromkeys(ignored)))}."
     if skills := sorted({name for one in not_undone for name in one.skills_edited}):

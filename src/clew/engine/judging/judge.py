@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from clew import memory
 from clew.base.errors import ClewError
-from clew.base.text import tail
+from clew.base.text import one_line, tail
 from clew.checks import CheckResult, comparing
 from clew.engine.attempt import Attempt
 from clew.engine.context import RunContext
@@ -100,6 +100,8 @@ def _weigh_the_change(context: RunContext, terms: Terms, facts: Facts) -> None:
     if verdicts.wants_proof(terms, facts):
         facts.proving = swaps.new_tests_on_old_code()
     context.stop_switch.check()
+    if facts.signs:
+        context.emit("notice", f"This needs a review, because it {one_line(facts.signs[0], 400)}.")
 
 
 def _without_memory(workspace: Workspace, paths: Sequence[str]) -> list[str]:
