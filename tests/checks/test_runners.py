@@ -54,6 +54,15 @@ def test_behind_a_makefile_that_sets_the_runners_variables(w, project):
 
 
 @pytest.mark.outside
+@pytest.mark.parametrize(
+    ("project", "script"), [(JEST, "jest --watchAll --bail"), (VITEST, "vitest watch --globals --bail 1")]
+)
+def test_a_test_script_that_watches_for_changes_is_run_once(w, project, script):
+    manifest = json.loads(project.files["package.json"]) | {"scripts": {"test": script}}
+    breaks_and_then_proves(w, project, {"package.json": json.dumps(manifest)})
+
+
+@pytest.mark.outside
 def test_an_older_jest(w):
     (w.side / "bin/jest").symlink_to(tools.installed("jest-29/node_modules/.bin/jest"))
     breaks_and_then_proves(w, JEST._replace(programs=("npm",)), {})

@@ -35,14 +35,19 @@ function only() {
   return fs.existsSync(list) ? fs.readFileSync(list, "utf8").split("\0").map((file) => path.join(root, file)) : null;
 }
 
-// Stopping at the first failure would hide the other results.
-function withoutBail(words) {
+// Stopping at the first failure would hide the other results, and watching for changes would never end.
+function toRunOnce(words) {
   const isBail = (word) => /^(-b|--bail(=.*)?)$/.test(word);
-  return words.filter((word, at) => !isBail(word) && !(isBail(words[at - 1]) && /^\d+$/.test(word)));
+  const isWatch = (word) => /^--watch(All)?(=true)?$/.test(word) || (word === "-w" && VITEST.test(program));
+  return words
+    .filter((word, at) => !isWatch(word) && !isBail(word) && !(isBail(words[at - 1]) && /^\d+$/.test(word)))
+    .map((word, at) => (at === 0 && /^(watch|dev)$/.test(word) && VITEST.test(program) ? "run" : word));
 }
 
-function jestOptions() {
+function jestOptions(words) {
   const options = ["--bail=0", `--testResultsProcessor=${__filename}`];
+  // react-scripts watches unless it is told this.
+  if (!words.some((word) => word.startsWith("--watchAll"))) options.push("--watchAll=false");
   const files = only();
   if (!files) return options;
   const wanted = files.map((file) => file.replace(/[^\w/]/g, (character) => `[${character.replace(/[\\\]^]/, "\\$&")}]`));
@@ -61,9 +66,9 @@ const program = folder && fs.existsSync(process.argv[1] || "") ? fs.realpathSync
 const words = process.argv.slice(2);
 if ((JEST.test(program) || VITEST.test(program)) && !words.some((word) => RUNS_NO_TEST.test(word))) {
   delete process.env.CLEW_RESULTS; // A runner that one of the project's tests starts is no part of the suite.
-  const kept = withoutBail(words);
+  const kept = toRunOnce(words);
   const end = kept.includes("--") ? kept.indexOf("--") : kept.length;
-  kept.splice(end, 0, ...(JEST.test(program) ? jestOptions() : vitestOptions(kept)));
+  kept.splice(end, 0, ...(JEST.test(program) ? jestOptions(kept) : vitestOptions(kept)));
   process.argv.splice(2, words.length, ...kept);
 }
 
