@@ -181,16 +181,13 @@ class PlanJob(Job):
         if facts.after:
             owed_tests.update(state, terms.suite, facts.before, facts.after, left)
         if left:
-            why = facts.reply.report.red if facts.reply else ""
-            entry.said["Red"], entry.said["Owed"] = [why], [some(comparing.names(left), 10)]
-            self.context.emit(
-                "notice", f"Left failing, and now owed: {one_line(entry.said['Owed'][0], 300)}. {why}".strip()
-            )
+            why, names = facts.reply.report.red if facts.reply else "", comparing.names(left)
+            entry.said["Red"], entry.said["Owed"] = [why], [some(names, 10)]
+            self.context.emit("notice", f"Left failing, and now owed: {one_line(some(names, 3), 400)}. {why}".strip())
         numbers.note_best(state, terms.bars, facts)
         for command, result in facts.numbers.items():
-            entry.said.setdefault("Measured", []).append(
-                measures.describe_change(facts.numbers_before[command], result)
-            )
+            change = measures.describe_change(facts.numbers_before[command], result)
+            entry.said.setdefault("Measured", []).append(change)
 
     def _turn_down(self, task: Task, attempt: Attempt, judgement: Judgement, entry: Iteration) -> None:
         verdict, failure, assignment = judgement.verdict, judgement.facts.failure, attempt.assignment
