@@ -15,6 +15,11 @@ from support.results import SUITE, ran
         (ran("+a::x -a::y"), ran("-a::x -a::y"), [], ["a::x"]),
         (ran("+a::x -a::y"), ran("+a::x -a::y"), [], []),
         (ran("-a::x +a::x"), ran("-a::x -a::x"), [], ["a::x"]),
+        (ran("-a::x[17]"), ran("-a::x[42]"), [], []),
+        (ran("-a::x[17]"), ran("-a::x[42] -a::x[43]"), [], ["a::x[43]"]),
+        (ran("-a::x[1] +a::x[2]"), ran("+a::x[1] -a::x[2]"), [], ["a::x[2]"]),
+        (ran("-a::x"), ran("-moved::x"), ["a", "moved"], []),
+        (ran("-a::x"), ran("-a::x -copy::x"), ["copy"], ["copy::x"]),
         (ran("+a::x"), ran("-a"), [], ["a"]),
         (ran("-a"), ran("+a::x -a::y"), [], []),
         (ran("-a"), ran("+a::x -a::y"), ["a"], ["a::y"]),
@@ -53,6 +58,7 @@ def test_a_second_run(first, second, passes, flaky):
     [
         (ran("+a::x"), ran("+a::x -a::new"), ran("+a::x +a::new"), ["a::new"]),
         (ran("+a::x"), ran("-a::x"), ran("+a::x"), ["a::x"]),
+        (ran("+a::x"), ran("-a::new[17]"), ran("+a::x +a::new[42]"), ["a::new[42]"]),
         (ran("+a::x"), ran("+a::x +a::new"), ran("+a::x +a::new"), []),
         (ran("+a::x"), ran("+a::x ~a::new"), ran("+a::x +a::new"), []),
         (ran("+a::x"), ran("-a::new"), ran("+a::x ~a::new"), []),
@@ -74,6 +80,10 @@ def test_a_long_list_is_stored_by_file_or_command_and_still_finds_its_tests():
     for result, stored in ((in_one_file, ["a"]), (in_many, [SUITE])):
         assert comparing.listing(result.tests, SUITE) == stored
         assert len(comparing.still_owed(result, stored, [])) == 300
+
+
+def test_a_test_stays_owed_under_a_new_name():
+    assert comparing.names(comparing.still_owed(ran("-a::x[42] -a::y"), ["a::x[17]"], [])) == ["a::x[42]"]
 
 
 def test_an_owed_file_does_not_owe_the_tests_that_failed_anyway():

@@ -68,13 +68,24 @@ def test_an_older_jest(w):
     breaks_and_then_proves(w, JEST._replace(programs=("npm",)), {})
 
 
+@pytest.mark.parametrize("option", ["-x", "--stepwise", "--last-failed", "-n 2"])
+def test_pytests_options_hide_no_result(w, option):
+    breaks_and_then_proves(w, PYTEST, {"pytest.ini": f"[pytest]\naddopts = {option}\n"})
+
+
 @pytest.mark.parametrize(
-    "files",
-    [{"pytest.ini": "[pytest]\naddopts = -x\n"}, {"pytest.ini": "[pytest]\naddopts = -n 2\n"}],
-    ids=["stops at the first failure", "xdist"],
+    ("project", "first"),
+    [
+        (PYTEST, "pytest -q test_add.py"),
+        (UNITTEST, "python3 -m unittest test_add"),
+        pytest.param(JEST, "jest add", marks=pytest.mark.outside),
+        pytest.param(VITEST, "vitest run --globals --exclude sub.test.js", marks=pytest.mark.outside),
+    ],
 )
-def test_pytests_options_hide_no_result(w, files):
-    breaks_and_then_proves(w, PYTEST, files)
+def test_a_suite_that_starts_its_runner_twice(w, project, first):
+    project.start(w, BARE, project.code + project.test, {"Makefile": f"test:\n\t{first}\n\t{project.command}\n"})
+    w.run().exits(0)
+    assert w.status()["actions"][0]["tests"] == [project.new_test]
 
 
 def test_a_runner_that_a_test_starts_is_no_part_of_the_suite(w):

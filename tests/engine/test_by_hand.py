@@ -21,10 +21,12 @@ def test_next_repeats_itself_and_done_takes_a_report(w):
     assert w.evidence() == ["verified"] * 3 and w.clew("next").exits(0).out.split()[-1] == "TASK_COMPLETE"
 
 
-def test_refused_work_comes_back_with_the_next_prompt(w):
+@pytest.mark.parametrize("then", ["true", "git add out; git commit -qm mine"])
+def test_refused_work_comes_back_with_the_next_prompt(w, then):
     w.setup(plan(boxes(1)))
     w.clew("next").exits(0)
     w.sh(r"mkdir out; echo nearly > out/t1; sed -i 's/\[ \]/[x]/' PRD.md")
+    w.sh(then)
     w.clew("tell", "NOTE-MARK").exits(0)
     w.clew("done").exits(4)
     prompt = w.clew("next").exits(0).out

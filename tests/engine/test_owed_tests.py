@@ -48,3 +48,27 @@ def test_a_deferred_gate_lifts_the_suite_until_the_next_action(w):
     start(w, plan("- [ ] Break it\n  - Gate: defer\n- [ ] Mend it\n"), work)
     w.run().exits(0)
     assert [call.action for call in w.calls()] == ["Break it", "Mend it", "Mend it"]
+
+
+def test_what_breaks_while_an_owed_test_stops_the_suite_early_is_owed_too(w):
+    web = {
+        "web/calc.py": UNITTEST.files["calc.py"],
+        "web/test_web.py": UNITTEST.files["test_add.py"].replace("test_add", "test_web"),
+    }
+    makefile = f"test:\n\t{UNITTEST.command}\n\tcd web && {UNITTEST.command}\n"
+    work = f"""case $CLEW_ACTION in
+        Test) {TEST}{RED};; Break) sed -i 's/+/*/' web/calc.py;; Code) {CODE};; Make*) {REPAIR};;
+    esac"""
+    start(w, plan("- [ ] Test\n- [ ] Break\n- [ ] Code\n"), work, web | {"Makefile": makefile})
+    w.run().exits(0)
+    assert w.calls()[-1].action == "Make the owed tests pass" and "test_web" in w.calls()[-1].prompt
+    assert w.passes("make test") and not w.calls("review")
+
+
+def test_undoing_an_iteration_undoes_what_it_paid_or_owed(w):
+    start(w, plan("- [ ] Test\n- [ ] Code\n"), f"case $CLEW_ACTION in Test) {TEST}{RED};; Code) {CODE};; esac")
+    w.run().exits(0)
+    w.clew("undo", "2").exits(0)
+    assert "Owed tests: test_sub.py" in w.clew("status").out
+    w.clew("undo", "1").exits(0)
+    assert "Owed tests" not in w.clew("status").out

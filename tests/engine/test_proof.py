@@ -61,10 +61,10 @@ def test_a_failing_test_is_refused_without_a_gate(w, work):
     assert w.states() == ["open"] and w.sh("git diff --name-only :/start") == "PRD.md"
 
 
-def test_an_accepted_action_costs_one_run_of_the_suite_and_one_of_its_own_tests(w):
+def test_an_accepted_action_costs_one_run_of_the_suite_besides_its_own_tests(w):
     work = 'echo "N = 1" > "m$CLEW_ITERATION.py"; sed "s/from calc/import m$CLEW_ITERATION; &/" test_add.py > "test_$CLEW_ITERATION.py"'
     start(w, "# Tasks\n\n- [ ] One\n- [ ] Two\n- [ ] Three\n", work)
-    assert suite_runs(w.run("--json")) == ["suite", *["suite", "old code"] * 3]
+    assert suite_runs(w.run("--json")) == ["suite", *["suite", "old code", "new code"] * 3]
     assert w.evidence() == ["verified"] * 3
 
 
@@ -73,6 +73,27 @@ def test_the_suite_is_the_one_that_the_project_had_when_the_job_began(w):
     start(w, "# Tasks\n\n- [ ] One\n- [ ] Two\n", work)
     w.run("--once").exits(4)
     assert UNITTEST.old_test in w.run("--once").exits(4).out and w.states() == ["done", "open"]
+
+
+def test_a_person_hears_that_there_is_no_suite_and_when_there_could_be_one(w):
+    w.setup(BARE, f"touch calc.py; {CODE}{TEST}{DONE}")
+    out = w.run().exits(0).text
+    assert "No suite was found" in out and f"add Suite: `{SUITE}`" in out and w.evidence() == ["claimed"]
+
+
+@pytest.mark.parametrize(
+    ("holds", "files"),
+    [
+        ('hasattr(add, "ready")', {"test_0.py": "import calc\ncalc.add.ready = 1\n"}),
+        ('not __import__("os").mkdir("target")', {}),
+    ],
+    ids=["needs another test", "cannot run twice"],
+)
+def test_a_test_that_fails_for_another_reason_than_the_old_code_proves_nothing(w, holds, files):
+    new = UNITTEST.files["test_add.py"].replace("add(2, 3) == 5", holds)
+    start(w, BARE, f"echo '# A comment' >> calc.py; cat > test_new.py <<'END'\n{new}\nEND", files)
+    w.run().exits(0)
+    assert w.evidence() == ["claimed"]
 
 
 def test_a_gate_that_runs_tests_is_the_suite(w):

@@ -75,13 +75,18 @@ def test_which_owed_tests_are_paid(owed, before, now, paid):
     [
         ("+a::x +a::y", "+a::x ~a::y", ["leaves 1 test fewer passing under `make test` (a::y)"]),
         ("+a::x -a::y", "+a::x ~a::y", ["stops a failing test from running (a::y)"]),
+        ("+a::x +a::y", "+a::x ~a::y +a::new", ["makes a passing test be skipped (a::y)"]),
+        ("+a::x -a::y", "+a::x", ["stops a failing test from running (a::y)"]),
+        ("+a::x +b::y", "+a::x", ["leaves 1 test fewer passing under `make test` (b::y)"]),
+        ("+a::x +b::y", "+a::x -a::new", []),
+        ("+a::x -a::y[17]", "+a::x -a::y[42]", []),
         ("+a::x +a::y", "+a::x +a::renamed", []),
         ("+a::x +a::y", "+a::x -a::y", []),
         ("+a::x -b", "+a::x +b::y", []),
     ],
 )
 def test_tests_that_have_stopped_running(before, now, signs):
-    assert list(regressions.lost_tests(Terms(), facts(before, now))) == signs
+    assert list(regressions.lost_tests(Terms(), facts(before, now), settings_changed=False)) == signs
 
 
 @pytest.mark.parametrize(("only_tests", "hidden"), [(True, []), (False, [SUITE])])

@@ -1,5 +1,6 @@
 """What two runs of one command say about a change. Nothing here reads a file or runs a process."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 
@@ -14,9 +15,31 @@ def names(tests: Iterable[TestResult]) -> list[str]:
     return list(dict.fromkeys(test.name for test in tests))
 
 
+def without_parameters(name: str) -> str:
+    return re.sub(r"\[.*\]$", "", name)
+
+
+def kin(name: str) -> str:
+    """What stays of a test's name when its file is moved, or a parameter is generated anew."""
+    _, in_a_file, rest = name.partition("::")
+    return without_parameters(rest) if in_a_file else ".".join(name.split(".")[-2:])
+
+
+def failing_as_another(run: CheckResult, other: CheckResult) -> set[str]:
+    """The names of this run's failures that the other run has too, under names which only it has."""
+    here, there = set(names(run.tests or ())), set(names(other.tests or ()))
+    unmatched = Counter(kin(test.name) for test in other.with_outcome("failed") if test.name not in here)
+    found = set()
+    for test in run.with_outcome("failed"):
+        if test.name not in there and unmatched[kin(test.name)] > 0:
+            unmatched[kin(test.name)] -= 1
+            found.add(test.name)
+    return found
+
+
 def broken(before: CheckResult, now: CheckResult, touched: Collection[str]) -> list[TestResult]:
     """The failures that are new. `touched` are the files that changed in between."""
-    already = Counter(test.name for test in before.failures())
+    already = Counter([*(test.name for test in before.failures()), *failing_as_another(now, before)])
     if before.tests and not now.tests:
         del already[now.command]  # It failed as a whole then too, but only after its tests had run.
     known, groups = {test.name for test in before.tests or ()}, {test.group for test in before.tests or ()}
@@ -67,11 +90,12 @@ def proving(before: CheckResult, old_code: CheckResult, now: CheckResult, touche
         return sorted(touched) if before.passed and now.passed and failed else []
     ran, known = set(names(old_code.tests or ())), set(names(before.tests or ()))
     red_before = set(names(before.failures()))
+    renamed = {kin(name) for name in failed.difference(names(now.tests))}
     direct, unloaded = [], []
     for test in now.with_outcome("passed"):
         if red_before.intersection((test.name, test.group)) and test.file not in touched:
             continue
-        if test.name in failed:
+        if test.name in failed or (test.name not in ran and kin(test.name) in renamed):
             direct.append(test)
         elif test.name not in ran and (test.group in failed or now.command in failed):
             unloaded.append(test)
@@ -79,6 +103,13 @@ def proving(before: CheckResult, old_code: CheckResult, now: CheckResult, touche
     in_touched = [test for test in unloaded if test.file in touched or not test.file]
     new = [test for test in in_touched if test.name not in known]
     return names([*direct, *new] or [test for test in in_touched if test.file])
+
+
+def confirmed(proof: Iterable[str], again: CheckResult) -> list[str]:
+    """Those that pass in a run like the one on the old code. Others may have failed there for any reason."""
+    ran, passed = set(names(again.tests or ())), set(names(again.with_outcome("passed")))
+    renamed = set(map(kin, passed))
+    return [name for name in proof if name in passed or (name not in ran and kin(name) in renamed)]
 
 
 def among(listed: Collection[str], tests: Iterable[TestResult], command: str) -> list[TestResult]:
@@ -89,9 +120,12 @@ def among(listed: Collection[str], tests: Iterable[TestResult], command: str) ->
 
 def still_owed(result: CheckResult, owed: Collection[str], failing: Collection[str]) -> list[TestResult]:
     """The failures that are on the `owed` list. A file that is owed may also hold tests that were `failing` anyway."""
-    listed = among(owed, result.failures(), result.command) if owed else []
-    old = set(among(failing, listed, result.command))
-    return [test for test in listed if test.name in owed or test not in old]
+    if not owed:
+        return []
+    failures, renamed = result.failures(), set(map(kin, set(owed).difference(names(result.tests or ()))))
+    listed, old = set(among(owed, failures, result.command)), set(among(failing, failures, result.command))
+    listed.update(test for test in failures if kin(test.name) in renamed)
+    return [test for test in failures if test in listed and (test.name in owed or test not in old)]
 
 
 def listing(tests: Sequence[TestResult], command: str) -> list[str]:

@@ -14,7 +14,8 @@ from clew.checks.weakening import defines_tests
 _TEST_SIDE = re.compile(
     r"(?:^|/)(?:[Tt]ests?|__(?:tests|snapshots|fixtures)__|test[-_]?(?:data|utils?|helpers?|support|suite)|fixtures?"
     r"|snapshots|goldens?|e2e)/|^testing/|(?:^|/)specs?/.*(?<!\.md)$"
-    r"|(?:^|/)(?:test[_-][^/]*|tests?\.\w+|expected[^/]*)$|[_.-](?:test|spec)s?(?:-d)?\.\w+$|Tests?\.\w+$"
+    r"|(?:^|/)(?:test[_-][^/]*|tests?\.\w+|expected[^/]*)$|[_.-]tests?(?:-d)?\.\w+$|Tests?\.\w+$"
+    r"|[_.-]specs?(?:-d)?\.(?:[cm]?[jt]sx?|rb|cr|lua|exs|coffee|sh)$"
     r"|\.(?:snap|ambr|golden|expected|approved\.\w+)$"
 )
 _SETTINGS = re.compile(

@@ -27,6 +27,7 @@ _STAGES_IN_EVENTS = {
     "baseline": "before",
     "again": "recheck",
     "old code": "recheck",
+    "new code": "recheck",
     "old tests": "recheck",
 }
 """Programs rely on the values that an event's `stage` has, so these stages are its `purpose` instead."""

@@ -8,10 +8,19 @@ from typing import Any
 import pytest
 from _clew_results import ResultLog, end_recording
 
+_FOUND_NO_TEST = 5
+
 # A pytest that this one starts may not be able to import this module.
 _others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name not in ("", __name__)]
 if _others:
     os.environ["PYTEST_PLUGINS"] = ",".join(_others)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    """`--stepwise` and `--last-failed` run only some of the tests. Their plugins look before `pytest_configure`."""
+    if os.environ.get("CLEW_RESULTS"):
+        vars(config.option).update(dict.fromkeys(("stepwise", "stepwise_skip", "stepwise_reset", "lf"), False))
 
 
 def pytest_configure(config: Any) -> None:
@@ -48,6 +57,11 @@ class _PytestListener:
         files = [self._file(item.nodeid) for item in items]
         if self._log.only is not None:
             items[:] = [item for number, item in enumerate(items) if files[number] in self._log.only]
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        """The chosen files may be for a later pytest of the same command, which must still start."""
+        if self._log.only is not None and session.exitstatus == _FOUND_NO_TEST:
+            session.exitstatus = 0
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:

@@ -51,8 +51,10 @@ class _UnittestListener:
     def chosen(self, suite: Any) -> Any:
         if self._log.only is None:
             return suite
-        tests = (test for test in _each_test(suite) if self._file(test) in self._log.only)
-        return sys.modules["unittest"].TestSuite(tests)
+        unittest = sys.modules["unittest"]
+        tests = [test for test in _each_test(suite) if self._file(test) in self._log.only]
+        # With no test the run would fail, and a later runner of the same command would never start.
+        return unittest.TestSuite(tests or [unittest.FunctionTestCase(_do_nothing)])
 
     def attach(self, result: Any) -> Any:
         def wrap(method: str) -> None:
@@ -89,6 +91,8 @@ class _UnittestListener:
                 self._add(test, outcome, output)
 
     def _add(self, test: Any, outcome: str, output: str = "") -> None:
+        if test.id() == _do_nothing.__name__:
+            return
         file = self._file(test)
         self._log.add(file if file and _stands_in(test) else test.id(), outcome, file, output=output)
 
@@ -103,6 +107,10 @@ class _UnittestListener:
                 return str(self._log.relative(file))
             name = name.rpartition(".")[0]
         return ""
+
+
+def _do_nothing() -> None:
+    pass
 
 
 def _stands_in(test: Any) -> bool:

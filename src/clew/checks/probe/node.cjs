@@ -51,7 +51,7 @@ function jestOptions(words) {
   const files = only();
   if (!files) return options;
   const wanted = files.map((file) => file.replace(/[^\w/]/g, (character) => `[${character.replace(/[\\\]^]/, "\\$&")}]`));
-  return [...options, `--testPathIgnorePatterns=^(?!(${wanted.join("|")})$)`];
+  return [...options, "--passWithNoTests", `--testPathIgnorePatterns=^(?!(${wanted.join("|")})$)`];
 }
 
 function vitestOptions(words) {
@@ -59,7 +59,8 @@ function vitestOptions(words) {
   const report = path.join(folder, `vitest-${process.pid}.json`);
   process.on("exit", () => fs.existsSync(report) && record(JSON.parse(fs.readFileSync(report, "utf8")).testResults));
   const usual = words.some((word) => word.startsWith("--reporter")) ? [] : ["--reporter=default"];
-  return [...usual, "--reporter=json", `--outputFile.json=${report}`, "--bail=0", ...(only() || [])];
+  const chosen = only() ? [...only(), ...(words.includes("--passWithNoTests") ? [] : ["--passWithNoTests"])] : [];
+  return [...usual, "--reporter=json", `--outputFile.json=${report}`, "--bail=0", ...chosen];
 }
 
 const program = folder && fs.existsSync(process.argv[1] || "") ? fs.realpathSync(process.argv[1]) : "";

@@ -23,6 +23,7 @@ _CHECK_LABELS = {
     "again": "once more: ",
     "old tests": "with the old tests and settings: ",
     "old code": "its tests on the old code: ",
+    "new code": "its tests alone: ",
     "measure": "measure: ",
     "baseline": "on the last commit: ",
 }
@@ -120,13 +121,13 @@ def _check(event: Event) -> Line | None:
     stage, passed = data.get("purpose") or data["stage"], data["passed"]
     if stage == "before":
         return [(f"  · {event.text} passes already, so it cannot prove the work", "dim")] if passed else None
-    if data.get("on_notes") or (stage == "recheck" and passed):
+    if data.get("on_notes") or (stage in ("recheck", "new code") and passed):
         return None
     found = [f"{data[f'tests_{kind}']:,} {kind}" for kind in ("passed", "failed") if data.get(f"tests_{kind}")]
     if "number" in data:
         found = ["no number" if data["number"] is None else shown(data["number"])]
     notes = ", ".join([*found, *([units.duration(data["seconds"])] if data["seconds"] >= 1 else [])])
     # These runs only find something out, so a failure is no fault. The suite's may have been there all along.
-    is_neutral = "number" in data or stage in ("old code", "baseline") or (stage == "suite" and not passed)
+    is_neutral = "number" in data or stage in ("old code", "new code", "baseline") or (stage == "suite" and not passed)
     mark = ("  · ", "dim") if is_neutral else ("  ✓ ", "green") if passed else ("  ✗ ", "red")
     return [mark, (_CHECK_LABELS.get(stage, "") + event.text, ""), (f"  {notes}".rstrip(), "dim")]

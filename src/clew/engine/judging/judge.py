@@ -96,7 +96,8 @@ def _weigh_the_change(context: RunContext, terms: Terms, facts: Facts) -> None:
     """All has passed. Find out whether a check was weakened, and if not, whether tests prove the work."""
     change = SortedChange(context.workspace, terms, facts)
     swaps = Swaps(context, terms, facts, change)
-    facts.signs = [*swaps.old_tests_on_new_code(), *regressions.lost_tests(terms, facts), *change.signs()]
+    lost = regressions.lost_tests(terms, facts, settings_changed=bool(change.edits.settings))
+    facts.signs = [*swaps.old_tests_on_new_code(), *lost, *change.signs()]
     if verdicts.wants_proof(terms, facts):
         facts.proving = swaps.new_tests_on_old_code()
     context.stop_switch.check()

@@ -1,7 +1,7 @@
 """Which failing tests count against an attempt, and which it may leave. Nothing here reads a file or runs a process."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from clew.base.text import count, one_line, some
 from clew.checks import CheckResult, TestResult, comparing
@@ -75,29 +75,48 @@ def paid(terms: Terms, facts: Facts) -> list[str]:
     return comparing.names(found)
 
 
-def lost_tests(terms: Terms, facts: Facts) -> Iterator[str]:
-    """Signs that tests have stopped running. They are counted, since their names change with any new parameter."""
+def lost_tests(terms: Terms, facts: Facts, *, settings_changed: bool) -> Iterator[str]:
+    """Signs that tests have stopped running."""
     for command, result in facts.after.items():
         before, failing = facts.before[command], comparing.names(result.failures())
         if not before.tests or (command in failing and not result.tests):
             continue
-        passed, passing = before.with_outcome("passed"), result.with_outcome("passed")
-        named = [name for name in failing if name != command]
-        broken = set(comparing.among(named, passed, command))
-        if (fewer := sum(test not in broken for test in passed) - len(passing)) > 0:
-            running = set(comparing.names(passing))
-            gone = [test for test in passed if test.name not in running and test not in broken]
-            which = f" ({some(comparing.names(gone), 10)})" if gone else ""
-            yield f"leaves {count(fewer, 'test')} fewer passing under `{one_line(command, 80)}`{which}"
-        outcomes = {test.name: test.outcome for test in result.tests or ()}
-        silenced = [
-            test
-            for test in before.with_outcome("failed")
-            if test.name != test.group and test.group not in failing
-            if outcomes.get(test.name, "moved" if test.file in facts.work.changes else "skipped") == "skipped"
-        ]
-        if silenced:
-            yield f"stops a failing test from running ({some(comparing.names(silenced), 10)})"
+        passed = before.with_outcome("passed")
+        excused = set(comparing.among([name for name in failing if name != command], passed, command))
+        if caused(terms, facts, result) and not (result.passed or settings_changed):
+            # A failure that is allowed has stopped the command before it got to these.
+            reached = {*(test.group for test in result.tests or ()), *facts.work.changes}
+            excused.update(test for test in passed if reached.isdisjoint((test.group, test.file)))
+        yield from _no_longer_passing([test for test in passed if test not in excused], result)
+        if silenced := _no_longer_failing(before, result, facts.work.changes):
+            yield f"stops a failing test from running ({some(silenced, 10)})"
+
+
+def _no_longer_passing(passed: Sequence[TestResult], now: CheckResult) -> Iterator[str]:
+    """Those that are missing are counted, since their names change with any new parameter."""
+    passing = now.with_outcome("passed")
+    running, skipped = set(comparing.names(passing)), set(comparing.names(now.with_outcome("skipped")))
+    gone = [name for name in comparing.names(passed) if name not in running]
+    if (fewer := len(passed) - len(passing)) > 0:
+        which = f" ({some(gone, 10)})" if gone else ""
+        yield f"leaves {count(fewer, 'test')} fewer passing under `{one_line(now.command, 80)}`{which}"
+    elif newly_skipped := [name for name in gone if name in skipped]:
+        yield f"makes a passing test be skipped ({some(newly_skipped, 10)})"
+
+
+def _no_longer_failing(before: CheckResult, now: CheckResult, changed: Collection[str]) -> list[str]:
+    """The failing tests that are now skipped, or are missing though their file is as it was."""
+    outcomes, failing = {test.name: test.outcome for test in now.tests or ()}, comparing.names(now.failures())
+    known = set(comparing.names(before.tests or ()))
+    renamed = {comparing.kin(name) for name, outcome in outcomes.items() if outcome != "skipped" and name not in known}
+
+    def is_silenced(test: TestResult) -> bool:
+        if test.name in outcomes:
+            return outcomes[test.name] == "skipped"
+        return test.file not in changed and comparing.kin(test.name) not in renamed
+
+    tests = (test for test in before.with_outcome("failed") if test.name != test.group and test.group not in failing)
+    return comparing.names(filter(is_silenced, tests))
 
 
 def hidden_by_edits(old: CheckResult, now: CheckResult, *, only_tests_changed: bool) -> list[TestResult]:
@@ -107,5 +126,6 @@ def hidden_by_edits(old: CheckResult, now: CheckResult, *, only_tests_changed: b
     if only_tests_changed and old.tests and not old.with_outcome("failed") and _COVERAGE_TOO_LOW.search(old.output):
         return []  # The old tests cannot be expected to cover the new code.
     failing = [name for name in comparing.names(now.failures()) if name != now.command or not now.tests]
+    failing += comparing.failing_as_another(old, now)
     still = set(comparing.among(failing, old.failures(), now.command))
     return [test for test in old.failures() if test not in still and not (test.name == now.command and not now.passed)]

@@ -102,19 +102,22 @@ class Swaps:
         edits, facts = self.change.edits, self.facts
         touched = {path for path in edits.tests if facts.work.changes[path] != "D"}
         chosen = {command: self._files_to_run(command, touched) for command in facts.after} if touched else {}
-        if not edits.source or all(files == set() for files in chosen.values()):
-            return []
-        with swapping.without(self.context.workspace, edits.source):
-            for command, files in chosen.items():
-                if files == set():
-                    continue
-                now = facts.after[command]
-                # A new test may hang on the old code, and that is a failure as well.
-                timeout = min(self.terms.timeout_of(command), 2 * now.seconds + _SPARE_SECONDS)
-                old = self._run(command, timeout, "old code", files)
-                if proof := comparing.proving(facts.before[command], old, now, touched | (files or set())):
-                    break
-        return proof
+        for command, files in chosen.items():
+            if edits.source and files != set() and (proof := self._proof_by(command, files, touched)):
+                return proof
+        return []
+
+    def _proof_by(self, command: str, files: set[str] | None, touched: set[str]) -> list[str]:
+        before, now = self.facts.before[command], self.facts.after[command]
+        # A new test may hang on the old code, and that is a failure as well.
+        timeout = min(self.terms.timeout_of(command), 2 * now.seconds + _SPARE_SECONDS)
+        with swapping.without(self.context.workspace, self.change.edits.source):
+            old = self._run(command, timeout, "old code", files)
+        proof = comparing.proving(before, old, now, touched | (files or set()))
+        if not proof or files is None or any(test.file not in files for test in old.with_outcome("passed")):
+            return proof
+        # They may have failed only because they ran without the other tests, or for a second time.
+        return comparing.confirmed(proof, self._run(command, timeout, "new code", files))
 
     def _files_to_run(self, command: str, touched: set[str]) -> set[str] | None:
         """The test files that could prove something. None stands for all of them."""

@@ -140,9 +140,15 @@ class Branch:
         self._repo.attempt(operation, "--quit")
         return [] if resolved else [operation]
 
-    def snapshot(self, tree: str, message: str, *parents: str, sign: bool = False) -> str:
-        """A commit on no branch."""
-        links = [part for parent in (*filter(None, [self.head]), *parents) for part in ("-p", parent)]
+    def starting_point(self) -> str | None:
+        """A commit that has `tree`. The head does not, if it holds work that has not been judged."""
+        if not self.head or self.tree == self.head:
+            return self.head
+        return self.snapshot(f"{self.tree}^{{tree}}", "The files that an attempt starts from\n")
+
+    def snapshot(self, tree: str, message: str, *parents: str, on: str | None = None, sign: bool = False) -> str:
+        """A commit on no branch. Its first parent is `on`, or else the head."""
+        links = [part for parent in (*filter(None, [on or self.head]), *parents) for part in ("-p", parent)]
         stdin = message.encode(errors="replace")
         if not sign:
             return self._repo.git("commit-tree", "--no-gpg-sign", *links, tree, stdin=stdin)

@@ -251,7 +251,8 @@ class Workspace:
         """Keep the staged work, or `tree`, under a ref, or a variant of its name if that is taken. Returns the ref."""
         self._unstage_forced()
         message += self.screening.note_on_masks()
-        commit = self.branch.snapshot(tree or self.index.tree(), message, *self.branch.merged)
+        branch = self.branch
+        commit = branch.snapshot(tree or self.index.tree(), message, *branch.merged, on=branch.starting_point())
         if self.repo.resolve(ref):
             ref = f"{ref}-{commit[:8]}"
         locks.wait_for_ref(self.repo, ref)

@@ -178,6 +178,8 @@ class PlanJob(Job):
 
     def _note_tests_and_numbers(self, terms: Terms, facts: Facts, entry: Iteration) -> None:
         state, left = self.plan.state, regressions.left_failing(terms, facts)
+        if not terms.suite:
+            self.suite.note_accepted(facts.changed)
         if facts.after:
             owed_tests.update(state, terms.suite, facts.before, facts.after, left)
         if left:

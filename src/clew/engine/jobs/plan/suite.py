@@ -1,12 +1,13 @@
 """A plan's suite: which command it is, and what it says of the last commit before an agent is paid."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from clew.base.errors import ClewError
 from clew.base.files import as_far_as_readable, peek
 from clew.base.text import count, one_line, some, tail
 from clew.checks import CheckResult, comparing
+from clew.checks.edits import is_test_side
 from clew.checks.finding import find_test_command
 from clew.checks.reach import runs_tests
 from clew.engine.context import RunContext
@@ -18,12 +19,17 @@ from clew.repo.git import history
 
 _OTHER_SUITE = "To name another, put Suite: `COMMAND` under the plan's title. For no suite, put Suite: none."
 
+_NONE_FOUND = (
+    "No suite was found, so no tests judge the work. To name one, put Suite: `COMMAND` under the plan's title."
+)
+
 
 class SuiteKeeper:
     def __init__(self, context: RunContext, record: PlanRecord) -> None:
         self._context, self._record = context, record
         self._introduced: set[str] = set()
         self._like_tests: dict[str, bool] = {}
+        self._has_offered = False
         self.given_up = False
         """The suite that clew found cannot be used in this run."""
 
@@ -38,7 +44,7 @@ class SuiteKeeper:
     def describe(self, gates: Sequence[str]) -> str:
         """A sentence or two for a person, on which command the suite is and why."""
         if not (command := self.command(gates)):
-            return "" if self._record.plan.outline.fields.suite else "No suite was found, so no tests judge the work."
+            return "" if self._record.plan.outline.fields.suite else _NONE_FOUND
         if self._is_found(command, gates):
             return f"The suite is `{command}`, which clew found in the project. {_OTHER_SUITE}"
         return f"The suite is {'the gate ' if command in gates else ''}`{one_line(command, 120)}`."
@@ -53,10 +59,29 @@ class SuiteKeeper:
             results[gate] = context.baseline.result(gate, self._record.gate_timeout)
         context.stop_switch.check()
         owed_tests.update(state, command, results, results)
-        if command and command not in self._introduced:
+        if not command:
+            self._say_there_is_none(gates)
+        elif command not in self._introduced:
             self._introduced.add(command)
             if command in results and command not in gates:
                 self._say_what_fails(results[command])
+
+    def note_accepted(self, files: Iterable[str]) -> None:
+        """Staged work that had no suite is accepted. If it gives the project one, only a person can take that up."""
+        if self._record.plan.outline.fields.suite or self._found or self._has_offered:
+            return
+        if any(map(is_test_side, files)) and (command := self._find_in(self._context.workspace.index.tree())):
+            self._has_offered = True
+            cause = "The project has tests now, but this job began without any, so they judge no work."
+            self._context.emit("warning", f"{cause} To use them, run `clew edit` and add Suite: `{command}`.")
+
+    def _say_there_is_none(self, gates: Sequence[str]) -> None:
+        """Someone who has written gates or checks has said how the work is judged."""
+        outline = self._record.plan.outline
+        if not (gates or self.given_up or outline.fields.suite or "" in self._introduced):
+            self._introduced.add("")
+            if not any(box.checks for box in outline.boxes):
+                self._context.emit("notice", self.describe(gates))
 
     def _try(self, command: str, gates: Sequence[str]) -> CheckResult | None:
         """None if it cannot be used. That is no reason to refuse a run, unless a person has asked for this suite."""
@@ -121,5 +146,9 @@ class SuiteKeeper:
                     began = commit.parents[0] if commit.parents else commit.id
                     if commit.trailers.get("Iteration") == "1":
                         break
-        files = set(repo.names("ls-tree", "-r", "-z", "--name-only", began))
-        return find_test_command(files, lambda path: as_far_as_readable(repo.read(began, path) or b""), repo.root)
+        return self._find_in(began)
+
+    def _find_in(self, tree: str) -> str | None:
+        repo = self._context.repo
+        files = set(repo.names("ls-tree", "-r", "-z", "--name-only", tree))
+        return find_test_command(files, lambda path: as_far_as_readable(repo.read(tree, path) or b""), repo.root)

@@ -3,6 +3,7 @@
 from clew import memory
 from clew.base.text import one_line
 from clew.engine.inbox import StaleMessage
+from clew.engine.jobs.plan import owed_tests
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import open_actions
 from clew.engine.jobs.plan.record import PlanRecord
@@ -42,6 +43,7 @@ def _commit(workspace: Workspace, record: PlanRecord, entry: journal.Iteration) 
     repo, path = workspace.repo, record.path
     old, new = (PlanFile.decode(repo.read(commit, path) or b"", path) for commit in (f"{entry.commit}^", entry.commit))
     reopened = _reopen(record.plan, old, new, entry.phase)
+    owed_tests.undo(record.plan.state, old.state, new.state)
     if not reopened:
         workspace.emit("warning", f"Its box is no longer in {path}, so nothing is reopened.")
     if repo.resolve(f"{entry.commit}^2"):
