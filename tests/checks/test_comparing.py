@@ -65,6 +65,8 @@ def test_a_second_run(first, second, passes, flaky):
         (ran("+a::x"), ran("-a"), ran("+a::x +a::new"), ["a::new"]),
         (ran("+a::x +b::y"), ran(False), ran("+a::x +a::new +b::y"), ["a::new"]),
         (ran("+a::x -b::y"), ran("+a::x -b::y"), ran("+a::x +b::y"), []),
+        (ran(False), ran(False), ran("+a::x"), []),
+        (ran("", "exit 5"), ran("-a"), ran("+a::x"), ["a::x"]),
         (ran(True), ran(False), ran(True), ["a"]),
         (ran(True), ran(True), ran(True), []),
         (ran(False), ran(False), ran(True), []),

@@ -90,6 +90,7 @@ def proving(before: CheckResult, old_code: CheckResult, now: CheckResult, touche
         return sorted(touched) if before.passed and now.passed and failed else []
     ran, known = set(names(old_code.tests or ())), set(names(before.tests or ()))
     red_before = set(names(before.failures()))
+    failed -= red_before.intersection([now.command])  # Such as by a linter, which stopped it before any test ran.
     renamed = {kin(name) for name in failed.difference(names(now.tests))}
     direct, unloaded = [], []
     for test in now.with_outcome("passed"):

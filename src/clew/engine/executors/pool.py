@@ -41,9 +41,7 @@ class Pool:
         self._gates_passed = False
 
     def start(self, assignment: Assignment) -> None:
-        branch = self._context.workspace.branch
-        if assignment.base != branch.head:
-            assignment.base = branch.snapshot(assignment.base, "The files that an attempt starts from\n")
+        assignment.base = self._context.workspace.branch.starting_point()
         if len(self._threads) < len(self._job.state.under_way):
             self._threads.append(threading.Thread(target=self._serve, args=[len(self._threads) + 1], daemon=True))
             self._threads[-1].start()

@@ -140,10 +140,10 @@ class Branch:
         self._repo.attempt(operation, "--quit")
         return [] if resolved else [operation]
 
-    def starting_point(self) -> str | None:
+    def starting_point(self) -> str:
         """A commit that has `tree`. The head does not, if it holds work that has not been judged."""
-        if not self.head or self.tree == self.head:
-            return self.head
+        if self.tree == self.head:
+            return self.tree
         return self.snapshot(f"{self.tree}^{{tree}}", "The files that an attempt starts from\n")
 
     def snapshot(self, tree: str, message: str, *parents: str, on: str | None = None, sign: bool = False) -> str:

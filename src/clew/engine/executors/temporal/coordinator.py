@@ -48,9 +48,7 @@ class Coordinator:
             return False
 
     def start(self, assignment: Assignment) -> None:
-        branch = self._context.workspace.branch
-        if assignment.base != branch.head:
-            assignment.base = branch.snapshot(assignment.base, "The files that an attempt starts from\n")
+        assignment.base = self._context.workspace.branch.starting_point()
         if unjudged := self._judging:  # Someone committed just as the engine did, which made it start over.
             self._judging = None
             unjudged.ticket.mark_paid()
