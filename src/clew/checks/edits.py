@@ -102,12 +102,15 @@ def _holds_only_tests(path: str, text: str) -> bool:
 def _is_dependency_change(path: str, how: str, before: ReadText, after: ReadText) -> bool:
     name = basename(path)
     if name in ("package.json", "pyproject.toml", "Cargo.toml") and how not in "AD":
-        parse = json.loads if name == "package.json" else tomllib.loads
-        try:
-            return bool(_settings_in(parse(before(path))) == _settings_in(parse(after(path))))
-        except (ValueError, RecursionError):
-            return False
+        return bool(_settings_of(name, before(path)) == _settings_of(name, after(path)))
     return filetypes.names_dependencies(path) and not _is_settings(path) and not (name == "go.mod" and how == "A")
+
+
+def _settings_of(manifest: str, text: str) -> Any:
+    try:
+        return _settings_in(json.loads(text) if manifest == "package.json" else tomllib.loads(text))
+    except (ValueError, RecursionError):
+        return None  # No tool can read a setting from it either.
 
 
 def _settings_in(table: Any) -> Any:
