@@ -43,7 +43,7 @@ def test_what_a_check_runs_is_put_back(command, path, others):
         *((path, "source") for path in ("src/app.py", "src/latest.py", "README.md", "specs/login.md", "config.toml")),
         *((path, "tests") for path in ("tests/data/a.json", "a_test.go", "a.spec.ts", "__snapshots__/a.snap")),
         *((path, "source") for path in ("src/openapi_spec.py", "api-spec.yaml", "type_spec.go")),
-        ("testdata/package.json", "tests"),
+        *((path, "tests") for path in ("testdata/package.json", "tests/fixtures/requirements.txt")),
         *((path, "settings") for path in ("tests/conftest.py", "Makefile", ".coveragerc", "jest.config.js")),
         *((path, "settings") for path in (".husky/pre-commit", "tsconfig.json", ".cargo/config.toml")),
         *((path, "dependencies") for path in ("uv.lock", "requirements.txt", "go.sum", "go.mod")),

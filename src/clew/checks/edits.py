@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from posixpath import basename, dirname
+from posixpath import basename
 from typing import Any, NamedTuple
 
 from clew.base import filetypes
@@ -18,6 +18,7 @@ _TEST_SIDE = re.compile(
     r"|[_.-]specs?(?:-d)?\.(?:[cm]?[jt]sx?|rb|cr|lua|exs|coffee|sh)$"
     r"|\.(?:snap|ambr|golden|expected|approved\.\w+)$"
 )
+_FIXTURE = re.compile(r"(?:^|/)(?:testdata|fixtures?|__fixtures__)/")
 _SETTINGS = re.compile(
     r"\.(?!env|gitkeep|keep|mailmap|git-blame|gitlab|travis|readthedocs|DS_Store).+"
     r"|(?:conftest|sitecustomize|usercustomize|pytest|unittest|mypy|noxfile|setup)\.py"
@@ -69,7 +70,9 @@ def sort_edits(
     edits = Edits([], [], [], [], frozenset(path for path, how in changes.items() if how == "A"))
     for path in (path for path in changes if not filetypes.is_gits_own(path)):
         is_new = path in edits.added
-        if _is_dependency_change(path, changes[path], before, after):
+        if _FIXTURE.search(path):  # It may be named like a manifest or like settings, and is neither.
+            edits.tests.append(path)
+        elif _is_dependency_change(path, changes[path], before, after):
             edits.dependencies.append(path)
         elif _is_settings(path) or (basename(path) == "go.mod" and is_new):
             edits.settings.append(path)
@@ -87,8 +90,6 @@ def is_test_side(path: str) -> bool:
 
 
 def _is_settings(path: str) -> bool:
-    if re.search(r"(?:^|/)(?:testdata|fixtures?|__fixtures__)/", dirname(path) + "/"):
-        return False
     return bool(
         _SETTINGS.fullmatch(basename(path)) or _SETTINGS_AT_THE_TOP.fullmatch(path) or _SETTINGS_FOLDER.search(path)
     )
@@ -107,10 +108,12 @@ def _is_dependency_change(path: str, how: str, before: ReadText, after: ReadText
 
 
 def _settings_of(manifest: str, text: str) -> Any:
+    """None if it is no table, since no tool can then read a setting from it."""
     try:
-        return _settings_in(json.loads(text) if manifest == "package.json" else tomllib.loads(text))
+        table = json.loads(text) if manifest == "package.json" else tomllib.loads(text)
+        return _settings_in(table) if isinstance(table, dict) else None
     except (ValueError, RecursionError):
-        return None  # No tool can read a setting from it either.
+        return None
 
 
 def _settings_in(table: Any) -> Any:
