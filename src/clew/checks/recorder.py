@@ -10,8 +10,9 @@ import shlex
 import shutil
 import sys
 import tempfile
+import weakref
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,8 @@ class Recording:
 
     def results(self) -> tuple[TestResult, ...] | None:
         """None if no runner has reported, which is not the same as a runner that found no test."""
+        if not (self.folder.is_dir() and os.listdir(self.folder)):
+            return None
         logs, reports = sorted(self.folder.glob("*.jsonl")), sorted(self.folder.rglob("*.xml"))
         found = [test for log in logs for test in _read_log(log)]
         probed = {test.name.rpartition("::")[2] for test in found}  # A probed runner may write JUnit as well.
@@ -90,20 +93,21 @@ class ResultRecorder:
         """`path` is the PATH of commands. `shims` must last, since a build may note where it found `go`."""
         self._root, self._shims, self._path = root.resolve(), shims, path
         self._has_shims = False
+        self._unused: list[Path] = []
+        weakref.finalize(self, _remove, self._unused)
 
     @contextmanager
     def recording(self, only: Collection[str] | None = None) -> Iterator[Recording]:
         """With `only`, the runners that clew knows run only the tests in those files."""
         if not self._has_shims:
             self._write_shims()
-        with tempfile.TemporaryDirectory(prefix="clew-tests-", ignore_cleanup_errors=True) as name:
-            folder = Path(name)
+        with self._empty_folder() as folder:
             if only is not None:
                 (folder / "only").write_bytes(os.fsencode("\0".join(only)))
             report = shlex.quote(f"--junitxml={folder}/pytest.xml")
             unprobed_pytest = f"{report} -o junit_family=xunit1 --maxfail=0 --continue-on-collection-errors"
             variables = {
-                "CLEW_RESULTS": name,
+                "CLEW_RESULTS": str(folder),
                 "CLEW_ROOT": str(self._root),
                 "CLEW_JUNIT": str(folder / "junit.xml"),
                 "CLEW_PYTEST_OPTIONS": unprobed_pytest,
@@ -114,6 +118,20 @@ class ResultRecorder:
             }
             yield Recording(folder, self._root, variables)
 
+    @contextmanager
+    def _empty_folder(self) -> Iterator[Path]:
+        """Most checks run no tests, and making a folder for each would be a good part of what they cost."""
+        folder = self._unused.pop() if self._unused else None
+        if not (folder and folder.is_dir()):  # An agent may have cleared out the temporary files.
+            folder = Path(tempfile.mkdtemp(prefix="clew-tests-"))
+        try:
+            yield folder
+        finally:
+            if folder.is_dir() and not os.listdir(folder):
+                self._unused.append(folder)
+            else:
+                _remove([folder])
+
     def _write_shims(self) -> None:
         """Only programs that are installed get one, so that a script which looks for a program is told the truth."""
         shutil.rmtree(self._shims, ignore_errors=True)
@@ -123,6 +141,11 @@ class ResultRecorder:
                 write_atomic(self._shims / program, os.fsencode(text))
                 (self._shims / program).chmod(0o755)
         self._has_shims = True
+
+
+def _remove(folders: Iterable[Path]) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def python_path() -> str:

@@ -6,7 +6,7 @@ from textwrap import indent
 
 from clew.base.text import one_line, some
 from clew.checks.measures import Bar, shown
-from clew.engine.jobs.plan import numbers, owed_tests, source_notes
+from clew.engine.jobs.plan import numbers, paying, source_notes
 from clew.engine.jobs.plan.task import Task
 from clew.engine.prompts import Part, assemble, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
@@ -138,7 +138,7 @@ def _measures(bars: Sequence[Bar], measured: Mapping[str, float]) -> str:
 
 
 def _suite(plan: PlanFile, task: Task, suite: str | None) -> str:
-    state, is_payer = plan.state, any(map(owed_tests.is_payer, task.boxes))
+    state, is_payer = plan.state, any(map(paying.is_payer, task.boxes))
     if task.note or task.setting("access") == "read":
         return ""
     lines = []

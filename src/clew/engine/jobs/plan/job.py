@@ -16,7 +16,7 @@ from clew.engine import setting_up
 from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext, open_context
 from clew.engine.job import Case, Job, Wording
-from clew.engine.jobs.plan import numbers, outcomes, owed_tests, status
+from clew.engine.jobs.plan import numbers, outcomes, owed_tests, paying, status
 from clew.engine.jobs.plan.assigning import Assigner
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.closing import Closer
@@ -128,7 +128,7 @@ class PlanJob(Job):
 
     def _terms(self, task: Task, role: str) -> Terms:
         kind = "command" if task.run else "criterion" if task.is_criterion else "action"
-        state, is_payer = self.plan.state, any(map(owed_tests.is_payer, task.boxes))
+        state, is_payer = self.plan.state, any(map(paying.is_payer, task.boxes))
         return Terms(
             name=task.id,
             text=task.text,

@@ -4,11 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from clew.checks import CheckResult, TestResult, comparing
 from clew.checks.comparing import without_parameters
-from clew.plan import Box, PlanFile
 from clew.plan.state import State
-
-_PHASE = "Owed tests"
-_ACTION = "Make the owed tests pass"
 
 
 def update(
@@ -61,18 +57,3 @@ def undo(state: State, before: State, after: State) -> None:
     left, paid = set(after.owed_tests) - set(before.owed_tests), set(before.owed_tests) - set(after.owed_tests)
     owed = dict.fromkeys([*state.owed_tests, *(name for name in before.owed_tests if name in paid)])
     state.owed_tests = [name for name in owed if name not in left]
-
-
-def is_payer(box: Box) -> bool:
-    """Whether this is the action that is added when tests are still owed at the end."""
-    return box.text.endswith(_ACTION) and bool(box.phase and box.phase.title == _PHASE)
-
-
-def payer(plan: PlanFile) -> Box | None:
-    return next(filter(is_payer, plan.outline.actions), None)
-
-
-def with_payer(plan: PlanFile) -> PlanFile:
-    # One action with no id of its own would take theirs from all the others.
-    has_own_ids = any(box.id[0].isalpha() for box in plan.outline.actions[:1])
-    return plan.append_phase(_PHASE, f"OWED-1 {_ACTION}" if has_own_ids else _ACTION)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clew.base.text import count, without_id
-from clew.engine.jobs.plan import owed_tests, source_notes
+from clew.engine.jobs.plan import paying, source_notes
 from clew.plan import Box, Check, Fields, Phase, PlanFile, texts_of
 from clew.plan.escaping import unescaped
 from clew.plan.state import digest_of
@@ -56,7 +56,7 @@ class Task:
     def may_leave_red(self) -> bool:
         """What is to pay for owed tests cannot owe more, and neither can a criterion, which comes after that."""
         around = (each for box in self.boxes for each in (*box.ancestors, box))
-        return not (self.is_criterion or any(map(owed_tests.is_payer, around)))
+        return not (self.is_criterion or any(map(paying.is_payer, around)))
 
     @property
     def is_criterion(self) -> bool:
