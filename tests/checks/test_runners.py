@@ -7,7 +7,7 @@ import pytest
 
 from support import tools
 from support.projects import BREAK, CARGO, GO, JEST, PYTEST, REPAIR, UNITTEST, VITEST
-from support.world import one
+from support.world import one, require
 
 BARE = "# Tasks\n\n- [ ] Add subtraction\n"
 OTHERS = {"jest": JEST, "vitest": VITEST, "go": GO, "cargo": CARGO}
@@ -130,3 +130,11 @@ def test_a_changed_inline_test_goes_to_the_reviewer(w):
     CARGO.start(w, BARE, work, {"src/lib.rs": source})
     w.run().exits(0)
     assert w.evidence() == ["reviewed"] and "inline test in src/lib.rs" in w.calls("review")[0].prompt
+
+
+@pytest.mark.outside
+def test_results_come_out_of_the_sandbox(w):
+    require(shutil.which("bwrap"), "bubblewrap is not installed")
+    UNITTEST.start(w, BARE, "")
+    w.clew("run", "--sandbox", "--agent-cmd", f"{UNITTEST.code}{UNITTEST.test}echo Result: done").exits(0)
+    assert w.status()["actions"][0]["tests"] == [UNITTEST.new_test]
