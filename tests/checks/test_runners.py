@@ -7,7 +7,7 @@ import pytest
 
 from support import tools
 from support.projects import BREAK, CARGO, GO, JEST, PYTEST, REPAIR, UNITTEST, VITEST
-from support.world import one, require
+from support.world import one, plan, require
 
 BARE = "# Tasks\n\n- [ ] Add subtraction\n"
 OTHERS = {"jest": JEST, "vitest": VITEST, "go": GO, "cargo": CARGO}
@@ -63,9 +63,17 @@ def test_a_test_script_that_watches_for_changes_is_run_once(w, project, script):
 
 
 @pytest.mark.outside
-def test_an_older_jest(w):
-    (w.side / "bin/jest").symlink_to(tools.installed("jest-29/node_modules/.bin/jest"))
-    breaks_and_then_proves(w, JEST._replace(programs=("npm",)), {})
+@pytest.mark.parametrize("folder", ["jest-29", "runners"])
+def test_jests_tests_do_not_see_the_options_that_clew_adds(w, folder):
+    (w.side / "bin/jest").symlink_to(tools.installed(f"{folder}/node_modules/.bin/jest"))
+    files = {"argv.test.js": "test('argv', () => expect(process.argv.slice(2)).toEqual(['-i']))"}
+    files["package.json"] = '{"scripts": {"test": "jest -i"}}'
+    breaks_and_then_proves(w, JEST._replace(programs=("npm",)), files)
+
+
+def test_a_command_can_do_without_the_listeners(w):
+    UNITTEST.start(w, plan("- [ ] Add it\n", f"- Suite: `CLEW_RESULTS= {UNITTEST.command}`"), UNITTEST.code)
+    assert "tests_passed" not in w.run("--json").exits(0).out
 
 
 @pytest.mark.parametrize("option", ["-x", "--stepwise", "--last-failed", "-n 2"])

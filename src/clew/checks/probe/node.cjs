@@ -71,6 +71,8 @@ if ((JEST.test(program) || VITEST.test(program)) && !words.some((word) => RUNS_N
   const end = kept.includes("--") ? kept.indexOf("--") : kept.length;
   kept.splice(end, 0, ...(JEST.test(program) ? jestOptions(kept) : vitestOptions(kept)));
   process.argv.splice(2, words.length, ...kept);
+  // jest has read them by then. It may run tests in this process, and a test of a command line reads them too.
+  if (JEST.test(program)) setImmediate(() => process.argv.splice(2, kept.length, ...words));
 }
 
 // jest calls this with its results.
