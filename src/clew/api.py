@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from clew.base import ladder
+from clew.base.errors import ClewError
 from clew.base.events import Events, Listener
 from clew.base.options import Options
 from clew.engine.jobs.plan.read_plan import read_plan
@@ -29,6 +31,7 @@ def run(
     agent: str | None = None,
     agent_cmd: str | None = None,
     model: str | None = None,
+    effort: str | None = None,
     reviewer: str | None = None,
     fallback: str | None = None,
     review: bool = False,
@@ -43,6 +46,7 @@ def run(
     sandbox: bool = False,
     retry: bool = False,
     allow_red: bool = False,
+    wait: bool = False,
     on_event: Listener | None = None,
 ) -> "Outcome":
     """Run a plan, as `clew run` does with the flags of the same names. Times are in seconds.
@@ -51,10 +55,13 @@ def run(
     """
     from clew.engine.running import run_plan
 
+    if effort is not None and not ladder.read_efforts(effort):
+        raise ClewError(f"There is no effort called {effort!r}.", "Use low, medium, high or max.")
     options = Options(
         agent=agent,
         agent_cmd=agent_cmd,
         model=model,
+        effort=effort,
         reviewer=reviewer,
         fallback=fallback,
         review=review,
@@ -68,5 +75,6 @@ def run(
         sandbox=sandbox,
         retry=retry,
         allow_red=allow_red,
+        wait=wait,
     )
     return run_plan(Path(plan), options, Events(on_event) if on_event else Events())

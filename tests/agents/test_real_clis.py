@@ -241,3 +241,19 @@ def test_a_report_outlives_a_persons_stop_hook(w, cli, file, event, settings):
     reply, requests = call(w, cli, turns)
     assert "HOOK-MARK" in json.dumps(requests[-1]["body"])
     assert (reply.report.result, reply.report.learnings) == ("partial", ("a lesson",)), reply.transcript
+
+
+@pytest.mark.parametrize(
+    ("cli", "effort", "sent"),
+    [
+        ("claude", "low", '"effort": "low"'),
+        ("codex", "max", '"effort": "xhigh"'),
+        ("opencode", "low", '_effort": "low"'),
+    ],
+)
+def test_effort_reaches_the_model(w, cli, effort, sent):
+    settings = json.loads(json.dumps(real_clis.OPENCODE))
+    settings["provider"]["mock"]["models"]["m"]["reasoning"] = True
+    w.write(w.home / real_clis.SETTINGS["opencode"][0], json.dumps(settings))
+    reply, requests = call(w, cli, [DONE], effort=effort)
+    assert reply.report.result == "done" and sent in json.dumps(requests[0]["body"])

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from clew.authoring.planning import Planner, revise
+from clew.authoring.planning import Planner, prompts, revise
 from clew.authoring.planning.drafting import plan_in
 from clew.base.options import Options
+from clew.plan.fields import FIELDS
 
 from support.world import CLEW, boxes, plan
 
@@ -171,3 +172,7 @@ def test_only_the_follow_ups_that_were_taken_are_dropped(inside, said, left):
         Planner(inside.repo, Options(agent_cmd=inside.agent_flags[1]), print), "", None, inside.repo / "PRD.md"
     )
     assert revision.new.ledger.entries("follow-ups") == [f"Job {n}" for n in left]
+
+
+def test_the_planner_is_told_every_field():
+    assert [name for name in FIELDS if name.capitalize() not in prompts.FORMAT] == []

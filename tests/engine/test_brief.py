@@ -16,9 +16,9 @@ def test_an_action_comes_with_its_details_parents_and_prose(w):
     prompt = w.calls()[0].prompt
     order = [
         prompt.index(mark)
-        for mark in ("OBJECTIVE-MARK", "PLAN-PROSE", "PHASE-PROSE", "DETAIL-MARK", "PARENT-MARK", "NEXT-MARK")
+        for mark in ("OBJECTIVE-MARK", "PLAN-PROSE", "PHASE-PROSE", "NEXT-MARK", "DETAIL-MARK", "PARENT-MARK")
     ]
-    assert order == sorted(order) and not any(mark in prompt for mark in ("LATER-MARK", "OTHER-PROSE", FAKE_KEY))
+    assert order == sorted(order) and not any(mark in prompt for mark in ("OTHER-PROSE", FAKE_KEY))
 
 
 def test_the_cap_never_cuts_the_action_or_the_constraints_and_names_what_it_cut(w):
@@ -64,3 +64,25 @@ def test_a_lesson_is_not_repeated_from_the_memory(w):
         and w.calls()[1].prompt.partition("Recent memory")[0].count("LESSON-MARK") == 1
     )
     assert "Lessons" not in w.calls()[1].prompt
+
+
+def test_an_agent_is_told_where_its_action_stands_and_how_it_will_be_judged(w):
+    body = "- [ ] Create out/t1\n  - Verify: `true`\n  - Gate: defer\n- [ ] Port {item}\n  - For each: `a*`\n"
+    later = "### Phase 2: LATER-MARK\n- [ ] HIDDEN-MARK\n## Success Criteria\n- [ ] CRITERION-MARK\n"
+    w.setup(plan(body + later, "- Gate: `test -d .`"), f"{HONEST}; echo Follow-up: FOLLOW-MARK", {"a": ""})
+    w.hook("pre-commit", "true")
+    w.run("--max-iterations", "2").exits(4)
+    first, second = (call.prompt for call in w.calls())
+    for told in ("CRITERION-MARK", "LATER-MARK", "- 1.2 Port FILE", "`true` (it passes already", "pre-commit hook"):
+        assert first.count(told) == 1, told
+    assert (
+        "may leave them failing:\n- `test -d .`" in first and "{item}" not in first + second and "HIDDEN" not in first
+    )
+    assert "- FOLLOW-MARK" in second and "`test -d .` (the last action was allowed to leave it failing)" in second
+
+
+def test_follow_ups_that_repeat_are_merged(w):
+    said = "case $T in *1) t='The README needs a retry section';; *2) t='README: no section on retries or limits';; "
+    said += "*) t='The README still needs a section on retries and proxies';; esac"
+    w.setup(plan(boxes(3), "- Inspect: no"), f'{HONEST}; {said}; echo "Follow-up: $t"')
+    assert "lists 2 follow-ups" in w.run().exits(0).out and "retries and proxies" in w.read()

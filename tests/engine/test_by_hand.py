@@ -40,7 +40,7 @@ def test_a_dry_run_shows_the_prompt_and_changes_nothing(w):
     w.write("dirty", "x")
     before = w.sh("git rev-parse HEAD; git status --porcelain; ls -R .git")
     out = w.run("--dry-run").exits(0).out
-    assert "OBJECTIVE-MARK" in out and "5 iterations and 4 agent calls" in out and "touch left" in out
+    assert "OBJECTIVE-MARK" in out and "5 iterations and 5 agent calls (1 to inspect)" in out and "touch left" in out
     assert json.loads(w.run("--dry-run", "--json").exits(0).out)["agent_calls"] == 4
     assert w.sh("git rev-parse HEAD; git status --porcelain; ls -R .git") == before
     assert not w.calls(None) and not (w.side / "ran").exists()

@@ -171,7 +171,7 @@ def test_a_missing_program_is_named_and_the_work_waits_for_it(w, check):
     (w.side / "bin/new-linter").write_text('#!/bin/sh\ntest -e "$1"\n')
     (w.side / "bin/new-linter").chmod(0o755)
     w.run().exits(0)
-    assert len(w.calls(None)) == 2 and (w.side / "kept").exists()
+    assert len(w.calls()) == 2 and (w.side / "kept").exists()
 
 
 def test_a_check_that_hangs_is_timed_out(w):

@@ -19,6 +19,9 @@ from support.world import WAIT_FOR_GO, boxes, plan, require, until
 # These name a commit, or measure time or a prompt's length.
 _VARYING_TRAILERS = ("Clew-Parent", "Clew-Undoes", "Clew-Seconds", "Clew-Prompt-Bytes")
 
+_SAME_CALLS = "- Inspect: no"
+"""The first release made no inspection, and its recordings have the cost of every call."""
+
 
 def command_line(w):
     return _probe(w, "commands")
@@ -42,7 +45,7 @@ def plan_run(w):
     for words in (("tell", "--action", "2.1", "ANSWER-MARK"), ("approve", "4.1"), ("undo", "2")):
         seen[words[0]] = w.clew(*words).code
     seen["run until a person checks"] = _stream(w.run("--json"))
-    w.env["EDITOR"] = "sed -i s/Paint/Polish/"
+    w.env["EDITOR"] = f"sed -i -e s/Paint/Polish/ -e '1a {_SAME_CALLS}'"
     seen["edit"], seen["pass the check"] = w.clew("edit").code, w.clew("approve", "4.1").code
     seen["run to the end"] = _stream(w.run("--json"))
     seen |= _printed(w, "audit --agent claude", "rules", "rules list", "insights", "insights list")
@@ -81,7 +84,7 @@ def by_hand(w):
 
 
 def comparison(w):
-    jobs.begin(w, plan(boxes(1)))
+    jobs.begin(w, plan(boxes(1), _SAME_CALLS))
     return _printed(w, "compare --agent claude --runs 1 --yes --judge true")
 
 

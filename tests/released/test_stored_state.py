@@ -97,8 +97,8 @@ def test_a_crashed_run_loses_neither_work_nor_money(w, release):
     [saved] = w.sh("git for-each-ref --format='%(refname)' refs/clew").split()
     assert saved in said and w.sh(f"git show {saved}:out/t2") == "ok"
     # The release paid for two calls, and committed the bill of only the first.
-    assert len(w.calls(None)) == 1
-    assert_paid_for(w.status()["usage"], 3)
+    assert [call.role for call in w.calls(None)] == ["work", "inspect"]
+    assert_paid_for(w.status()["usage"], 4)
     assert w.evidence() == ["verified"] * 2 and w.clean() and not (w.repo / ".git/CLEW_IN_FLIGHT").exists()
     assert w.read("mine.local") == "IGNORED-MARK\n" and not w.sh("git log --all --format=%h -- mine.local")
 

@@ -124,7 +124,7 @@ def test_first_run_in_a_new_repository(w):
     w.agent(HONEST)
     w.run().exits(0)
     assert [a["evidence"] for a in w.status()["actions"]] == ["claimed", "verified"]
-    assert w.made() == 2 and len(w.calls(None)) == 1
+    assert w.made() == 2 and [call.role for call in w.calls(None)] == ["work", "inspect"]
 
 
 def test_gate_keeps_every_commit_green(w):

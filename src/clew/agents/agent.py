@@ -2,6 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from typing import ClassVar
@@ -35,6 +36,8 @@ class Agent(ABC):
     reports_cost: ClassVar[bool] = False
     reports_tool_calls: ClassVar[bool] = True
     """If not, its activity is only an echo of its output."""
+    effort_control: ClassVar[str] = ""
+    """What `Request.effort` becomes, if it has such a control."""
     resumes: ClassVar[bool] = False
     """Whether it supports `Request.session`."""
 
@@ -92,8 +95,11 @@ def run_request(
     if request.session is not None and not agent.resumes:
         raise ClewError(f"clew cannot resume a session of {agent.label}.", "Choose another agent with --agent.")
 
+    latest: deque[str] = deque(maxlen=3)
+
     def pass_on(activity: Activity) -> None:
         if line := one_line(sanitize(activity.text), 200):
+            latest.append(line)
             on_activity(Activity(line, request.priced(activity.usage)))
 
     reply = agent.run(request, guardian, pass_on, should_stop)
@@ -101,6 +107,8 @@ def run_request(
         reply,
         text=tail(sanitize(reply.text), MAX_TEXT),
         usage=request.priced(reply.usage),
+        model=request.model or "",
+        last_activity=tuple(latest),
         detail=shorten_error(reply.detail),
         transcript=sanitize(reply.transcript),
         outage=reply.outage and reply.outage._replace(message=shorten_error(reply.outage.message)),

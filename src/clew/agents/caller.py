@@ -13,10 +13,10 @@ from clew.agents import registry
 from clew.agents.agent import Agent, run_request
 from clew.agents.conversation import Conversation
 from clew.agents.model import TRANSIENT_OUTAGES, Activity, Outage, Reply, Request
-from clew.agents.pending_usage import PendingUsage
+from clew.agents.pending_usage import Bill, PendingUsage
 from clew.agents.report import Report
 from clew.agents.sandboxing import wants_sandbox
-from clew.base import units
+from clew.base import ladder, units
 from clew.base.config import PROJECT_FILE, Config
 from clew.base.errors import ClewError
 from clew.base.events import Events
@@ -58,6 +58,10 @@ class Call:
     token_ceiling: float = math.inf
     once: bool = False
     """It was approved for one try, so it is not repeated after an outage that came part-way through."""
+    effort: str | None = None
+    """What the plan asks for."""
+    rung: int = ladder.LAST
+    """Which value it takes, where a flag or a setting lists several."""
 
 
 class OverBudget(Halt):
@@ -129,15 +133,22 @@ class Caller:
         name = self._options.fallback or self._config.fallback
         return registry.choose(name, None, self._config) if name and not self._only_agent else None
 
-    def model_for(self, agent: Agent, planned_agent: str | None = None, planned_model: str | None = None) -> str | None:
+    def model_for(
+        self, agent: Agent, planned_agent: str | None = None, planned_model: str | None = None, rung: int = ladder.LAST
+    ) -> str | None:
         """The flag's model, else the plan's, else the settings'. The last two count only for the agent they name."""
         planned = planned_model if planned_agent in (None, agent.name) else None
         configured = self._config.model if self._config.agent in (None, agent.name) else None
-        return self._options.model or planned or configured
+        return ladder.pick(self._options.model or planned or configured, rung)
+
+    def effort_for(self, planned: str | None, rung: int = ladder.LAST) -> str | None:
+        return ladder.pick(self._options.effort or planned or self._config.effort, rung)
 
     def knows_cost(self, agent: Agent, model: str | None) -> bool:
         """Whether the agent reports a cost, or reports tokens that the settings have a price for."""
-        return agent.reports_cost or bool(agent.reports_tokens and self._price(agent, model or self._options.model))
+        configured = self._config.model if self._config.agent in (None, agent.name) else None
+        models = ladder.rungs(self._options.model or model or configured) or [""]
+        return agent.reports_cost or (agent.reports_tokens and all(self._price(agent, each) for each in models))
 
     def require_fit(self, agent: Agent, model: str | None, *, cost: bool, tokens: bool) -> None:
         """Refuse an agent that cannot work in the sandbox, or under a budget of `cost` or `tokens`."""
@@ -150,11 +161,11 @@ class Caller:
             fix = f"Limit tokens instead, or set prices.{agent.name} = {{input = 1.25, output = 10}} in {PROJECT_FILE}"
             raise ClewError(f"A budget in dollars cannot be enforced, because {agent.label} reports no cost.", fix)
 
-    def bill(self, call: Call, usage: Usage) -> None:
-        """Count what a call used, now that it has ended."""
+    def bill(self, call: Call, usage: Usage, model: str) -> None:
+        """Count what a call used, now that it has ended. `model` is the agent's name, if no model was asked for."""
         with self._lock:
             self.spent = self.spent.plus(usage)
-        self.pending_usage.add(id(call), (call.phase, usage))
+        self.pending_usage.add(id(call), Bill(call.phase, usage, model))
 
     def hold(self, call: object, usage: Usage | None) -> None:
         """Count what a call in progress has used so far against the budgets. None stops counting it."""
@@ -224,7 +235,7 @@ class Caller:
         def on_activity(activity: Activity) -> None:
             usage = activity.usage
             self.hold(call, usage)
-            self.pending_usage.update_running(id(call), (call.phase, usage))
+            self.pending_usage.update_running(id(call), Bill(call.phase, usage, request.model or agent.name))
             self._emit("activity", activity.text, action=call.action, tokens=usage.tokens, cost_usd=usage.cost_usd)
 
         def should_stop() -> bool:
@@ -241,7 +252,7 @@ class Caller:
             self.hold(call, None)
         if conversation:
             reply = conversation.received(agent, reply)
-        self.bill(call, reply.usage)
+        self.bill(call, reply.usage, request.model or agent.name)
         with self._lock:
             self.calls_made += 0 if reply.outage else 1
             self.peak_context = max(self.peak_context or 0, reply.peak_context or 0) or None
@@ -256,7 +267,7 @@ class Caller:
         # Each agent has its own names for models and tools, so a fallback or another reviewer must not get them.
         model = tools = None
         if agent.name == self.agent_for(call.agent).name:
-            model = self.model_for(agent, call.agent, call.model)
+            model = self.model_for(agent, call.agent, call.model, call.rung)
             tools = call.tools if call.agent in (None, agent.name) else None
         return Request(
             prompt=call.prompt,
@@ -267,6 +278,7 @@ class Caller:
             access=call.access,
             tools=tools,
             model=model,
+            effort=self.effort_for(call.effort, call.rung),
             timeout=call.timeout,
             max_cost=None if cost == math.inf else cost,
             max_tokens=None if tokens == math.inf else int(tokens),
@@ -277,7 +289,7 @@ class Caller:
     def _price(self, agent: Agent, model: str | None) -> Price | None:
         config = self._config
         if not model and config.agent in (None, agent.name):
-            model = config.model
+            model = ladder.pick(config.model, ladder.LAST)
         return config.prices.get(model or "") or config.prices.get(agent.name)
 
     def _wait_for_agent(self, call: Call) -> Agent:

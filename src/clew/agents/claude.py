@@ -34,6 +34,7 @@ class Claude(CliAgent):
     key_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
     reports_cost = True
     resumes = True
+    effort_control = "--effort"
     optional_flags = ("--strict-mcp-config", "--disable-slash-commands", "--exclude-dynamic-system-prompt-sections")
     enforces: ClassVar[dict[str, str]] = {
         "read": "No edit tools; it runs only commands that it knows to be read-only, or that your settings allow.",
@@ -50,6 +51,8 @@ class Claude(CliAgent):
             argv += [f"--resume={request.session.id}"]
         if request.model:
             argv += [f"--model={request.model}"]
+        if request.effort:
+            argv += [f"--effort={request.effort}"]
         if request.max_cost is not None:
             argv += ["--max-budget-usd", f"{max(request.max_cost, 0.0001):.4f}"]
         # CLAUDECODE is inherited when clew is started from Claude Code, and some versions then refuse to start.

@@ -25,6 +25,7 @@ class Codex(CliAgent):
     install = "npm install -g @openai/codex"
     login = "codex login"
     key_variables = ("CODEX_API_KEY",)
+    effort_control = "model_reasoning_effort, where max is xhigh"
     enforces: ClassVar[dict[str, str]] = {
         "read": "Its own sandbox lets commands read, but not write or reach the network. Your MCP servers still run.",
         "workspace": "Its own sandbox allows writes here and in $TMPDIR, and no network unless your settings do.",
@@ -44,6 +45,8 @@ class Codex(CliAgent):
         argv += ["-c", 'approval_policy="never"']
         if request.model:
             argv += [f"--model={request.model}"]
+        if request.effort:
+            argv += ["-c", f'model_reasoning_effort="{"xhigh" if request.effort == "max" else request.effort}"']
         log_levels = f"{os.environ.get('RUST_LOG') or 'error'},{_USAGE_LOGGER}=info"
         return Launch([*argv, "-"], {"TMPDIR": str(scratch), "RUST_LOG": log_levels})
 

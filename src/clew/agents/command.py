@@ -24,6 +24,7 @@ class CommandAgent(CliAgent):
     name = "command"
     reports_tokens = False
     reports_tool_calls = False
+    effort_control = "the variable CLEW_EFFORT"
     enforces: ClassVar[dict[str, str]] = {
         "read": "Not enforced: a plain command can write, though a read-only role gets only a copy.",
         "workspace": "Not enforced: a plain command can do whatever you can.",
@@ -35,7 +36,8 @@ class CommandAgent(CliAgent):
         self.label = one_line(re.sub(r"(?<!\S)/\S*/", "", sanitize(command)), 60)  # Folders would fill the line.
 
     def launch(self, request: Request, scratch: Path) -> Launch:
-        return Launch(shell(_with_original_program(self.command, request)))
+        chosen = {"CLEW_MODEL": request.model or "", "CLEW_EFFORT": request.effort or ""}
+        return Launch(shell(_with_original_program(self.command, request)), chosen)
 
     def stream(self, scratch: Path) -> Stream:
         return _CommandStream(self.command)

@@ -38,6 +38,8 @@ class Request:
     tools: str | None = None
     """An allow-list in the agent's own names. The default is a small set for the shell and files."""
     model: str | None = None
+    effort: str | None = None
+    """`low`, `medium`, `high` or `max`."""
     timeout: float = DEFAULT_TIMEOUT
     # What is left of the budgets for this call.
     max_cost: float | None = None
@@ -117,3 +119,7 @@ class Reply:
     session_id: str | None = None
     denied: tuple[str, ...] = ()
     """The tool calls that the agent was not allowed to make."""
+    model: str = ""
+    """The one that was asked for, if any was."""
+    last_activity: tuple[str, ...] = ()
+    """The last few things that it was seen to do."""

@@ -34,6 +34,7 @@ class OpenCode(CliAgent):
     login = "opencode auth login"
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
     reports_cost = True
+    effort_control = "--variant, which does nothing unless the model has a variant of that name"
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
         "workspace": "Paths outside here and /tmp, pushing and publishing are denied by name; a script can evade that.",
@@ -45,6 +46,8 @@ class OpenCode(CliAgent):
         argv += ["--print-logs", "--log-level", "ERROR"]
         if request.model:
             argv += [f"--model={request.model}"]
+        if request.effort:
+            argv += [f"--variant={request.effort}"]
         # An agent's rules are read after the user's general ones, and the last match wins.
         ours = {"agent": {"build": {"permission": _permissions(request)}}, "share": "disabled", "snapshot": False}
         env = {"OPENCODE_CONFIG_CONTENT": json.dumps(_merged(_inline_settings(), ours))}

@@ -6,18 +6,25 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.files import write_atomic
 from clew.base.usage import Usage
 from clew.repo.git import Repo
 
-Bill = tuple[str, Usage]
-"""The key of the phase that a call was for, and what it used."""
+
+class Bill(NamedTuple):
+    """It is stored as a list, so new fields go last."""
+
+    phase: str
+    """The key of the phase that the call was for."""
+    usage: Usage
+    model: str = ""
 
 
 def total(bills: Iterable[Bill]) -> Usage:
-    return reduce(Usage.plus, (usage for _, usage in bills), Usage())
+    return reduce(Usage.plus, (bill.usage for bill in bills), Usage())
 
 
 class PendingUsage:
@@ -58,7 +65,7 @@ class PendingUsage:
     def update_running(self, call: int, bill: Bill) -> None:
         """Note what a call has used so far."""
         with self._lock:
-            if bill[1] != Usage() and bill != self._running.get(call):
+            if bill.usage != Usage() and bill != self._running.get(call):
                 self._running[call] = bill
                 self._write()
 
@@ -66,7 +73,7 @@ class PendingUsage:
         """Record the bill of a call that has ended."""
         with self._lock:
             self._running.pop(call, None)
-            if bill[1] != Usage():
+            if bill.usage != Usage():
                 self._owed.append(bill)
                 self._write()
 
@@ -89,7 +96,8 @@ class PendingUsage:
     def _read(self, path: Path) -> None:
         with suppress(OSError, ValueError, TypeError, KeyError):
             data = json.loads(path.read_bytes())
-            taken, owed = ([(phase, Usage(*usage)) for phase, usage in data[name]] for name in ("taken", "owed"))
+            stored = (data[name] for name in ("taken", "owed"))
+            taken, owed = ([Bill(phase, Usage(*used), *rest) for phase, used, *rest in bills] for bills in stored)
             self._committed, self._taken, self._owed = Usage(*data["committed"]), taken, owed
 
     def _write(self) -> None:

@@ -13,6 +13,8 @@ ClaimedResult = Literal["done", "partial", "blocked"]
 ReviewAnswer = Literal["pass", "fail"]
 
 _MAX_VALUE_LENGTH = 500
+_MAX_STEP_LENGTH = 1_200
+"""A step is all that its agent is told, and an amendment is no use if it is cut."""
 _MAX_VALUES = 20
 _MAX_WRAPPED_LINES = 8
 _MAX_SIGN_OFF_LENGTH = 240
@@ -32,7 +34,8 @@ _NAMES = (
     "red",
 )
 _LABELS = LabelParser(
-    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES}, leniency=STRICT
+    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES} | {"amend": "amend(?:ments?)?"},
+    leniency=STRICT,
 )
 _LIST_ITEM = re.compile(BULLET)
 _UNKNOWN_LABEL = re.compile(rf"(?:{BULLET})?[*_]{{0,2}}[A-Z][\w -]{{0,24}}[*_]{{0,2}}:[*_]{{0,2}} ")
@@ -78,6 +81,8 @@ class Report:
     verdict: ReviewAnswer | None = None
     red: str = ""
     """Why it leaves tests failing on purpose, if it does."""
+    amendments: tuple[str, ...] = ()
+    """Changes to the plan that it asks for, each as `[ID] Field: value`."""
 
     @property
     def has_answer(self) -> bool:
@@ -115,7 +120,9 @@ def parse_report(text: str) -> Report:
 
     def values(name: str) -> tuple[str, ...]:
         found = (value for entry in entries if entry.name == name for value in entry.values)
-        flat = (one_line(value, _MAX_VALUE_LENGTH) for value in found)
+        flat = (
+            one_line(value, _MAX_STEP_LENGTH if name in ("step", "amend") else _MAX_VALUE_LENGTH) for value in found
+        )
         return tuple(dict.fromkeys(value for value in flat if not _EMPTY_ANSWER.fullmatch(value)))[:_MAX_VALUES]
 
     results = [entry.values[0] for entry in entries if entry.name == "result"]
@@ -135,6 +142,7 @@ def parse_report(text: str) -> Report:
         follow_ups=values("follow up"),
         questions=values("question"),
         steps=values("step"),
+        amendments=values("amend"),
         verdict=verdict,
         red=next((value for value in values("red") if not _DENIAL.match(value)), ""),
     )
@@ -176,7 +184,7 @@ def _extend(entry: _ReportEntry, line: str, adjacent: bool) -> None:
     bare = line.strip()
     item = _LIST_ITEM.match(bare)
     one_word = entry.name in ("result", "verdict")
-    can_wrap = not one_word and entry.wrapped_lines < _MAX_WRAPPED_LINES
+    can_wrap = not one_word and entry.name != "amend" and entry.wrapped_lines < _MAX_WRAPPED_LINES
     indented = line[0].isspace()
     if entry.prose or _COURTESY.match(bare):
         entry.prose.append(bare)

@@ -123,6 +123,7 @@ def _agent(agent: agents.Agent, *, is_chosen: bool) -> Diagnosis:
         f"Access: read: {agent.enforces['read']}",
         f"Access: workspace: {agent.enforces['workspace']}",
         f"Tools: {agent.enforces['tools']}",
+        f"Effort: It sets {agent.effort_control}." if agent.effort_control else "Effort: It has no such control.",
     )
     if found.logged_in is False:
         return Diagnosis(level, f"{label} is not logged in.", (f"Log in: {agent.login}", *details))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from clew import agents
-from clew.base import config
+from clew.base import config, ladder
 from clew.base.errors import CONTINUE, ClewError
 from clew.base.files import read_bytes
 from clew.base.secrets import mask
@@ -86,7 +86,8 @@ def _agents(kind: str, given: Mapping[str, Any], settings: config.Config) -> lis
     names = [usual]
     if kind == "run":
         plan = PlanFile.read(given["plan"])
-        names = [plan.outline.fields.agent or usual, *(part.fields.agent for part in plan.keyed.values())]
+        lists = [plan.outline.fields.agent or usual, *(part.fields.agent for part in plan.keyed.values())]
+        names = [name for listed in lists for name in ladder.rungs(listed)]
     else:
         read_bytes(given["file"])  # Fail now if the prompt is missing.
     if given.get("agent") or given.get("agent_cmd"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clew.base import units
+from clew.base import ladder, units
 from clew.base.errors import ClewError
 from clew.base.files import read_text, user_folder
 from clew.base.options import Options
@@ -25,6 +25,7 @@ class Config:
     agent: str | None = None
     agent_cmd: str | None = None
     model: str | None = None
+    effort: str | None = None
     reviewer: str | None = None
     fallback: str | None = None
     timeout: float | None = None
@@ -109,6 +110,7 @@ _SWITCH: _Converter = (lambda value: value if isinstance(value, bool) else None,
 _SETTINGS: dict[str, _Converter] = {
     **dict.fromkeys(("agent", "agent_cmd", "model", "reviewer", "fallback", "commit_prefix", "notify_cmd"), _TEXT),
     **dict.fromkeys(("review", "sandbox", "allow_overage", "keep_awake"), _SWITCH),
+    "effort": (lambda value: ladder.read_efforts(str(value)), '"low", "medium", "high" or "max", or "low, high"'),
     "timeout": (lambda value: units.parse_duration(str(value)), 'a length of time, such as "30m"'),
     "reserve": (lambda value: units.parse_share(str(value)), 'a share, such as "20%"'),
     "notify": (_texts, "a list of Apprise URLs"),

@@ -10,6 +10,8 @@ class Options:
     agent: str | None = None
     agent_cmd: str | None = None
     model: str | None = None
+    effort: str | None = None
+    """With the one before it, one value or a list that `base.ladder` reads."""
     reviewer: str | None = None
     fallback: str | None = None
     review: bool = False
@@ -28,5 +30,7 @@ class Options:
     retry: bool = False
     allow_red: bool = False
     """Start even though a gate already fails."""
+    wait: bool = False
+    """When only a person can help, wait for them instead of ending."""
     temporal: str | None = None
     remote: str | None = None

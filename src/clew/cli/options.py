@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from clew.base import units
+from clew.base import ladder, units
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -44,10 +44,24 @@ plan_option = click.option("--plan", type=FILE, help="The plan. Default: the one
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def _efforts(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not ladder.read_efforts(value):
+        raise click.BadParameter(f"{value!r} is not low, medium, high or max, or a list such as low,high.")
+    return value
+
+
+effort_option = click.option(
+    "--effort",
+    metavar="LEVEL",
+    callback=_efforts,
+    help="low, medium, high or max. In a list, each retry takes the next.",
+)
+
+
 def agent_options(command: _Command) -> _Command:
     """Adds `--agent`, `--agent-cmd` and `--model`."""
     options = (
-        click.option("--model", metavar="NAME", help="The model, by the name that the agent's CLI uses."),
+        click.option("--model", metavar="NAME", help="The model, as its CLI names it. Retries climb a list: a,b."),
         click.option("--agent-cmd", metavar="COMMAND", help="Use a shell command as the agent. Stdin is the prompt."),
         click.option("--agent", type=AGENT_NAME, help="The agent. Default: the configured one, or the first on PATH."),
     )
@@ -59,6 +73,7 @@ def agent_options(command: _Command) -> _Command:
 def run_options(command: _Command) -> _Command:
     """The limits and safeguards that `run` and `loop` share. `clew.cli.running.options_from` reads them."""
     options = (
+        effort_option,
         click.option("--fallback", type=AGENT_NAME, help="The agent to use while the first is unavailable."),
         click.option("--reviewer", type=AGENT_NAME, help="The agent that reviews. Default: the working agent."),
         click.option("--review", is_flag=True, help="Send every action to the reviewer."),

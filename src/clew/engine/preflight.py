@@ -1,5 +1,7 @@
 """The checks that every job makes before it spends anything: that its agents fit, and that commits will be taken."""
 
+from collections.abc import Iterable
+
 from clew.base.errors import ClewError
 from clew.base.files import decode
 from clew.base.text import tail
@@ -16,6 +18,13 @@ def require_fit_agents(context: RunContext, name: str | None, model: str | None,
     cost, tokens = cost or options.max_cost is not None, tokens or options.max_tokens is not None
     for agent in (caller.agent_for(name), caller.agent_for(name, "review"), *filter(None, [caller.fallback()])):
         caller.require_fit(agent, model, cost=cost, tokens=tokens)
+
+
+def warn_of_unused_effort(context: RunContext, agents: Iterable[str | None], planned: str | None) -> None:
+    if context.caller.effort_for(planned):
+        chosen = map(context.caller.agent_for, agents)
+        for label in dict.fromkeys(agent.label for agent in chosen if not agent.effort_control):
+            context.emit("warning", f"{label} has no control for effort, so that setting does nothing for it.")
 
 
 def announce_start(context: RunContext, job: str, title: str, agent: str, done: int = 0, total: int = 0) -> None:

@@ -83,6 +83,7 @@ def _describe(entry: Iteration, attempt: Attempt, judgement: Judgement) -> None:
     entry.said = {label: list(lines) for label, lines in said.items() if any(lines)}
     entry.result, entry.output = verdict.result, tail(verdict.output, 4_000)
     entry.agent, entry.rules = attempt.agent, attempt.assignment.rules
+    entry.model = attempt.reply.model if attempt.reply else ""
     entry.prompt_bytes = size(call.prompt) if call else 0
 
 

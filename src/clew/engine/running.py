@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from clew.base.errors import ClewError
@@ -12,7 +13,7 @@ from clew.base.process.awake import staying_awake
 from clew.base.signals import TASK_COMPLETE
 from clew.base.stopping import StopSwitch
 from clew.checks.foreign import ForeignFiles
-from clew.engine import engine, setting_up
+from clew.engine import engine, setting_up, waiting
 from clew.engine.attempt import Executor
 from clew.engine.context import RunContext, open_context
 from clew.engine.executors import pool
@@ -85,7 +86,8 @@ def _run_plan_in(
         saved_work.adopt_results(repo, job.record, emit)
         job.preflight()
         with _executor(job) as executor:
-            return engine.drive(job, executor)
+            drive = partial(engine.drive, job, executor)
+            return waiting.patiently(job, drive) if options.wait else drive()
 
     stop_switch = StopSwitch(options.deadline)
     with (

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -175,15 +175,33 @@ class PlanFile:
                 return edited
         raise self._cannot_edit(line)
 
-    def append_phase(self, title: str, action: str) -> "PlanFile":
-        """A plan with one more phase after all the others, which has this one action."""
+    def append_phase(self, title: str, actions: Sequence[Sequence[str]], id_prefix: str) -> "PlanFile":
+        """A plan with one more phase after all the others. Each action is its text, and then its fields."""
         last = max((part.line for part in self.keyed.values()), default=0)
         line = min((lines.start for lines in self.runner_lines if lines.start > last), default=len(self.lines))
-        before = [""] if self.lines[line - 1].strip() else []
-        after = [""] if line < len(self.lines) else []
-        if edited := self._try_inserting({line: [*before, f"## {title}", "", f"- [ ] {action}", *after]}, {"": 2}):
+        new = [*([""] if self.lines[line - 1].strip() else []), f"## {title}", ""]
+        # One action with no id of its own would take theirs from all the others.
+        has_own_ids = any(box.id[0].isalpha() for box in self.outline.actions[:1])
+        first = sum(box.id.startswith(f"{id_prefix}-") for box in self.outline.actions) + 1
+        for number, (text, *fields) in enumerate(actions, first):
+            new += [f"- [ ] {id_prefix}-{number} {text}" if has_own_ids else f"- [ ] {text}"]
+            new += [f"  - {field}" for field in fields]
+        new += [""] if line < len(self.lines) else []
+        if edited := self._try_inserting({line: new}, {"": len(actions) + 1}):
             return edited
         raise self._cannot_edit(line - 1)
+
+    def with_lines(self, edit: Mapping[int, Sequence[str]]) -> "PlanFile":
+        """A new plan, in which each of these lines has given way to others. Nothing checks what that changes."""
+        own = self.lines
+        self.lines = [
+            "".join(new + (_line_end(line) or self.newline) for new in edit[number]) if number in edit else line
+            for number, line in enumerate(own)
+        ]
+        try:
+            return PlanFile(self._render({}), self.name, self._encoding)
+        finally:
+            self.lines = own
 
     def _try_inserting(self, inserts: dict[int, list[str]], added: dict[str, int]) -> "PlanFile | None":
         """The plan with these lines inserted, or None unless they only add the boxes that `added` counts."""
@@ -250,7 +268,7 @@ class PlanFile:
         position = 0
         for place, new in sorted(splices, key=lambda splice: splice[0].start):
             output += self.lines[position : place.start]
-            if output and not _line_end(output[-1]):
+            if output and output[-1] and not _line_end(output[-1]):
                 output[-1] += self.newline
             # Among mixed line ends, a CR before an empty line's LF would read as one end.
             for line in new:

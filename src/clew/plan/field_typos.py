@@ -38,8 +38,10 @@ _EXPECTED = {
     "attempts per action": (".", _NUMBER),
     "iterations without progress": (".", _NUMBER),
     "timeout": (r"^(?!\d+ ?ms)\S+(?: \S+)?$", "a time, such as 10m"),
-    "agent": (r"(?i)^(?:claude|codex|gemini|opencode)\b|^`", "only its name, in backticks"),
-    "model": (r"(?i)^`?(?:opus|sonnet|haiku|claude|gpt|gemini|o\d)\b", "only its name, in backticks"),
+    "agent": (r"(?i)^(?:claude|codex|gemini|opencode)\b|^`", "only names, each in backticks"),
+    "model": (r"(?i)^`?(?:opus|sonnet|haiku|claude|gpt|gemini|o\d)\b", "only names, each in backticks"),
+    "effort": (r"^`|^(?:minimal|xhigh|maximum)$|^(?:low|medium|high), \w+$", "`low`, `medium`, `high` or `max`"),
+    "inspect": (r"(?i)^\W*(?:yes|true|always|off|phases|at (?:the )?end)\W*$", "`phase`, `end` or `no`"),
     "tools": (r"^`?(?:Bash|Read|Edit|Write|Grep|Glob)`?(?:[,(]|$)", "the whole list in one pair of backticks"),
     "access": (r"(?i)^\W*(?:read|write|work|full|none)\S*$", "`read`, `workspace` or `full`"),
     "setup": (rf"^`?{COMMAND}", f"only {_COMMAND}"),
@@ -49,6 +51,7 @@ _REAL_WORDS = {"date", "rate", "late", "game", "mode", "modal", "models", "proje
 _REAL_WORDS |= {"outcomes", "create", "creates", "patch", "match", "watch", "catch", "need", "tool", "units", "init"}
 _REAL_WORDS |= {"agents", "owners", "owned", "still", "ship", "skim", "skin", "skips", "kill", "runs", "seeds", "pools"}
 _REAL_WORDS |= {"site", "suit", "suits", "suites", "suited", "quite", "minimized", "maximized", "tolerances"}
+_REAL_WORDS |= {"efforts", "inspects", "insect"}
 
 Advice = tuple[str, str] | None
 """What is wrong and how to fix it, or None if there is nothing to say."""
@@ -56,10 +59,14 @@ Advice = tuple[str, str] | None
 
 def bad_value(name: str, written: str) -> Advice:
     """Advice for a known field whose value cannot be read."""
-    pattern, wanted = _EXPECTED.get(name, ("(?!)", ""))
-    if not re.search(pattern, written[:300]):
+    if name not in _EXPECTED or not re.search(_EXPECTED[name][0], written[:300]):
         return None
-    return f"{label(name)} is read as prose, because its value does not fit.", f"Give {wanted}."
+    return f"{label(name)} is read as prose, because its value does not fit.", expected(name)
+
+
+def expected(name: str) -> str:
+    """A sentence on what a field's value must be, if it cannot be just any text."""
+    return f"Give {_EXPECTED[name][1]}." if name in _EXPECTED else ""
 
 
 def misplaced(name: str, written: str, value: object, scope: Scope) -> Advice:

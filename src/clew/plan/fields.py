@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clew.base import units
+from clew.base import ladder, units
 from clew.plan.spans import code_spans, plain, span, whole_span, without_spans
 
 Scope = Literal["plan", "phase", "box"]
@@ -87,6 +87,9 @@ class Fields:
     timeout: float | None = None
     agent: str | None = None
     model: str | None = None
+    effort: str | None = None
+    """With the two before it, one value, or several with commas between them, which `base.ladder` reads."""
+    inspect: str | None = None
     tools: str | None = None
     access: str | None = None
     setup: str | None = None
@@ -96,10 +99,12 @@ class Fields:
     workstream: str | None = None
     lines: dict[str, int] = field(default_factory=dict)
     """The line on which each attribute was first set, counted from 0. Checks also have `check 0`, `check 1`, …."""
+    rows: dict[str, list[int]] = field(default_factory=dict, compare=False)
+    """All the lines on which each attribute is written."""
 
     def set(self, name: str, value: object, line: int) -> bool:
         """Add to a field that may repeat, or replace any other. Returns whether a different value was replaced."""
-        attribute = "defer" if name == "gate" and value is True else FIELDS[name].attribute
+        attribute = attribute_of(name, value)
         before = getattr(self, attribute)
         adds = isinstance(value, tuple) or (before is not None and attribute in ("run", "setup", "outcome", "needs"))
         if adds:
@@ -201,6 +206,25 @@ def _count(text: str) -> int | None:
     return units.parse_count(re.sub(r"\s+(?:iterations?|attempts?|tokens|files|items)$", "", _first_word(text)))
 
 
+def _ladder(text: str) -> str | None:
+    """Names in code spans, with nothing but commas, arrows or `then` between them."""
+    if re.sub(r"\bthen\b|->|[\s,;.→]", "", without_spans(text)):
+        return None
+    return ", ".join(ladder.rungs(",".join(code_spans(text)))) or None
+
+
+def _models(text: str) -> str | None:
+    """A design document may list its classes after `Model:`."""
+    names = ladder.rungs(listed := _ladder(text))
+    return None if len(names) > 1 and any(re.fullmatch(r"[A-Z][a-z]\w*", name) for name in names) else listed
+
+
+def _effort(text: str) -> str | None:
+    """Many plans have `Effort: Medium` as an estimate, so one capitalised word is not this field."""
+    listed = _ladder(text) or plain(text).rstrip(".")
+    return ladder.read_efforts(listed.lower() if "," in listed or "`" in text else listed)
+
+
 def _skill(text: str) -> str | None:
     word = _word(text)
     return word if re.fullmatch(r"[\w.-]+", word) and word.lower() != "none" else None
@@ -245,8 +269,10 @@ FIELDS: dict[str, FieldKind] = {
     "attempts per action": FieldKind("attempts", _PLAN_OR_PHASE, lambda text: _count(text) or None),
     "iterations without progress": FieldKind("patience", _PLAN_OR_PHASE, lambda text: _count(text) or None),
     "timeout": FieldKind("timeout", _ANY, lambda text: units.parse_duration(_first_word(text))),
-    "agent": FieldKind("agent", _ANY, lambda text: whole_span(text.lower())),
-    "model": FieldKind("model", _ANY, whole_span),
+    "agent": FieldKind("agent", _ANY, lambda text: _ladder(text.lower())),
+    "model": FieldKind("model", _ANY, _models),
+    "effort": FieldKind("effort", _ANY, _effort),
+    "inspect": FieldKind("inspect", ("plan",), _one_of("phase", "end", "no", none="no", never="no", false="no")),
     "tools": FieldKind("tools", _ANY, whole_span),
     "access": FieldKind("access", _ANY, _one_of("read", "workspace", "full", readonly="read")),
     "setup": FieldKind("setup", ("plan",), whole_span),
@@ -272,6 +298,10 @@ _SPELLINGS = {
 _NAME = r"([A-Za-z][A-Za-z \xa0_-]{1,30}?)"
 _FIELD = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?|`|){_NAME}(?:\s*+[:：]\1|\1\s*+[:：])\s*(.*)", re.S)
 _EMPHASISED = re.compile(rf"(?:[-*+]\s+)?(\*{{1,3}}|__?){_NAME}[:：]\s*+(.*)\1", re.S)
+
+
+def attribute_of(name: str, value: object) -> str:
+    return "defer" if name == "gate" and value is True else FIELDS[name].attribute
 
 
 def canonical(name: str) -> str:

@@ -13,6 +13,7 @@ from clew.base import formatters
 from clew.base.errors import ClewError
 from clew.plan.escaping import escaped, unescaped
 from clew.plan.fields import split_field
+from clew.plan.likeness import says_all_of
 from clew.plan.sections import STATE_OPENING
 from clew.plan.state import FORMAT, State
 
@@ -146,6 +147,21 @@ class Ledger:
     def drop(self, role: str, entries: Container[str]) -> None:
         """Remove these entries from a section."""
         self.sections[role] = [line for line in self.sections[role] if _entry(line) not in entries]
+
+    def drop_own(self, role: str, entries: Container[str]) -> None:
+        """The same, but a line that a person wrote stays."""
+        lines = self.sections[role]
+        lines[:] = [line for line in lines if not (is_runner_line(line) and _entry(line) in entries)]
+
+    def note_follow_up(self, text: str, iteration: int) -> None:
+        """Like `note`, but of two that say the same in more and in fewer words, only the fuller one stays."""
+        entries = self.entries("follow-ups")[-_MAX_BULLETS:]
+        if fuller := next((entry for entry in entries if says_all_of(entry, text)), None):
+            text = fuller
+        else:
+            self._before.setdefault("follow-ups", list(self.sections["follow-ups"]))
+            self.drop_own("follow-ups", [entry for entry in entries if says_all_of(text, entry)])
+        self.note("follow-ups", text, iteration, limit=400)
 
     def note(self, role: str, text: str, iteration: int, limit: int = 300) -> None:
         """Add a bullet to a section. If one already says the same, the two are merged and count as the newest."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from clew.base import ladder
 from clew.base.markdown import BOX_LINE, Block
 from clew.base.text import one_line
 from clew.plan import wording
@@ -107,12 +108,20 @@ def _whole_plan(plan: PlanFile) -> Iterator[Problem]:
         yield Problem(line, f"{looped.label} waits for itself through `Needs`.", "Break the circle.", fatal=True)
     for fields in (outline.fields, *(part.fields for part in plan.keyed.values())):
         yield from _gates(fields)
-        if fields.agent and fields.agent not in _AGENTS:
-            cause = f"clew knows no agent called {span(one_line(fields.agent, 50))}, so this line has no effect."
-            yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(_AGENTS)}.")
-        if fields.model and re.fullmatch(r"[A-Z][a-z]\w*", fields.model):
-            cause = f"The agent will be asked to use a model called {span(one_line(fields.model, 50))}."
-            yield Problem(fields.lines["model"], cause, "If that is a name in your code, reword the line.")
+        yield from _agent_and_model(fields)
+
+
+def _agent_and_model(fields: Fields) -> Iterator[Problem]:
+    agents, models = ladder.rungs(fields.agent), ladder.rungs(fields.model)
+    for agent in (agent for agent in agents if agent not in _AGENTS):
+        cause = f"clew knows no agent called {span(one_line(agent, 50))}, so this line has no effect."
+        yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(_AGENTS)}.")
+    for model in (model for model in models if re.fullmatch(r"[A-Z][a-z]\w*", model)):
+        cause = f"The agent will be asked to use a model called {span(one_line(model, 50))}."
+        yield Problem(fields.lines["model"], cause, "If that is a name in your code, reword the line.")
+    if models and len(set(agents[len(models) - 1 :])) > 1:
+        cause = f"The last model repeats, so several agents will be asked for {span(one_line(models[-1], 50))}."
+        yield Problem(fields.lines["model"], cause, "List a model for each agent.")
 
 
 def _gates(fields: Fields) -> Iterator[Problem]:

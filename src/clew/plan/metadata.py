@@ -35,7 +35,8 @@ def in_front_matter(lines: Sequence[str]) -> Iterator[tuple[str, str, range]]:
     for start, end in zip(starts, [*starts[1:], len(lines) - 1], strict=False):
         name, written = split_field(lines[start]) or ("", "")
         if name == "task" or (name in FIELDS and "plan" in FIELDS[name].scopes):
-            for value in _yaml_values("\n".join(line.rstrip() for line in lines[start:end])) or [written]:
+            values = _yaml_values("\n".join(line.rstrip() for line in lines[start:end])) or [written]
+            for value in [", ".join(values)] if name in ("agent", "model", "effort") else values:
                 bare = name in _IN_SPANS and value and not value.startswith("`")
                 yield name, span(value) if bare and "\n" not in value else value, range(start, end)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from clew.base.markdown import BOX, Block
 from clew.plan import commands, field_typos, metadata
-from clew.plan.fields import FIELDS, Check, Fields, Scope, read_code, split_field
+from clew.plan.fields import FIELDS, Check, Fields, Scope, attribute_of, read_code, split_field
 from clew.plan.model import Box, Phase, Problem
 from clew.plan.spans import plain, whole_span
 
@@ -63,8 +63,9 @@ class BlockReader:
         """Read a section that lists gate commands, as bullets, in a table or in code blocks."""
         for block in (inner for outer in blocks for inner in outer.walk() if inner.start not in self.used):
             if found := commands.listed(block):
-                self._store("gate", tuple(found), fields, block.start)
-                self.used.update(range(block.start, (block.lead or block).end))
+                rows = range(block.start, (block.lead or block).end)
+                self._store("gate", tuple(found), fields, rows)
+                self.used.update(rows)
             elif block.lead and re.match(field_typos.COMMAND, block.lead.text):
                 self.warn(block.start, ("This is read as prose, so it is not a gate.", "Put the command in backticks."))
 
@@ -149,6 +150,9 @@ class BlockReader:
                 break
             if self.set(name, written, range(lead.start, lead.end), owner):
                 self.used.update([*rows, *range(lead.start, lead.end)])
+                for fields in filter(None, (owner.fields, owner.outer)):
+                    if lead.start in (its_rows := fields.rows.get(FIELDS[name].attribute, [])):
+                        its_rows += rows
             block = next(following, None)
 
     def _fence_after(self, line: int) -> Block | None:
@@ -179,20 +183,21 @@ class BlockReader:
         elif not placed or (value is True and name == "gate" and owner.scope != "box"):
             self.warn(line, field_typos.misplaced(name, written, value, owner.scope))
         elif not (name == "run" and self._is_followed_by_expected(rows.stop)):
-            self._store(name, value, fields, line)
-            self.used.update(rows if name != "tolerance" else ())  # It may also be a fact that the agent needs.
+            self._store(name, value, fields, rows)
+            self.used.update(rows if name not in ("tolerance", "effort") else ())  # These may be facts for the agent.
             if owner.aside and name in _EVERYDAY_NAMES:
                 cause = f"This line sets {field_typos.label(name)} for the whole run."
                 self.warn(line, (cause, "If you mean that, move it under the title. If not, reword it."))
             return True
         return False
 
-    def _store(self, name: str, value: object, fields: Fields, line: int) -> None:
-        before = getattr(fields, FIELDS[name].attribute)
+    def _store(self, name: str, value: object, fields: Fields, rows: range) -> None:
+        before, line = getattr(fields, FIELDS[name].attribute), rows.start
+        fields.rows.setdefault(attribute_of(name, value), []).extend(rows)
         if isinstance(before, tuple) and len(before) >= _MAX_REPEATS:
             cause = f"{field_typos.label(name)} is given more than {_MAX_REPEATS:,} times."
             self.problems.append(Problem(line, cause, "Put the list in a script, or use a glob.", fatal=True))
-        elif fields.set(name, value, line) and name not in ("owner", "created", "workstream", "tolerance"):
+        elif fields.set(name, value, line) and name not in ("owner", "created", "workstream", "tolerance", "effort"):
             cause = f"{field_typos.label(name)} is also set on line {fields.lines[FIELDS[name].attribute] + 1}."
             self.warn(line, (cause, "The last one counts: delete the other."))
 

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal, TypeVar
 
@@ -39,7 +39,7 @@ class BoxState:
     failure: str = ""
     """What the next attempt is told about the last one."""
     summary: str = ""
-    """The agents' own summary of the saved work that the next attempt starts from."""
+    """The agents' own summaries of the attempts that the next one follows."""
     saved: str = ""
     """The ref of the work that the next attempt starts from."""
     parked: str = ""
@@ -53,6 +53,25 @@ class BoxState:
     notes: list[str] = field(default_factory=list)
     started_at: dict[str, float] = field(default_factory=dict)
     """For a parent or a criterion: what each of its measures was before any work on it, by the command's hash."""
+    sound: str = ""
+    """The ref of saved work that must outlive a bad attempt: a partial one that broke nothing, or a command's."""
+    removed: bool = False
+    """The last attempt changed files, and the next one does without that."""
+    handoffs: list[str] = field(default_factory=list)
+    """What the attempts that were not accepted have handed on to the next."""
+    held_by: str = ""
+    """The key of the first box of its batch, which waits for a person on behalf of them all."""
+    has_run: bool = False
+    """Its `Run` command has succeeded, and what that broke is left for an agent to repair."""
+    told: bool = False
+    """Its `Run` command has failed, and a person has left a note since."""
+    amendment: list[str] = field(default_factory=list)
+    """The changes to the plan that it waits for, each as `KEY Name: value`."""
+    amendment_reason: str = ""
+    amendment_lines: str = ""
+    """A hash of the lines that it removed and added when it was asked for."""
+    out_of_bounds: bool = False
+    """Its saved work can only be accepted with that amendment."""
 
 
 @dataclass
@@ -70,13 +89,17 @@ class TestProof:
 
 @dataclass
 class Spent:
-    """What one phase has used of its budgets."""
+    """What one phase has used of its budgets, or what has been spent on one model."""
 
     iterations: int = 0
     tokens: int = 0
     cost: float = 0.0
     closed: bool = False
     """The phase's end has been checked, and its handoff written."""
+    inspected: bool = False
+
+    def add(self, usage: Usage) -> None:
+        self.tokens, self.cost = self.tokens + usage.tokens, round(self.cost + (usage.cost_usd or 0), 6)
 
 
 @dataclass
@@ -121,6 +144,17 @@ class State:
     """Tests and gates that failed, and then passed on the same files."""
     best: dict[str, float] = field(default_factory=dict)
     """The best value so far of each measure that may not get worse, by its command's hash."""
+    models: dict[str, Spent] = field(default_factory=dict)
+    """By the model's name, or by the agent's where that chose the model."""
+    turned_down: list[str] = field(default_factory=list)
+    """The amendments and the work that a person has turned down."""
+    inspected_at: int = 0
+    """The iteration after which the plan was last inspected for good, or was complete."""
+    inspections: int = 0
+    """How many at the end have added work since a person last had a say."""
+    inspection: str = ""
+    """How the last one ended: `passed`, `failed` or `unanswered`."""
+    inspection_note: str = ""
 
     def record(self, key: str) -> BoxState:
         """A box's state, for changing. It is created if there is none."""
@@ -132,6 +166,12 @@ class State:
 
     def spent(self, key: str) -> Spent:
         return self.phases.setdefault(key, Spent())
+
+    def rekey(self, new_keys: Mapping[str, str]) -> None:
+        """Let what is known of some boxes follow them to their new keys."""
+        by_key: tuple[dict[str, Any], ...] = (self.evidence, self.records, self.reviewed_at, self.proofs)
+        for known in by_key:
+            known.update({new: known.pop(old) for old, new in new_keys.items() if old in known})
 
     def dump(self, keys: Collection[str]) -> list[str]:
         """The state as lines of JSON, leaving out default values and the boxes that are not among `keys`."""
@@ -145,6 +185,7 @@ class State:
             "records": {key: kept for key, one in self.records.items() if key in keys and (kept := _changed(one))},
             "proofs": {key: _changed(proof) for key, proof in self.proofs.items() if key in keys},
             "phases": {key: kept for key, one in self.phases.items() if (kept := _changed(one))},
+            "models": {name: _changed(one) for name, one in self.models.items()},
         }
         entries = [f"{json.dumps(name)}: {_in_comment(value)}" for name, value in data.items() if value != {}]
         text = "{" + ",\n ".join(entries) + "}"
@@ -162,7 +203,8 @@ class State:
             phases = {key: _build(Spent, one) for key, one in data.get("phases", {}).items()}
             proofs = {key: _build(TestProof, one) for key, one in data.get("proofs", {}).items()}
             built = {"usage": usage, "evidence": evidence, "records": records, "phases": phases, "proofs": proofs}
-            return _build(cls, data | built)
+            models = {name: _build(Spent, one) for name, one in data.get("models", {}).items()}
+            return _build(cls, data | built | {"models": models})
         except (TypeError, AttributeError) as error:
             raise ValueError(str(error)) from None
 

@@ -56,6 +56,7 @@ class Iteration:
     """For a proof by tests: how many and which kind, such as `3 new tests`."""
     score: float | None = None
     """What a loop's measure was after this round."""
+    model: str = ""
 
     @property
     def outcome(self) -> str:
@@ -86,6 +87,7 @@ class Iteration:
             "Score": self.score,
             "Progress": f"{self.done}/{self.total}" if self.total else None,
             "Agent": self.agent,
+            "Model": self.model,
             **usage_trailers(self.usage),
             "Seconds": round(self.seconds, 1),
             "Prompt-Bytes": self.prompt_bytes or None,
@@ -173,6 +175,7 @@ def _iteration(commit: history.Commit) -> Iteration:
         attempt=int(_numbers(text("Attempt"), 1)[0]),
         evidence=text("Evidence"),
         agent=text("Agent"),
+        model=text("Model"),
         usage=read_usage(commit.trailers),
         seconds=_numbers(text("Seconds"), 1)[0],
         prompt_bytes=int(_numbers(text("Prompt-Bytes"), 1)[0]),

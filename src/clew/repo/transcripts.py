@@ -23,6 +23,11 @@ def write(repo: Repo, plan: str, iteration: int, parts: dict[str, str]) -> None:
         _prune(path.parent)
 
 
+def add(repo: Repo, plan: str, iteration: int, title: str, text: str) -> None:
+    """Add what happened after an iteration, and belongs to no other."""
+    write(repo, plan, iteration, read(repo, plan, iteration) | {title: text})
+
+
 def read(repo: Repo, plan: str, iteration: int) -> dict[str, str]:
     """Texts by title. Empty if the iteration ran on another machine, or its file has been pruned."""
     try:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from clew.base.signals import AGENT_UNAVAILABLE, CONTINUE, TASK_COMPLETE
 from clew.base.text import count, one_line, some
+from clew.engine.jobs.plan.additions import is_found, is_missing_step
 from clew.engine.jobs.plan.location import PlanHistory
 from clew.engine.jobs.plan.status import Status, Waiting
 from clew.engine.jobs.plan.task import has_actions, is_own_action, task_for
@@ -34,7 +35,8 @@ def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decisio
 
 def _blocker(blocker: Waiting, path: str, run: str) -> Decision:
     question, command = blocker.question_about(path), blocker.command(path, run)
-    return Decision(blocker.kind, blocker.id, clean(blocker.text), clean(question), clean(command))
+    diff = clean(blocker.amendment["diff"]) if blocker.amendment else None
+    return Decision(blocker.kind, blocker.id, clean(blocker.text), clean(question), clean(command), diff)
 
 
 def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
@@ -52,6 +54,7 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
         if which:
             yield f"{what}: {some(which, 8)}."
     yield from _about_tests(plan)
+    yield from _about_additions(plan)
     has_gates = plan.outline.fields.gates or any(phase.fields.gates for phase in plan.outline.phases)
     if not (has_gates or plan.state.suite):
         if status.iteration or plan.outline.fields.suite == NO_SUITE:  # Until a run, nothing has looked for a suite.
@@ -69,6 +72,16 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     if skills := sorted({name for one in not_undone for name in one.skills_edited}):
         yield f"Agents edited skills that go into later prompts: {some(skills)}."
     yield from _gaps(status, past.iterations)
+
+
+def _about_additions(plan: PlanFile) -> Iterator[str]:
+    state = plan.state
+    if state.inspection == "unanswered":
+        yield f"The inspection gave no answer, so nothing has tried the work as a whole. {state.inspection_note}"
+    elif state.inspection == "failed":
+        yield f"The last inspection did not pass the work. {state.inspection_note}"
+    if added := [box.id for box in plan.outline.actions if is_missing_step(box) or is_found(box.phase)]:
+        yield f"Added to the plan during the run, and not by a person: {some(added, 8)}."
 
 
 def _about_tests(plan: PlanFile) -> Iterator[str]:

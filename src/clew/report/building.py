@@ -14,7 +14,16 @@ from clew.repo import journal
 from clew.repo.git import Repo
 from clew.repo.journal import Iteration
 from clew.report import advice
-from clew.report.model import BY_A_PERSON, MEANINGS, BoxSummary, IterationSummary, PhaseSummary, PlanReport, clean
+from clew.report.model import (
+    BY_A_PERSON,
+    MEANINGS,
+    BoxSummary,
+    IterationSummary,
+    ModelCost,
+    PhaseSummary,
+    PlanReport,
+    clean,
+)
 
 
 def report_on(path: Path | None) -> PlanReport:
@@ -67,6 +76,8 @@ def build(plan: PlanFile, past: PlanHistory, merge: str | None = None) -> PlanRe
         failing_tests=[clean(name) for name in plan.state.failing_tests] if plan.state.suite or gates else [],
         owed_tests=[clean(name) for name in plan.state.owed_tests],
         flaky=[clean(name) for name in plan.state.flaky],
+        models=[ModelCost(clean(name), spent.tokens, spent.cost or None) for name, spent in plan.state.models.items()],
+        inspection=clean(plan.state.inspection) or None,
     )
 
 

@@ -96,6 +96,8 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
         yield " ".join(used)
     if report.gates:
         yield "Gates: " + ", ".join(span(one_line(gate, 200)) for gate in report.gates[:10]) + "."
+    if report.inspection == "passed":
+        yield "A separate agent has inspected the work as a whole, and passed it."
     yield from _tests(report, most)
     if report.refused:
         yield "## Attempts refused"
@@ -106,6 +108,7 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
     if report.iteration:
         yield "## Time and cost"
         yield _spent(report)
+        yield from _bullets(report.cost_by_model, min(most, 30))
 
 
 def _tests(report: PlanReport, most: int) -> Iterator[str]:
@@ -121,7 +124,8 @@ def _tests(report: PlanReport, most: int) -> Iterator[str]:
 def _decision(decision: Decision) -> str:
     title = _text(f"{decision.id or ''} {decision.text}".rstrip("."))
     command = f"\n\n{_fenced(decision.command, 'sh')}" if decision.command else ""
-    return f"**{title}**\n\n{_text(decision.question, 700)}{command}"
+    diff = f"\n\n{_fenced(decision.diff[:4_000], 'diff')}" if decision.diff else ""
+    return f"**{title}**\n\n{_text(decision.question, 700)}{diff}{command}"
 
 
 def _phase(phase: PhaseSummary, most: int, collapsed: bool) -> str:

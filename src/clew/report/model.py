@@ -111,6 +111,16 @@ class Decision:
     text: str
     question: str
     command: str | None
+    diff: str | None = None
+    """For an approval that is of an amendment."""
+
+
+@dataclass(frozen=True)
+class ModelCost:
+    model: str
+    """The agent's name, where that chose the model."""
+    tokens: int
+    cost_usd: float | None
 
 
 @dataclass(frozen=True)
@@ -143,6 +153,14 @@ class PlanReport:
     """Those that fail through no action's doing."""
     owed_tests: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
+    models: list[ModelCost] = field(default_factory=list)
+    inspection: str | None = None
+    """How the last one ended: `passed`, `failed` or `unanswered`."""
+
+    @property
+    def cost_by_model(self) -> list[str]:
+        usages = ((each.model, Usage(each.tokens, cost_usd=each.cost_usd)) for each in self.models)
+        return [f"{model}: {usage.describe()}" for model, usage in usages]
 
     @property
     def test_lists(self) -> dict[str, list[str]]:

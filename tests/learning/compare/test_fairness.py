@@ -74,7 +74,7 @@ def test_each_arm_goes_on_after_its_agent_crashes(w):
         f'[ "$CLEW_ITERATION $CLEW_ROLE" = "1 work" ] && echo "Result: partial" && exit 9; {ONE_FILE}',
     )
     *arms, _ = compare(w, "--judge", "test -f out/t1")
-    assert [(arm["hidden_passed"], arm["agent_calls"]) for arm in arms] == [(1, 2), (1, 2)]
+    assert [(arm["hidden_passed"], arm["agent_calls"]) for arm in arms] == [(1, 3), (1, 2)]  # One inspects.
 
 
 @pytest.mark.quick

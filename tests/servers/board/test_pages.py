@@ -130,3 +130,15 @@ def test_rules_and_insights_are_decided_as_shown(inside, board):
 def test_an_insight_that_a_run_filed_is_not_shown_as_a_file_name(inside, board):
     inside.write(insights.path_of("posts"), "---\nstatus: approved\nmemory: filed\n---\nIt retries a POST.\n")
     assert "added to the memory by a run" in board.get("insights")
+
+
+def test_an_amendment_is_shown_as_a_diff_and_decided_as_shown(w, board):
+    w.setup(plan(boxes(1)), "printf 'Result: blocked\\nAmend: Verify: `test <b>%s`\\n' $RANDOM")
+    w.run().exits(3)
+    assert "+  - Verify: `test &lt;b&gt;" in board.get("plan", path="PRD.md")
+    stale = board.form("approve", path="PRD.md")
+    assert "Turned down" in board.post("answer", board.form("answer", path="PRD.md") | {"text": "No"})
+    w.run().exits(3)
+    assert "has changed since it was shown" in board.post("approve", stale, 409)
+    board.post("approve", board.form("approve", path="PRD.md"))
+    assert "\n  - Verify: `test <b>" in w.read() and w.states() == ["open"]

@@ -12,6 +12,7 @@ from clew.agents.labels import LabelParser
 from clew.authoring.planning import prompts
 from clew.authoring.planning.project import Project
 from clew.authoring.planning.review import find_problems
+from clew.authoring.starter import gate_for
 from clew.base.errors import BLOCKED, ClewError
 from clew.base.files import write_atomic
 from clew.base.options import Options
@@ -47,7 +48,11 @@ class Planner:
 
         `judge` takes the plan's text and the whole reply. It raises ClewError if the text is no use as a draft.
         """
-        opening = prompts.join(prompts.FORMAT, prompts.section("Measured sizes", self.project.sizes()), brief)
+        project, agent = self.project, self.consultant.agent()
+        known = prompts.about_the_project(
+            gate_for(project.root, project.repo), agent.label, agent.enforces["workspace"]
+        )
+        opening = prompts.join(prompts.FORMAT, known, prompts.section("Measured sizes", project.sizes()), brief)
         drafts: list[PlanDraft] = []
         text, faults = "", ""
         with self.consultant.project_copy() as copy:

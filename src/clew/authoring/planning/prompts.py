@@ -59,6 +59,16 @@ Rules:
 - An action that is only a command gets `Run: ` and that command in backticks. One that must leave a gate failing
   gets `Gate: defer`.
 - Phases run in order. `Needs: 1, 3` or `Needs: none` says otherwise, and `Parallel: yes` marks independent actions.
+- These are the only other fields.
+  - Under the title: `Suite` (the test command, if the runner should not find it itself), `Setup` (a command that
+    installs what a new checkout needs), `Copy` (ignored files that one needs), `Inspect` (`phase`, `end` or `no`),
+    `Owner`, `Created` and `Workstream`.
+  - There or on a phase: `Unit` (`box`, `parent` or `phase`), `Max cost`, `Max tokens`, `Attempts per action` and
+    `Iterations without progress`.
+  - On a phase: `Skill`. On a phase or a box: `Skip`. On a box: `Verify once` (a check that is not repeated at the end)
+    and `Batch` (files for one iteration).
+  - Anywhere: `May edit` (exceptions to `Protect`), `Allow secrets` (fixtures with fake keys), `Tolerance`, `Timeout`,
+    `Access` (`read`, `workspace` or `full`), and only if asked for, `Agent`, `Model`, `Effort` and `Tools`.
 - At most ten phases. No placeholders, and no State, log, learnings or follow-ups: the runner keeps those."""
 
 REVISE = """\
@@ -71,6 +81,12 @@ Make an action of each follow-up that serves the objective. After the plan, name
 
 ANSWER = "End your reply with the whole plan, between a line `<plan>` and a line `</plan>`."
 AGAIN = "Your last draft is below, and after it what is wrong with it. Fix that, and keep the rest."
+
+
+def about_the_project(test_command: str | None, agent: str, workspace_access: str) -> str:
+    tests = f"The project's tests run with `{test_command}`." if test_command else "No test command was found."
+    access = f"The actions will be done by {agent}. Under the default `Access: workspace`: {workspace_access}"
+    return section("What the runner knows", f"{tests}\n{access} An action that needs more must have `Access: full`.")
 
 
 def section(title: str, text: str) -> str:

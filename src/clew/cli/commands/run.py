@@ -14,6 +14,7 @@ from clew.cli.options import COUNT, plan_argument, run_options
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Do up to N independent actions at once.")
 @click.option("--worktree", is_flag=True, help="Run in a git worktree, and leave the result on a new branch.")
 @click.option("--retry", is_flag=True, help="Retry parked actions: those set aside to wait for a person.")
+@click.option("--wait", is_flag=True, help="When only a person can help, wait for their answer instead of ending.")
 @click.option(
     "--dry-run", is_flag=True, help="Show the next prompt and an estimate. Only the gates are run, in a copy."
 )

@@ -13,7 +13,7 @@ def command(text: tuple[str, ...], action: str | None, plan: Path | None) -> Non
     """Answer a question, or leave a note for the agents.
 
     If the note is for a parked action, one that was set aside to wait for a person, that action gets a fresh set of
-    attempts.
+    attempts. If that action has asked for an amendment, this turns it down.
     """
     from clew.cli.views.text import say
     from clew.engine.steering import control

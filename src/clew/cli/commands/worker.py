@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from clew.cli.options import agent_options
+from clew.cli.options import agent_options, effort_option
 
 
 @click.command()
@@ -14,6 +14,7 @@ from clew.cli.options import agent_options
     "--jobs", type=click.IntRange(1, 256), default=1, metavar="N", help="Do up to N attempts at once for each remote."
 )
 @agent_options
+@effort_option
 @click.option("--sandbox", is_flag=True, help="Let agents and checks write only to the work tree.")
 def command(temporal: str, remotes: tuple[str, ...], **flags: Any) -> int:
     """Work for runs that were started on other machines, using this machine's agent.

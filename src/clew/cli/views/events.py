@@ -57,7 +57,7 @@ class EventFormatter:
             case "waiting" | "warning":
                 yield [(f"! {event.text}", "yellow")]
             case "notice":
-                yield [(f"· {event.text}", "dim")]
+                yield from _notice(event)
             case "finished":
                 yield from self._summary(event)
 
@@ -93,11 +93,8 @@ class EventFormatter:
         took = f"This run: {count(data['iterations'], 'iteration')} in {units.duration(data['seconds'])}"
         yield [(f"{took}, {spent}" if spent else took, "")]
         resume = f"{self._resume} {data['argument']}".strip() if self._resume == "clew next" else self._resume
-        blockers = [Waiting(**blocker) for blocker in data["blockers"]]
-        if not any(event.text.startswith(f"{blocker.id}: ") for blocker in blockers):
-            yield [(event.text, "")]
         plan = "" if data.get("is_last", True) else data["argument"] or "PRD.md"
-        yield from waiting_lines(blockers, plan, resume or "clew run")
+        yield from _blockers(event, plan, resume or "clew run")
         for label, text in data.get("proof", {}).items():
             yield [(f"{label}: ", "bold"), (f"\n{indent(text, '    ')}" if "\n" in text else text, "")]
         if data.get("follow_ups"):
@@ -113,6 +110,26 @@ class EventFormatter:
                 (f"{self._prefix}clew report {'' if self._prefix else data['argument']}".rstrip(), "bold"),
             ]
         yield [(data["signal"], signal_style(data["signal"]))]
+
+
+def _notice(event: Event) -> Iterator[Line]:
+    inspection = event.data.get("inspection")
+    if "blockers" in event.data:
+        yield from _blockers(event, event.data["argument"], "clew run")
+        yield [("Waiting for you. The run goes on when you answer. To end it: clew stop", "yellow")]
+    elif inspection == "started":
+        yield from ([], [(event.text, "bold")])
+    elif inspection in ("passed", "failed"):
+        yield [("  ✓ ", "green") if inspection == "passed" else ("  ✗ ", "red"), (event.text, "")]
+    else:
+        yield [(f"· {event.text}", "dim")]
+
+
+def _blockers(event: Event, plan: str, run: str) -> Iterator[Line]:
+    blockers = [Waiting(**blocker) for blocker in event.data["blockers"]]
+    if not any(event.text.startswith(f"{blocker.id}: ") for blocker in blockers):
+        yield [(event.text, "")]
+    yield from waiting_lines(blockers, plan, run)
 
 
 def _check(event: Event) -> Line | None:

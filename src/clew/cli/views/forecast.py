@@ -16,8 +16,10 @@ def show_forecast(forecast: Forecast, as_json: bool) -> None:
     say(forecast.next.rstrip())
     say()
     say(("── Estimate, if every attempt succeeds ".ljust(60, "─"), "bold"))
-    calls = count(forecast.agent_calls + forecast.reviews, "agent call")
-    reviews = f" ({forecast.reviews} to review)" if forecast.reviews else ""
+    calls = count(forecast.agent_calls + forecast.reviews + forecast.inspections, "agent call")
+    kinds = {"review": forecast.reviews, "inspect": forecast.inspections}
+    others = ", ".join(f"{number} to {verb}" for verb, number in kinds.items() if number)
+    reviews = f" ({others})" if others else ""
     say(f"{count(forecast.iterations, 'iteration')} and {calls}{reviews}.")
     say(f"With retries, the run would stop after at most {count(forecast.most_iterations, 'iteration')}.")
     for gate, seconds in forecast.gate_seconds.items():

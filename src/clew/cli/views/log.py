@@ -31,6 +31,7 @@ def show_iteration(one: Iteration, parts: Mapping[str, str], diff: str, undo: st
     facts = (
         f"attempt {one.attempt}",
         one.agent,
+        one.model,
         units.duration(one.seconds),
         one.usage.describe(),
         f"commit {one.commit[:10]}",

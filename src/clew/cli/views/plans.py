@@ -68,9 +68,13 @@ def waiting_lines(blockers: list[Waiting], plan: str, run: str, most: int = 10) 
     """What waits for a person, each with the command that resolves it."""
     for blocker in blockers[:most]:
         yield []
-        yield [(f"{blocker.id} ", "cyan"), (blocker.text, "bold")]
+        yield [(f"{blocker.id} ", "cyan"), (without_id(blocker.id, blocker.text), "bold")]
         yield [(f"  {blocker.question_about(plan)}", "yellow")]
+        for line in blocker.amendment["diff"].split("\n") if blocker.amendment else ():
+            yield [(f"    {line}", {"+": "green", "-": "red"}.get(line[:1], "dim"))]
         yield [("  → ", "dim"), (blocker.command(plan, run), "")]
+        if blocker.amendment:
+            yield [("  or, to turn it down: ", "dim"), (blocker.refusal(plan), "")]
     if len(blockers) > most:
         yield [(f"And {len(blockers) - most:,} more. To list them: clew status --json {plan}".rstrip(), "")]
     if blockers:

@@ -74,6 +74,10 @@ class _ByHand:
         pass
 
 
+def _names_an_agent(options: Options) -> bool:
+    return bool(options.agent or options.agent_cmd)
+
+
 def pending(repo: Repo) -> crash_marker.CrashMarker | None:
     marker = crash_marker.read(repo)
     if not marker or not marker.by_hand:
@@ -97,6 +101,7 @@ def next_prompt(path: Path, options: Options, emit: Events) -> str | Outcome:
         stop_switch = StopSwitch()
 
         def work() -> Stop:
+            job.inspector.unasked = _names_an_agent(options)
             job.preflight(needs_agent=False)
             job.record.save()  # `done` goes on from a copy of the state, and would count a crash's bills twice.
             return engine.drive(job, _ByHand(job))
@@ -133,6 +138,7 @@ def finish(folder: Path, report: str, options: Options, emit: Events) -> Outcome
         job.state.begun, job.suite.given_up = True, notes.get("without_suite", False)
         if "baseline" in notes:  # An earlier clew did not record it.
             job.context.baseline.load(notes["baseline"])
+        job.inspector.unasked = _names_an_agent(options)
         job.keep_set_up()
         iteration.finish(job, Attempt(assignment, "by hand", reply))
         job.state.iterations = 1

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from clew import memory
 from clew.base.errors import ClewError
@@ -12,7 +13,7 @@ from clew.engine.context import RunContext
 from clew.engine.judging import regressions, review, verdicts
 from clew.engine.judging.change import SortedChange
 from clew.engine.judging.commands import CommandRun
-from clew.engine.judging.model import Facts, Judgement, ReviewBrief, Terms, Verification
+from clew.engine.judging.model import Facts, Judgement, ReviewBrief, Terms, Verdict, Verification
 from clew.engine.judging.swaps import Swaps
 from clew.plan import Check
 from clew.repo import sources
@@ -34,6 +35,8 @@ def judge(context: RunContext, terms: Terms, brief: ReviewBrief, attempt: Attemp
         if (questions := verdicts.questions_for_review(terms, facts)) is not None:
             facts.review = review.of_change(context, brief, questions, terms.all_checks("command"), facts)
         verdict = verdicts.after_review(terms, facts)
+    if verdict.result == "partial" and not verdict.question and _adds_to_what_it_began_with(context, attempt, facts):
+        verdict = _see_what_it_breaks(context, terms, facts, verdict, attempt.assignment.allow_secrets)
     if verdict.accepted and terms.verifier:
         facts.verification = verify(context, terms.verifier, brief if attempt.claims_done else None, facts.results)
     if work.ignored:  # What a check has written again since is that check's output, and nobody's work.
@@ -90,6 +93,25 @@ def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: 
         except ClewError as error:
             facts.unreadable_note = f"{error.cause} {error.fix}"
     context.stop_switch.check()
+
+
+def _adds_to_what_it_began_with(context: RunContext, attempt: Attempt, facts: Facts) -> bool:
+    workspace, resumed = context.workspace, attempt.assignment.resume
+    if facts.changed and resumed and (began_with := workspace.with_saved(resumed)):
+        return bool(_without_memory(workspace, list(workspace.index.differences(began_with))))
+    return bool(facts.changed)
+
+
+def _see_what_it_breaks(
+    context: RunContext, terms: Terms, facts: Facts, verdict: Verdict, allow_secrets: Sequence[str]
+) -> Verdict:
+    """Unfinished work cannot be expected to pass its own checks, but it can leave all the rest as it was."""
+    if facts.work.secrets or (facts.failure and facts.failure.stage == "hook"):
+        return verdict
+    rest = replace(terms, checks={}, bars=[bar for bar in terms.bars if not bar.key], owed_is_due=False, note=None)
+    found = Facts(facts.work, facts.reply, changed=facts.changed, repeated=facts.repeated)
+    _run_checks(context, rest, found, allow_secrets)
+    return verdicts.as_progress(verdict, rest, found)
 
 
 def _weigh_the_change(context: RunContext, terms: Terms, facts: Facts) -> None:

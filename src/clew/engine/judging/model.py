@@ -56,6 +56,11 @@ class Terms:
     note: str | None = None
     """The file that a note-taking action must write. It may change no other."""
     always_review: bool = False
+    may_change_nothing: bool = False
+    amendment: str = ""
+    """What the report asks to have changed in the plan. Until a person has decided on that, nothing is judged."""
+    bad_amendment: str = ""
+    """Why what it asks for cannot be done, if it cannot."""
     verifier: Check | None = None
     """Says whether a loop's goal is met. A round is accepted whatever it says."""
 
@@ -150,6 +155,12 @@ class Verdict:
     """By the same keys as the checks."""
     proofs: Mapping[str, TestProof] = field(default_factory=dict)
     """For those keys that are verified by tests, and not by a check."""
+    is_progress: bool = False
+    """It is partial, has changed files, and breaks nothing."""
+    question: str = ""
+    """What the agent asks a person, though it does not call itself blocked."""
+    protected: Sequence[str] = ()
+    """The paths for which it is refused, if `May edit` could allow them all."""
     start_clean: bool = False
     """Whether the next attempt must do without this one's work."""
     missing: str | None = None

@@ -22,12 +22,17 @@ def before_checks(terms: Terms, facts: Facts) -> Verdict | None:
     """The verdict, if no check could change it."""
     if terms.kind == "split":
         return Verdict("split")
-    if refusal := _out_of_bounds(terms, facts) or _unfit_to_commit(facts.work):
+    trespass, unfit = _out_of_bounds(terms, facts), _unfit_to_commit(facts.work)
+    if terms.amendment:
+        reason, protected = f"It asks to change the plan: {terms.amendment}", trespass.protected if trespass else ()
+        is_lost = bool(unfit and unfit.start_clean) or bool(trespass and not (protected or terms.read_only))
+        return Verdict("blocked", one_line(reason, 600), protected=protected, start_clean=is_lost)
+    if refusal := trespass or unfit:
         return refusal
     if (ran := facts.ran) and not ran.passed:
         reason = f"`{ran.missing}` is not installed." if ran.missing else f"Its command fails ({ran.ending})."
         return Verdict("failed", reason, ran.describe(), missing=ran.missing)
-    if facts.reply and (gave_up := _gave_up(facts.reply)):
+    if facts.reply and (gave_up := _asks_for_help(terms, facts.reply) or _gave_up(facts.reply)):
         return gave_up
     if _claim(terms, facts) == "partial" and not (
         (terms.all_checks("command") or terms.bars) and _checks_can_tell(terms)
@@ -77,7 +82,9 @@ def questions_for_review(terms: Terms, facts: Facts) -> list[str] | None:
         return [*questions, "This is one round of several. Judge this change only, not whether the goal is met yet."]
     proven = _proven(terms, facts) == set(terms.checks) or _proof_by_tests(terms, facts)
     unproven = not proven and not terms.all_checks("human")
-    doubtful = unproven and (terms.kind == "criterion" or claim is None or not facts.changed)
+    doubtful = unproven and (
+        terms.kind == "criterion" or claim is None or not (facts.changed or terms.may_change_nothing)
+    )
     return questions if questions or doubtful or (terms.always_review and terms.kind != "command") else None
 
 
@@ -104,6 +111,14 @@ def wants_proof(terms: Terms, facts: Facts) -> bool:
     """Whether it is worth running the attempt's tests on the old code."""
     is_unproven = _proven(terms, facts) != set(terms.checks) and not terms.all_checks("human")
     return terms.kind == "action" and bool(terms.suite) and is_unproven and not _cannot_be_verified(terms, facts)
+
+
+def as_progress(verdict: Verdict, terms: Terms, facts: Facts) -> Verdict:
+    """The verdict on partial work that has changed files. These `facts` leave out the action's own checks."""
+    if not facts.failure:
+        return replace(verdict, is_progress=True)
+    broken = _failed(terms, facts, facts.failure)
+    return replace(verdict, reason=f"It is not finished yet. {broken.reason}", output=broken.output)
 
 
 def with_likely_causes(verdict: Verdict, facts: Facts) -> Verdict:
@@ -160,7 +175,8 @@ def _out_of_bounds(terms: Terms, facts: Facts) -> Verdict | None:
     ]
     if forbidden or work.tampered:
         reason = f"It changed a protected path: {some([*forbidden, *work.tampered])}."
-        return Verdict("refused", reason, start_clean=True)
+        is_beyond_help = work.tampered or any(path.startswith(".clew/") for path in forbidden)
+        return Verdict("refused", reason, start_clean=True, protected=[] if is_beyond_help else forbidden)
     if (terms.note or terms.read_only) and (others := [path for path in facts.changed if path != terms.note]):
         return Verdict("refused", f"It may not change {some(others)}.", start_clean=True)
     return None
@@ -197,12 +213,26 @@ def _unfit_to_commit(work: Work) -> Verdict | None:
     return None
 
 
+def _asks_for_help(terms: Terms, reply: Reply) -> Verdict | None:
+    """Unfinished work that the next attempt could not simply go on with."""
+    report = reply.report
+    if terms.kind == "round" or reply.ending == "timeout" or report.result not in ("partial", "blocked"):
+        return None
+    if report.result == "partial" and report.questions:
+        question = one_line(" ".join(report.questions), 600)
+        return Verdict("partial", f"It is not finished, and asks: {question}", question=question)
+    if terms.bad_amendment and not report.questions:
+        return Verdict("failed", f"Its `Amend` line cannot be used. {terms.bad_amendment}")
+    return None
+
+
 def _gave_up(reply: Reply) -> Verdict | None:
     if reply.ending == "timeout":
-        return Verdict("timeout", "It did not finish within its timeout.")
+        doing = "".join(f"\n- {line}" for line in reply.last_activity)
+        return Verdict("timeout", "It did not finish within its timeout.", doing and f"The last things it did:{doing}")
     if reply.report.result == "blocked":
         lines = [line for line in reply.text.split("\n") if line.strip() and "blocked" not in line.lower()[:32]]
-        why = " ".join(reply.report.questions) or reply.report.summary or "".join(lines[-1:])
+        why = " ".join(reply.report.questions) or reply.report.summary or "".join(lines[-1:]).strip()
         return Verdict("blocked", one_line(why, 600) or "The agent is blocked, and did not say why.")
     return None
 

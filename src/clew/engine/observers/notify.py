@@ -16,7 +16,8 @@ from clew.base.config import Config
 from clew.base.errors import ClewError, missing_extra
 from clew.base.events import Event, Events, Listener
 from clew.base.process import Exit, Guardian, shell
-from clew.base.text import count, one_line
+from clew.base.signals import BLOCKED_NEED_HUMAN
+from clew.base.text import count, head, one_line
 from clew.base.usage import Usage
 
 VARIABLE = "CLEW_NOTIFY"
@@ -47,24 +48,27 @@ def notifier(config: Config, plan: str, emit: Events, *, seconds: float = SECOND
         return lambda event: None
     no_apprise = bool(urls) and not find_spec("apprise")
     destinations = list(_destinations([] if no_apprise else urls, config.notify_cmd))
-    title, told_until = plan, 0.0
+    title, told_until, asked = plan, 0.0, None
 
     def listen(event: Event) -> None:
-        nonlocal title, told_until
+        nonlocal title, told_until, asked
         data = event.data
         if event.event == "started":
             title = one_line(data.get("title") or plan, 80)
             if no_apprise:  # Said at the start, while someone may still be there to fix it.
                 emit("warning", one_line(str(missing_extra("Sending to a notification URL", "notify"))))
             return
-        if event.event == "finished" and data["exit_code"] != _CTRL_C:
+        if event.event == "notice" and "blockers" in data:  # It is waiting for a person.
+            headline, body, asked = "needs you", "\n".join(_ending(event)), event.text
+            data = {**data, "signal": BLOCKED_NEED_HUMAN}
+        elif event.event == "finished" and data["exit_code"] != _CTRL_C and event.text != asked:
             headline, body = _HEADLINES.get(data["signal"], "has paused"), "\n".join(_ending(event))
         elif event.event == "waiting" and data["until"] - max(event.time, told_until) >= LONG_WAIT:
             headline, body, told_until = "is waiting for its agent", event.text, data["until"]
         else:
             return
         variables = {
-            "CLEW_EVENT": event.event,
+            "CLEW_EVENT": "finished" if event.event == "finished" else "waiting",
             "CLEW_PLAN": plan,
             "CLEW_SIGNAL": data.get("signal", ""),
             "CLEW_TITLE": f"clew: {title} {headline}",
@@ -92,6 +96,8 @@ def _ending(event: Event) -> Iterator[str]:
         yield one_line(event.text, 500)
     for blocker in blockers[:3]:
         yield one_line(f"{blocker['id']} {one_line(blocker['text'], 80)}: {blocker['question']}", 500)
+        if amendment := blocker.get("amendment"):
+            yield head(amendment["diff"], 600)
     if len(blockers) > 3:
         yield f"{len(blockers) - 3:,} more wait."
     if data.get("total"):

@@ -31,6 +31,8 @@ class PromptParts:
     """The failed attempt's work is in the files."""
     record: str
     """The file that has all the learnings and notes."""
+    afterword: str = ""
+    """What the last attempt said, and what has become of its work."""
 
 
 def lay_out(
@@ -39,7 +41,7 @@ def lay_out(
     """The prompt, and the names of the rules in it. Memory is searched for `topic`; `words` and `paths` pick rules."""
     remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings)
     carried, unfit = _fit(rules.matching(rules.load(root), words, paths))
-    why = "Why the last attempt was not accepted" if material.resumed else "What went wrong"
+    why = "Why the last attempt was not accepted" if material.resumed or material.afterword else "What went wrong"
     parts = [
         *material.standing,
         Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
@@ -52,7 +54,7 @@ def lay_out(
         Part("Rules for this action", "\n\n".join(rule.text for rule in carried if not rule.always)),
         *material.now,
         Part(why, material.failure, 4_500, rank=10, from_end=True),
-        Part("", "Its work is still in the files. Build on it." if material.resumed else ""),
+        Part("" if material.failure else why, material.afterword),
     ]
     left_out = [*remembered.left_out, *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
     return assemble(parts, left_out), [rule.name for rule in carried]

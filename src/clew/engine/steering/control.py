@@ -17,18 +17,19 @@ from clew.base.secrets import mask
 from clew.base.stopping import StopSwitch
 from clew.base.text import printable, visible
 from clew.engine import inbox
-from clew.engine.jobs.plan import location, worktree_run
+from clew.engine.jobs.plan import amendments, location, worktree_run
 from clew.engine.jobs.plan.job import open_plan
 from clew.engine.jobs.plan.record import usable
-from clew.engine.jobs.plan.task import approval_digest, approval_holder, approval_terms
+from clew.engine.jobs.plan.status import status_of
+from clew.engine.jobs.plan.task import approval_digest, approval_holder, approval_terms, asks_for_approval
 from clew.engine.processes import RUN_MARK
-from clew.plan import PlanFile
+from clew.plan import Box, Phase, PlanFile
 from clew.repo import crash_marker, hints, journal, lock
 from clew.repo.git import Repo
 
 _NOTE_CHARACTERS = 3_000
 _SHOWN_TERMS = 40
-SENT = "Sent. It applies when the current iteration ends."
+SENT = "Sent. It applies before the next iteration."
 
 
 class Target(NamedTuple):
@@ -78,14 +79,37 @@ def tell(target: Target, text: str, action: str | None = None) -> str:
     like_an_id = not action and rest and re.fullmatch(r"\d+(?:\.\d+)+|C\d+", first)
     if like_an_id and not journal.loop_name(*target) and any(box.id == first for box in target.read().outline.boxes):
         action, note = first, rest.strip()  # `clew approve` takes its id like this, so people write it here too.
-    part = target.read().find(action) if action else None
-    return _send(target, "tell", text=note, key=part and part.key, id=part and part.id)
+    if not action:
+        return _send(target, "tell", text=note, key=None, id=None)
+    part = (plan := target.read()).find(action)
+    # A note that was sent while the agent worked is no answer to an amendment that came after it.
+    seen = bool(amendments.pending(plan, part.key))
+    return _send(target, "tell", text=note, key=part.key, id=part.id, sees_amendment=seen)
 
 
-def approve(target: Target, wanted: str, digest: str | None = None) -> str:
-    """With a `digest`, the approval is given only if the terms are still those that it was made from."""
+def approve(target: Target, wanted: str, digest: str | None = None, *, amendment: bool = False) -> str:
+    """With a `digest`, the approval is given only if the terms are still those that it was made from.
+
+    `amendment` says that it is meant for one, where it could also be meant for the action itself.
+    """
     plan = target.read()
     part = plan.find(wanted)
+    proposal = amendments.pending(plan, part.key)
+    if amendment and not proposal:
+        raise ClewError(f"{part.id} is not waiting for an amendment.", f"See: clew status {hints.plan_path(*target)}")
+    if not proposal:
+        return _approve_action(target, plan, part, digest)
+    if not amendment and (digest or asks_for_approval(part)):
+        cause = f"{part.id} asks to change the plan, and approving the action itself would not accept that."
+        accept = status_of(plan).blockers
+        command = next((each.command(hints.plan_argument(*target)) for each in accept if each.id == part.id), "")
+        raise ClewError(f"{cause}\n\n{proposal.diff}\n", f"To accept it: {command or 'add --amendment'}")
+    if digest not in (None, proposal.digest):
+        raise ClewError(f"{part.id} has changed since it was shown to you.", "Look at it again.")
+    return f"{_send(target, 'amend', key=part.key, id=part.id, digest=proposal.digest)}\n{proposal.diff}"
+
+
+def _approve_action(target: Target, plan: PlanFile, part: Box | Phase, digest: str | None) -> str:
     holder = part if plan.state.peek(part.key).awaiting else approval_holder(part)
     if holder and digest is not None and digest != approval_digest(holder):
         raise ClewError(f"{holder.id} has changed since it was shown to you.", "Look at it again.")

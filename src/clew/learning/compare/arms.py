@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from clew.agents import Reply
 from clew.agents.caller import Call, Caller, UnknownCost
 from clew.agents.conversation import Conversation
+from clew.base import ladder
 from clew.base.errors import BLOCKED, UNAVAILABLE, ClewError
 from clew.base.events import Events
 from clew.base.secrets import mask
@@ -165,7 +166,7 @@ def _take_turn(clone: ArmClone, caller: Caller, conversation: Conversation, prom
         prompt=mask(prompt),
         timeout=sum(clone.timeout(task.setting("timeout")) for task in scope.tasks),
         env={"CLEW_ACTION": f"Do all of {scope.plan.name}", "CLEW_ITERATION": str(turn), "CLEW_ATTEMPT": str(turn)},
-        agent=fields.agent,
+        agent=ladder.pick(fields.agent, ladder.LAST),
         tools=fields.tools,
         access=fields.access or "workspace",
     )

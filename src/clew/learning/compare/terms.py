@@ -7,7 +7,7 @@ from pathlib import Path
 from clew import agents
 from clew.agents import Agent
 from clew.agents.caller import Caller
-from clew.base import config, units
+from clew.base import config, ladder, units
 from clew.base.errors import ClewError
 from clew.base.events import Events
 from clew.base.options import Options
@@ -112,8 +112,9 @@ def terms_for(
         raise ClewError(f"{name} has no command check, so nothing could score the work.", fix)
     settings, fields, used = config.load(repo.root), plan.outline.fields, plan.state.usage
     caller = Caller(options, settings, Events(), StopSwitch())
-    agent = caller.agent_for(fields.agent)
-    model = caller.model_for(agent, fields.agent, fields.model)
+    planned = ladder.pick(fields.agent, ladder.LAST)  # One long session has no retries, so neither arm climbs.
+    agent = caller.agent_for(planned)
+    model = caller.model_for(agent, planned, fields.model)
     cost = _tighter_limit(options.max_cost, fields.max_cost, used.cost_usd or 0)
     tokens = _tighter_limit(options.max_tokens, fields.max_tokens, used.tokens)
     if cost is None and tokens is None and agent.reports_tokens:
@@ -121,7 +122,8 @@ def terms_for(
     if any(limit is not None and limit <= 0 for limit in (cost, tokens)):
         raise ClewError("The budget leaves nothing to spend.", "Raise it, in the flag or in the plan's `Max` line.")
     caller.require_fit(agent, model, cost=cost is not None, tokens=tokens is not None)
-    options = replace(options, model=model, max_cost=cost, max_tokens=None if tokens is None else int(tokens))
+    options = replace(options, model=model, effort=caller.effort_for(fields.effort))
+    options = replace(options, max_cost=cost, max_tokens=None if tokens is None else int(tokens))
     if agent.name in agents.names():  # So that a check which calls an agent gets this one too.
         options = replace(options, agent=agent.name)
     terms = ComparisonTerms(repo, commit, scope, agent, options, runs, judges, max_time)

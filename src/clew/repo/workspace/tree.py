@@ -247,6 +247,13 @@ class Workspace:
             self.emit("notice", f"{culprit} left {some(screen.tops(changed))}, which is not work. {hint}")
         return True
 
+    def discard(self, culprit: str) -> None:
+        """Undo all that an agent has done which was to change nothing. No work may be staged."""
+        git_files.put_back(self.repo, self.guarded)
+        self.branch.forget_unfinished()
+        self.tidy(culprit)
+        self.restore()
+
     def save(self, ref: str, message: str, tree: str = "") -> str:
         """Keep the staged work, or `tree`, under a ref, or a variant of its name if that is taken. Returns the ref."""
         self._unstage_forced()
@@ -311,6 +318,21 @@ class Workspace:
         self.checkout.reset(tree)
         self.on_rewrite()
         return True
+
+    def with_saved(self, saved: str) -> str | None:
+        """The tree that `apply_saved` would give. None if that work no longer fits."""
+        return trees.replay(self.repo, f"{saved}^", saved, onto=self.branch.tree)
+
+    def without_conflicts(self, saved: str) -> tuple[str, list[str]]:
+        """Saved work without the files that have changed since: a commit, if any of it is left, and those files."""
+        repo, branch = self.repo, self.branch
+        own, since = (trees.changes(repo, f"{saved}^", tree) for tree in (saved, branch.tree))
+        lost = [path for path in own if path in since]
+        with trees.scratch_index(repo, saved) as env:
+            repo.attempt("restore", f"--source={saved}^", "--staged", "--", *lost, env=env)
+            tree = repo.git("write-tree", env=env)
+        rest = branch.snapshot(tree, next(history.commits(repo, "-1", saved)).body + "\n", on=f"{saved}^")
+        return (rest, lost) if len(lost) < len(own) and self.with_saved(rest) else ("", list(own))
 
     def apply_saved(self, saved: str) -> bool:
         """Apply the work that `save` kept, with what it merged and what was masked in it."""

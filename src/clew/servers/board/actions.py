@@ -25,7 +25,8 @@ def approve(board: Board, fields: Parameters) -> str:
         raise ClewError(f"{request.decision.id} has changed since it was shown to you.", _RELOAD)
     if request.hides_command:
         raise ClewError(f"The board cannot show all of {request.decision.id}.", f"Run: {request.decision.command}")
-    return control.approve(_target(opened), str(request.decision.id), digest=fields["digest"])
+    is_amendment = bool(request.decision.diff)
+    return control.approve(_target(opened), str(request.decision.id), fields["digest"], amendment=is_amendment)
 
 
 def note(board: Board, fields: Parameters) -> str:
@@ -69,7 +70,8 @@ def _text(fields: Parameters) -> str:
 def _open_request(opened: LoadedPlan, fields: Parameters, kind: str) -> OpenRequest:
     """The request that a form replies to. It is found by key, because ids shift when someone adds a box."""
     for request in opened.requests:
-        if request.key == fields["key"] and request.decision.kind == kind:
+        kinds = (request.decision.kind, "question" if request.decision.diff else "")  # An answer turns it down.
+        if request.key == fields["key"] and kind in kinds:
             return request
     raise ClewError("That has changed since it was shown to you, or is no longer waiting.", _RELOAD)
 

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from clew.base.errors import ClewError
 from clew.base.text import visible
 from clew.engine.jobs.plan.decide import blockers_of
+from clew.engine.jobs.plan.frontier import Blocker
 from clew.engine.jobs.plan.location import PlanLocation
 from clew.engine.jobs.plan.task import approval_digest, approval_terms
-from clew.plan import Box, Phase, PlanFile
+from clew.plan import PlanFile
 from clew.repo.git import Repo
 from clew.repo.journal import Iteration
 from clew.report.building import build
@@ -93,18 +94,18 @@ class Board:
 def _open(source: PlanLocation, entry: PlanSummary, plan: PlanFile) -> LoadedPlan:
     past = source.past(plan.state.iteration)
     report = build(plan, past, source.merge_command)
-    requests = [
-        _open_request(decision, each.part) for decision, each in zip(report.decisions, blockers_of(plan), strict=False)
-    ]
+    requests = list(map(_open_request, report.decisions, blockers_of(plan)))
     notes = [*map(clean, plan.state.notes)]
     return LoadedPlan(source, entry, report, requests, notes, {one.number: one for one in past.iterations})
 
 
-def _open_request(decision: Decision, part: Box | Phase) -> OpenRequest:
-    terms = [visible(term) for term in approval_terms(part)]
+def _open_request(decision: Decision, blocker: Blocker) -> OpenRequest:
+    part, proposal = blocker.part, blocker.proposal
+    terms = [proposal.diff] if proposal else [visible(term) for term in approval_terms(part)]
+    digest = proposal.digest if proposal else approval_digest(part)
     shown = [*map(clean, terms)]
     masks_syntax = any(_SHELL_SYNTAX.findall(a) != _SHELL_SYNTAX.findall(b) for a, b in zip(terms, shown, strict=True))
-    return OpenRequest(decision, part.key, shown, approval_digest(part), masks_syntax and decision.kind == "approval")
+    return OpenRequest(decision, part.key, shown, digest, masks_syntax and decision.kind == "approval")
 
 
 def fingerprint(*shown: object) -> str:

@@ -153,7 +153,7 @@ class Coordinator:
     def _bill(self, sent: RemoteAttempt) -> None:
         self._context.caller.hold(sent, None)
         if call := sent.ticket.assignment.call:
-            self._context.caller.bill(call, sent.usage)
+            self._context.caller.bill(call, sent.usage, sent.model or call.model or "")
 
     def _leave(self, sent: RemoteAttempt, halt: Halt) -> Attempt:
         """Its ticket stays open, so that the next run gets its work and its bill."""

@@ -42,6 +42,8 @@ class RemoteAttempt:
         self.ticket = ticket
         self.usage = Usage()
         """What has not been billed yet."""
+        self.model = ""
+        """What the worker used, once it has said."""
         self._run, self._context = run, run.job.context
         self._inherited = ticket.order
         self._halt = None if wanted else Halt(CONTINUE, "It is no longer wanted.")
@@ -174,6 +176,7 @@ class RemoteAttempt:
 
     def _attempt(self, outcome: OrderResult) -> Attempt:
         assignment = self.ticket.assignment
+        self.model = (outcome.reply.model if outcome.reply else "") or outcome.agent
         ran = outcome.ran and outcome.ran._replace(command=assignment.command or "")
         return Attempt(assignment, outcome.agent, outcome.reply, ran, ref=outcome.commit, work=outcome.work)
 

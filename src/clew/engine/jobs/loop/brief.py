@@ -38,6 +38,7 @@ def round_prompt(
         ],
         failure=stored.failure,
         resumed=resumed,
+        afterword="Its work is still in the files. Build on it." if resumed else "",
         record=spec.folder,
     )
     return lay_out(root, parts, goal[:2_000], goal)

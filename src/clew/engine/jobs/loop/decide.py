@@ -37,6 +37,12 @@ def goal_met(state: LoopRunState, spec: Spec) -> str:
     return ""
 
 
+def failures_in_a_row(state: LoopRunState) -> int:
+    """Most ideas for a better number come to nothing, and that is no sign of a fault."""
+    latest = reversed(state.rounds)
+    return len(list(takewhile(lambda one: one.result in _FAILED and (one.score is None or not one.saved), latest)))
+
+
 def decide(state: LoopRunState, spec: Spec, never_green: Collection[str], limits: Options, now: float) -> Stop | None:
     """None means another round. `never_green` are the gates that have not passed yet."""
     latest, met = state.rounds[::-1], goal_met(state, spec)
@@ -48,9 +54,7 @@ def decide(state: LoopRunState, spec: Spec, never_green: Collection[str], limits
         return Stop(TASK_COMPLETE, f"{met}." if latest else f"{met} already.")
     if latest and latest[0].result == "blocked":
         return Stop(BLOCKED_NEED_HUMAN, f"The agent asks: {latest[0].note}")
-    # Most ideas for a better number come to nothing, and that is no sign of a fault.
-    failed = takewhile(lambda entry: entry.result in _FAILED and (entry.score is None or not entry.saved), latest)
-    if len(list(failed)) >= _MOST_FAILURES:
+    if failures_in_a_row(state) >= _MOST_FAILURES:
         return Stop(BLOCKED_NEED_HUMAN, f"Verification failed in {_MOST_FAILURES} rounds in a row.")
     if len(list(takewhile(lambda entry: not (entry.files or entry.saved), latest))) >= _MOST_IDLE:
         return Stop(BLOCKED_NEED_HUMAN, f"{_MOST_IDLE} rounds in a row changed nothing.")

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 
 from clew.agents.caller import Call
+from clew.base import ladder
 from clew.base.errors import ClewError
 from clew.base.files import read_text
 from clew.base.text import one_line, tail
@@ -12,7 +13,7 @@ from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext
 from clew.engine.job import Case, Job, Wording
 from clew.engine.jobs.loop import brief, proof
-from clew.engine.jobs.loop.decide import LoopRunState, decide, goal_met
+from clew.engine.jobs.loop.decide import LoopRunState, decide, failures_in_a_row, goal_met
 from clew.engine.jobs.loop.record import LoopRecord
 from clew.engine.jobs.loop.spec import ROUND, Spec
 from clew.engine.judging.judge import verify
@@ -39,6 +40,7 @@ class LoopJob(Job):
     def preflight(self) -> None:
         context = self.context
         preflight.require_fit_agents(context, None, None, cost=False, tokens=False)
+        preflight.warn_of_unused_effort(context, [None], None)
         preflight.announce_start(context, self.path, f"Loop {self._spec.name}", context.caller.agent_for().label)
         self.gates.check_at_start(self._gate_commands, self._timeout)
         if verifier := self._spec.verifier:
@@ -173,4 +175,5 @@ class LoopJob(Job):
     def _call(self, role: str, prompt: str, access: str) -> Call:
         number = str(self.record.last_iteration + 1)
         env = {"CLEW_ACTION": self._spec.name, "CLEW_ITERATION": number, "CLEW_ATTEMPT": "1"}
-        return Call(role, prompt, self._timeout, number, env=env, access=access)
+        rung = failures_in_a_row(self.state) if role == "work" else ladder.LAST
+        return Call(role, prompt, self._timeout, number, env=env, access=access, rung=rung)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 from clew.base.events import Events
-from clew.base.text import one_line
+from clew.base.text import one_line, some
 from clew.checks import CheckResult
 from clew.engine.attempt import Assignment
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import numbers, outcomes
+from clew.engine.jobs.plan import amendments, numbers, setbacks
+from clew.engine.jobs.plan.brief import Situation
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
@@ -33,8 +34,11 @@ class Assigner:
         if any(box.key in busy for box in task.boxes):
             task = task_for(plan, part, [box for box in task.boxes if box.key not in busy])
         box_state = plan.state.peek(task.key)
+        if box_state.amendment:
+            box_state.failure = "It asked for a change to a part of the plan that has changed since."
+            amendments.forget(box_state)
         assignment = Assignment(list(task.checks), "", timeout=self.context.timeout(task.setting("timeout")))
-        splitting = box_state.attempts >= task.max_attempts and outcomes.can_split(plan, task)
+        splitting = box_state.attempts >= task.max_attempts and setbacks.can_split(plan, task)
         role = "split" if splitting else "run" if task.run else "work"
         announce(self.context.emit, plan, task, role, len(self.state.under_way))
         if splitting:
@@ -56,12 +60,26 @@ class Assigner:
         if task.run:
             assignment.command = task.run
             return
-        assignment.resume = (box_state.saved and self.context.repo.resolve(box_state.saved)) or ""
+        assignment.resume, conflict = self._work_to_resume(task, box_state.saved)
         failure = box_state.failure or (failed.describe() if failed and box_state.unmet else "")
-        summary = f"Its summary was: {box_state.summary}" if assignment.resume and box_state.summary else ""
-        failure = "\n".join(filter(None, (failure, summary, red_gates)))
-        assignment.call, assignment.rules = self.calls.work(task, failure, resumed=bool(assignment.resume))
+        passing = [] if task.is_criterion or task.note else self._passing_already(task)
+        situation = Situation("\n".join(filter(None, (failure, red_gates, conflict))), bool(assignment.resume), passing)
+        assignment.call, assignment.rules = self.calls.work(task, situation)
         assignment.call.once = bool(assignment.approval)
+
+    def _work_to_resume(self, task: Task, ref: str) -> tuple[str, str]:
+        """A commit, and what to tell the agent if some of the saved work conflicts with what was committed since."""
+        workspace, saved = self.context.workspace, (ref and self.context.repo.resolve(ref)) or ""
+        if not saved or workspace.with_saved(saved):
+            return saved, ""
+        rest, lost = workspace.without_conflicts(saved)
+        told = f"The saved changes to {some(lost)} conflict with later work, and are left out. See: git show {ref}"
+        self.context.emit("notice", f"{task.id}: {told}")
+        return rest, told
+
+    def _passing_already(self, task: Task) -> list[str]:
+        unproving = (checks for key, checks in task.checks.items() if not has_failed(self.record.plan, key, checks))
+        return texts_of("command", *unproving)
 
     def _use_approval(self, task: Task) -> list[str]:
         """An approval is used up in a commit before the work starts, so that after a crash it must be given again."""

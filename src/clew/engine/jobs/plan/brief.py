@@ -1,12 +1,12 @@
 """The prompts for a plan's actions: what an agent with an empty context needs to know."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from textwrap import indent
+from typing import NamedTuple
 
-from clew.base.text import one_line, some
-from clew.checks.measures import Bar, shown
-from clew.engine.jobs.plan import numbers, paying, source_notes
+from clew.base.text import one_line, tail, without_id
+from clew.engine.jobs.plan import additions, brief_terms, source_notes
 from clew.engine.jobs.plan.task import Task
 from clew.engine.prompts import Part, assemble, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
@@ -16,53 +16,81 @@ from clew.plan.model import fill
 from clew.plan.spans import span
 from clew.repo import sources
 
+_EARLIER_ACTIONS, _LATER_ACTIONS = 3, 8
+
+
+class Situation(NamedTuple):
+    """How things stand as an attempt begins."""
+
+    failure: str = ""
+    """What went wrong before it."""
+    resumed: bool = False
+    passing: Collection[str] = ()
+    """Its checks that pass on the last commit."""
+
 
 def work_prompt(
     root: Path,
     plan: PlanFile,
     task: Task,
+    situation: Situation,
+    judges: brief_terms.Judges,
     *,
     source_files: Sequence[str],
     changed_files: Sequence[str],
-    suite: str | None = None,
-    measured: Mapping[str, float] = {},
-    failure: str,
-    resumed: bool,
 ) -> tuple[str, list[str]]:
-    """The prompt for an attempt, and the names of the rules in it. `measured` has each measure's value, by command."""
-    handoffs = plan.notes("handoffs")
-    terms = _terms(task) + _measures(numbers.bars_of(plan, task), measured) + _suite(plan, task, suite)
+    """The prompt for an attempt, and the names of the rules in it."""
+    terms = brief_terms.describe(plan, task, judges, situation.passing)
+    rows = [row for row in plan.ledger.rows(last=3) if not row.action.startswith(f"{task.id} ")]
+    phase_parts = job(plan, task.phase)
     material = PromptParts(
-        standing=[Part("", protocols.WORK), *job(plan, task.phase), _skill(root, task.phase)],
+        standing=[
+            Part("", protocols.WORK),
+            *phase_parts[:3],
+            criteria(plan, task),
+            _phases(plan),
+            *phase_parts[3:],
+            _skill(root, task.phase),
+        ],
         inherited=[
             _sources(task, source_files),
-            Part("Handoffs from earlier work", handoffs, 3_000, plan.name, rank=7, steady=True),
+            Part("Handoffs from earlier work", plan.notes("handoffs"), 3_000, plan.name, rank=7, steady=True),
         ],
         learnings=plan.notes("learnings"),
         recent=[
-            Part("The last iterations", [_row(row) for row in plan.ledger.rows(last=3)], 600, rank=0),
+            Part("Follow-ups that are noted already", plan.notes("follow-ups"), 1_500, plan.name, rank=3),
+            Part("The last iterations", list(map(_row, rows)), 600, rank=0),
             Part("Files that this plan has changed", changed_files, 700, "git log", rank=1),
+            _other_actions(task),
         ],
         notes=plan.state.notes,
         now=[
             Part("Source text", _source_text(root, task), aside=True),
-            Part("Your action", f"{action(plan, task)}\n\n{terms}{_following(plan, task)}".strip()),
+            Part("Your action", f"{action(plan, task)}\n\n{terms}\n{_what_it_may_add(task)}".strip()),
         ],
-        failure=failure,
-        resumed=resumed,
+        failure=situation.failure,
+        resumed=situation.resumed and not task.repairs,
+        afterword=_last_attempt(plan, task, situation),
         record=plan.name,
     )
     return lay_out(root, material, task.text, _words_of(task), task.items or source_files)
 
 
+def _what_it_may_add(task: Task) -> str:
+    own_id = f"Its id is {task.id}." if len(task.boxes) <= 1 else ""
+    return own_id + (" It is not one that can add steps." if task.is_step or task.note or task.repairs else "")
+
+
 def split_prompt(plan: PlanFile, task: Task, failure: str) -> str:
+    record = plan.state.peek(task.key)
     parts = [
         Part("", protocols.SPLIT),
         *job(plan, task.phase),
         Part("Learnings", plan.notes("learnings"), 4_096, plan.name),
         Part("Notes from a person", plan.state.notes, 4_000, plan.name, rank=9),
-        Part("The action", f"{action(plan, task)}\n\n{_terms(task)}".strip()),
+        Part("The action", f"{action(plan, task)}\n\n{brief_terms.describe(plan, task, brief_terms.Judges())}".strip()),
         Part("Why the last attempt was not accepted", failure, 4_500, rank=10, from_end=True),
+        Part("What the first step starts from", protocols.KEPT_WORK.format(record.summary) if record.sound else ""),
     ]
     return assemble(parts)
 
@@ -88,16 +116,23 @@ def action(plan: PlanFile, task: Task) -> str:
     first = task.boxes[0] if task.boxes else None
     lines = [f"Make this true: {task.text}" if task.is_criterion else task.text]
     if len(task.boxes) > 1:
-        lines = ["Do all of these:", *(f"- {box.text}\n{indent(box.details, '  ')}".rstrip() for box in task.boxes)]
+        lines = ["Do all of these:", *map(_as_item, task.boxes)]
     elif first and first.details:
         lines += ["", first.details]
+    if task.repairs:
+        lines += ["", protocols.REPAIR.format(span(task.repairs))]
+    if first and first.parent and additions.answers_a_note(first):
+        failure = tail(plan.state.peek(first.parent.key).failure, 3_000)
+        lines += ["", protocols.ANSWER_A_NOTE.format(span(first.parent.run or ""), failure)]
     if task.note:
         lines += ["", _note_instructions(task)]
     parents = dict.fromkeys(parent for box in task.boxes for parent in reversed(box.ancestors))
     for parent in parents:
-        details = fill(parent.details, task.items[0]) if len(task.items) == 1 else parent.details
+        details = fill(parent.details, task.items[0]) if len(task.items) == 1 else _for_any_file(parent.details)
         if parent.fields.for_each or source_notes.is_group(parent):
             lines += ["", details] if details else []
+        elif first and parent is first.parent and additions.is_missing_step(first):
+            lines += ["", f"This clears the way for a later action, which is not yours: {parent.text}"]
         else:
             whole = "".join(f"\nThe whole must pass: {span(c.text)}" for c in parent.checks if c.kind == "command")
             lines += ["", f"This is part of: {parent.text}\n{details}".rstrip() + whole]
@@ -110,58 +145,61 @@ def action(plan: PlanFile, task: Task) -> str:
     return "\n".join([*lines, *(f"\nA person says: {note}" for note in told)])
 
 
-def _terms(task: Task) -> str:
-    commands = [] if task.note else [*task.all_checks("command"), *task.gates]
-    protected, exceptions = task.gathered("protect"), task.gathered("may_edit")
-    untouchable = ", ".join(map(span, protected))
-    if exceptions:
-        untouchable += f", except {', '.join(map(span, exceptions))}"
-    groups = {
-        "These commands must pass:": [span(c) if "\n" not in c else "\n" + indent(c, "      ") for c in commands],
-        "A reviewer will check that:": task.all_checks("prose"),
-        "Do not change:": [untouchable] if protected else [],
-    }
-    lists = [f"{title}\n" + "".join(f"- {item}\n" for item in items) for title, items in groups.items() if items]
-    if task.setting("access") == "read" and not task.note:
-        lists.append("Change no files: this action may only read.\n")
-    return "".join(f"{text}\n" for text in lists)
+def _as_item(box: Box) -> str:
+    return f"- {box.id} {without_id(box.id, box.text)}\n{indent(box.details, '  ')}".rstrip()
 
 
-def _measures(bars: Sequence[Bar], measured: Mapping[str, float]) -> str:
-    lines = []
-    for bar in bars:
-        (command, minimize), margin = bar.measure, f" by more than {bar.tolerance}" if bar.tolerance else ""
-        better, worse = ("down", "up") if minimize else ("up", "down")
-        start = f" from {shown(bar.reference(measured[command]))}" if command in measured else ""
-        lines.append(f"- {span(command)} {f'must go {better}' if bar.key else f'may not go {worse}'}{start}{margin}\n")
-    return f"The last number that is printed by:\n{''.join(lines)}\n" if lines else ""
+def criteria(plan: PlanFile, own: Task | None) -> Part:
+    listed = [box for box in plan.outline.criteria if not (box.skip or box.parent or (own and box in own.boxes))]
+    text = "\n".join(f"- {box.id} {in_short(box, 200)}" for box in listed)
+    return Part("What must be true when the whole job is finished", text, 2_000, plan.name, rank=7)
 
 
-def _suite(plan: PlanFile, task: Task, suite: str | None) -> str:
-    state, is_payer = plan.state, any(map(paying.is_payer, task.boxes))
-    if task.note or task.setting("access") == "read":
-        return ""
-    lines = []
-    if suite and (state.suite or suite not in state.failing_tests):
-        lines.append(f"The project's test suite is {span(suite)}.")
-        lines += [] if task.defers else [protocols.KEEP_TESTS_PASSING]
-        lines += [] if is_payer or task.is_criterion else [protocols.ADD_A_TEST]
-        lines += [protocols.RED] if task.may_leave_red and not task.defers else []
-        if failing := [name for name in state.failing_tests if name != suite]:
-            lines.append(f"These fail already, and do not count against you: {one_line(some(failing, 10), 700)}.")
-    if state.owed_tests:
-        due = "They must pass now" if is_payer or (state.deferred and not task.defers) else protocols.OWED_LATER
-        lines.append(f"Earlier actions left these failing: {one_line(some(state.owed_tests, 20), 1_500)}. {due}.")
-    return "".join(f"- {line}\n" if number else f"{line}\n" for number, line in enumerate(lines)) + "\n" * bool(lines)
+def in_short(box: Box, limit: int) -> str:
+    return one_line(_for_any_file(without_id(box.id, additions.step_text(box))), limit)
 
 
-def _following(plan: PlanFile, task: Task) -> str:
-    if not task.boxes or not task.phase or task.items or task.note:
-        return ""
-    actions = plan.outline.actions
-    later = (box for box in actions[actions.index(task.boxes[-1]) + 1 :] if box.open and not box.children)
-    after: Box | None = next(later, None)
-    return f"Leave the next action to the next agent: {one_line(after.text, 200)}" if after else ""
+def _for_any_file(text: str) -> str:
+    return text.replace("{item}", "FILE").replace("{stem}", "NAME")
+
+
+def _phases(plan: PlanFile) -> Part:
+    labels = [f"- {one_line(phase.label, 80)}" for phase in plan.outline.phases if not phase.fields.skip]
+    return Part("The job's phases", "\n".join(labels) if len(labels) > 1 else "", 1_000, plan.name, rank=2)
+
+
+def _other_actions(task: Task) -> Part:
+    """Those nearest to its own, so that it neither does their work nor reports that as missing."""
+    if not task.phase or not task.boxes or task.note:
+        return Part("", "")
+    around = {box for own in task.boxes for box in (*own.ancestors, own)}
+    listed = [box for box in _without_items(task.phase.boxes) if box not in around and not box.skip]
+    before = [box for box in listed if box.line < task.boxes[0].line][-_EARLIER_ACTIONS:]
+    after = [box for box in listed if box.line > task.boxes[0].line][:_LATER_ACTIONS]
+    lines = [f"- {box.id}{' (done)' if box.done else ''} {in_short(box, 120)}" for box in (*before, *after)]
+    return Part("This phase's other actions, which are not yours", "\n".join(lines), 1_600, rank=5)
+
+
+def _without_items(boxes: Sequence[Box]) -> Iterator[Box]:
+    for box in (box for box in boxes if not source_notes.is_preparation(box)):
+        yield box
+        yield from () if box.fields.for_each else _without_items(box.children)
+
+
+def _last_attempt(plan: PlanFile, task: Task, situation: Situation) -> str:
+    """What it said itself, and what has become of its work."""
+    record = plan.state.peek(task.key)
+    lines = [f"Its summary was: {record.summary}"] if record.summary else []
+    lines += [f"It handed on: {text}" for text in record.handoffs]
+    if task.repairs:
+        return "\n".join(lines)
+    if record.removed and situation.resumed:
+        lines.append("Its own changes were removed. The work from before it is in the files. Build on that.")
+    elif situation.resumed:
+        lines.append("Its work is still in the files. Build on it.")
+    elif record.removed or record.saved:
+        lines.append("Its work was removed, so you start from the last commit.")
+    return "\n".join(lines)
 
 
 def _note_instructions(task: Task) -> str:

@@ -9,7 +9,7 @@ from clew.base.text import one_line, some, tail
 from clew.checks import comparing
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import numbers, outcomes, paying
+from clew.engine.jobs.plan import additions, numbers, outcomes
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
@@ -82,14 +82,14 @@ class Closer:
         owed = [
             test for result in results for test in comparing.still_owed(result, state.owed_tests, state.failing_tests)
         ]
-        payer = paying.payer(plan)
+        payer = additions.payer(plan)
         if not owed or (payer and payer.skip):
             state.owed_tests, state.failing_tests = [], [*state.failing_tests, *(state.owed_tests if owed else ())]
             self.record.note_change("Note that no test is owed")
             return True
         if not payer:
-            self.record.replace(plan := paying.with_payer(plan))
-            payer = paying.payer(plan)
+            self.record.replace(plan := additions.with_payer(plan))
+            payer = additions.payer(plan)
         assert payer
         self._mark_unmet(task_for(plan, payer, [payer]), f"Tests are still owed.\n{comparing.describe(owed)}")
         return False

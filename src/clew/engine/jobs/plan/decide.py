@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from clew.base import units
 from clew.base.options import Options
 from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
+from clew.engine.jobs.plan import additions, inspection
 from clew.engine.jobs.plan.frontier import Act, Blocker, Close, Frontier, Prepare
 from clew.engine.jobs.plan.task import is_own_action, is_step
 from clew.engine.steps import RunState, Stop, Wait, run_limit
@@ -30,12 +31,19 @@ class Settle:
     """Run the final checks, and settle the criteria."""
 
 
-Step = Act | Prepare | Close | Settle | Wait | Stop
+@dataclass
+class Inspect:
+    """Have an agent try one finished phase, or else the whole job."""
+
+    phase: Phase | None = None
+
+
+Step = Act | Prepare | Close | Settle | Inspect | Wait | Stop
 
 
 def decide(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Step:
     step = _next(plan, run, limits, now)
-    if run.under_way and (isinstance(step, Stop | Settle) or len(run.under_way) >= limits.jobs):
+    if run.under_way and (isinstance(step, Stop | Settle | Inspect) or len(run.under_way) >= limits.jobs):
         return Wait()
     return step
 
@@ -43,6 +51,8 @@ def decide(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> St
 def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Step:
     if run.stopping:
         return Stop(CONTINUE, run.stopping)
+    if phase := inspection.due_phase(plan):
+        return Inspect(phase)
     busy = run.busy
     blockers: dict[str, Blocker] = {}
     for move in Frontier(plan, run.prepared):
@@ -59,7 +69,7 @@ def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Ste
     if blockers:
         first, *others = blockers.values()
         return Stop(BLOCKED_NEED_HUMAN, first.describe() + (f" ({len(others)} more wait.)" if others else ""))
-    return Stop(TASK_COMPLETE, _what_is_known(plan))
+    return Inspect() if inspection.is_due_at_the_end(plan) else Stop(TASK_COMPLETE, _what_is_known(plan))
 
 
 def _what_is_known(plan: PlanFile) -> str:
@@ -68,11 +78,13 @@ def _what_is_known(plan: PlanFile) -> str:
     scopes = [outline.fields, *(phase.fields for phase in outline.phases if not phase.fields.skip)]
     scopes += [box.fields for box in outline.boxes if not box.skip]
     failing = " Some tests still fail, and `clew report` lists them." if state.suite and state.failing_tests else ""
+    if state.inspection == "failed":
+        failing += " The inspection did not pass the work, and `clew report` says why."
     if any(fields.checks or fields.gates or fields.measures for fields in scopes):
         return f"Every box is closed, and every check passes.{failing}"
     if state.suite:
         return f"Every box is closed.{failing}" if failing else "Every box is closed, and the suite passes."
-    return "Every box is closed. The plan has no check and no suite ran, so nothing has tested the work."
+    return f"Every box is closed. The plan has no check and no suite ran, so nothing has tested the work.{failing}"
 
 
 def limit_reached(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Stop | None:
@@ -116,10 +128,12 @@ def phase_of(part: Box | Phase) -> Phase | None:
 
 
 def open_actions(plan: PlanFile) -> int:
-    """What may each take iterations. The steps of a split do not count, or failure would raise its own allowance."""
+    """What may each take iterations. What agents have added does not count, or they could raise their own limit."""
     outline = plan.outline
-    boxes = sum(box.open and not is_step(plan, box) for box in outline.actions or outline.criteria)
-    return boxes + sum(is_own_action(plan, phase) for phase in outline.phases)
+    still_open = [box for box in outline.actions or outline.criteria if box.open and not is_step(plan, box)]
+    return sum(not additions.is_found(box.phase) for box in still_open) + sum(
+        is_own_action(plan, phase) for phase in outline.phases
+    )
 
 
 def allowance(plan: PlanFile) -> int:

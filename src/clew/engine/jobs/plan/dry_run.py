@@ -10,6 +10,8 @@ from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.stopping import StopSwitch
 from clew.base.text import one_line
+from clew.engine.jobs.plan import additions, inspection
+from clew.engine.jobs.plan.brief import Situation
 from clew.engine.jobs.plan.decide import max_iterations
 from clew.engine.jobs.plan.frontier import Act, Blocker, Frontier, Prepare
 from clew.engine.jobs.plan.job import PlanJob, open_plan
@@ -36,6 +38,8 @@ class Forecast:
     suite: str | None
     about_suite: str
     """Sentences for a person, on which command the suite is and why."""
+    inspections: int
+    """If each passes, and no box is proved by tests."""
 
 
 @contextmanager
@@ -67,7 +71,24 @@ def forecast(path: Path, options: Options) -> Forecast:
         most = max_iterations(job.plan) - job.plan.state.iteration
         most, gates = min(most, options.max_iterations or most), tasks[0].gathered("gates") if tasks else []
         suite = job.suite.command(gates), job.suite.describe(gates)
-        return Forecast(upcoming, len(tasks), len(by_agent), reviews, most, seconds, red, *suite)
+        return Forecast(
+            upcoming, len(tasks), len(by_agent), reviews, most, seconds, red, *suite, _inspections(job, tasks)
+        )
+
+
+def _inspections(job: PlanJob, tasks: list[Task]) -> int:
+    plan, wanted = job.plan, job.plan.outline.fields.inspect
+    if wanted == "no" or not tasks:
+        return int(inspection.is_due_at_the_end(plan))
+    if wanted == "phase":
+        return len({task.phase for task in tasks})
+
+    def has_proof(task: Task) -> bool:
+        around = [each for box in task.boxes for each in (*box.ancestors, box)]
+        return bool(task.run or any(task.checks.values()) or any(box.checks or box.fields.measures for box in around))
+
+    unproved = not job.context.always_review and not all(has_proof(task) or task.is_criterion for task in tasks)
+    return int(bool(wanted or unproved or plan.notes("follow-ups") or any(inspection.unproved(plan))))
 
 
 def _next(job: PlanJob) -> str:
@@ -81,7 +102,7 @@ def _next(job: PlanJob) -> str:
             record = job.plan.state.peek(task.key)
             if task.run:
                 return f"The next action, {task.id}, starts no agent. It runs: {task.run}"
-            return job.calls.work(task, record.failure, resumed=bool(record.saved))[0].prompt
+            return job.calls.work(task, Situation(record.failure, bool(record.saved)))[0].prompt
         else:
             return f"No prompt comes next. {status_of(job.plan).reason}"
 
@@ -97,7 +118,7 @@ def _expand(job: PlanJob) -> None:
 def _tasks(plan: PlanFile) -> Iterator[Task]:
     taken: set[Box] = set()
     for box in plan.outline.actions or plan.outline.criteria:
-        if box.open and box not in taken and (box.run or not box.children):
+        if box.open and box not in taken and (box.run or not additions.parts_of(box)):
             task = task_for(plan, box)
             taken.update(task.boxes)
             yield task

@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
-from clew.engine.jobs.plan import source_notes
-from clew.engine.jobs.plan.task import approval_digest, approval_holder
+from clew.engine.jobs.plan import additions, amendments, source_notes
+from clew.engine.jobs.plan.task import approval_digest, approval_holder, has_actions, is_held
 from clew.plan import Box, Phase, PlanFile
 
 
@@ -35,6 +35,8 @@ class Blocker:
     kind: str
     """`question`, `approval`, `check` (one that only a person can do), `setup` or `limit`."""
     question: str
+    proposal: amendments.PendingAmendment | None = None
+    """For an approval that is of an amendment."""
 
     @property
     def text(self) -> str:
@@ -65,23 +67,27 @@ class Frontier:
             return finished[phase]
 
         phases = self._plan.outline.phases
-        for phase in phases:
-            if all(map(is_finished, phase.needs)) and not is_finished(phase):
+        # What an inspection has found stands last in the file, and later phases should build on it.
+        for phase in sorted(phases, key=lambda phase: not additions.is_found(phase)):
+            if (additions.is_found(phase) or all(map(is_finished, phase.needs))) and not is_finished(phase):
                 yield from self._phase(phase)
         if all(map(is_finished, phases)):
             for criterion in self._plan.outline.criteria:
                 record = self._state.peek(criterion.key)
-                if criterion.open and (record.unmet or record.awaiting or record.parked):
-                    yield from self._box(criterion) if record.split else [self._act(criterion)]
+                has_steps = any(box.open and additions.is_missing_step(box) for box in criterion.children)
+                if criterion.open and (record.unmet or record.awaiting or record.parked or has_steps):
+                    yield from self._box(criterion) if record.split or has_steps else [self._act(criterion)]
 
     def _phase(self, phase: Phase) -> Iterator[Move]:
         if phase.fields.skip:
             return
         record, spent = self._state.peek(phase.key), self._state.phases.get(phase.key)
         preparation = [box for box in phase.boxes[:2] if source_notes.is_preparation(box)]
+        if not has_actions(phase):
+            preparation = phase.boxes
         own = [box for box in phase.boxes if box not in preparation]
         unfinished = any(box.open for box in own) if own else not (spent and spent.closed)
-        if record.parked or record.awaiting:
+        if self._waits(phase):
             yield self._act(phase)
         elif moves := list(self._boxes(preparation, independent=False)):
             yield from moves
@@ -109,8 +115,8 @@ class Frontier:
 
     def _box(self, box: Box) -> Iterator[Move]:
         record = self._state.peek(box.key)
-        if box.open and (record.parked or record.awaiting):
-            yield self._act(box)
+        if box.open and (self._waits(box) or is_held(self._plan, box)):
+            yield self._act(box if self._waits(box) else self._plan.keyed[record.held_by])
             return
         if box.fields.for_each and self._unprepared(box):
             yield Prepare(box)
@@ -120,14 +126,21 @@ class Frontier:
             inside = True
             yield move
         if box.open and not inside:
-            closes = box.children and not box.run and (record.split or not record.unmet)
+            closes = additions.parts_of(box) and not box.run and (record.split or not record.unmet)
             yield Close(box) if closes else self._act(box)
 
     def _unprepared(self, part: Box | Phase) -> bool:
         return self._prepared is not None and part.key not in self._prepared
 
+    def _waits(self, part: Box | Phase) -> bool:
+        record = self._state.peek(part.key)
+        return bool(record.parked or record.awaiting or (record.amendment and amendments.pending(self._plan, part.key)))
+
     def _act(self, part: Box | Phase) -> Act | Blocker:
         record = self._state.peek(part.key)
+        if record.amendment and (proposal := amendments.pending(self._plan, part.key)):
+            question = f"The agent asks to change the plan: {proposal.summary.rstrip('.')}. {proposal.reason}"
+            return Blocker(part, "approval", question.strip(), proposal)
         if record.parked:
             return Blocker(part, "setup" if record.missing else "question", record.parked)
         if record.awaiting:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from clew import memory
-from clew.agents import Report
 from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
@@ -16,16 +15,18 @@ from clew.engine import setting_up
 from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext, open_context
 from clew.engine.job import Case, Job, Wording
-from clew.engine.jobs.plan import numbers, outcomes, owed_tests, paying, status
+from clew.engine.jobs.plan import additions, numbers, outcomes, owed_tests, status
 from clew.engine.jobs.plan.assigning import Assigner
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.closing import Closer
-from clew.engine.jobs.plan.decide import PlanRunState, Settle, decide, limit_reached
+from clew.engine.jobs.plan.decide import Inspect, PlanRunState, Settle, decide, limit_reached
 from clew.engine.jobs.plan.frontier import Act, Close, Prepare
+from clew.engine.jobs.plan.inspector import Inspector
 from clew.engine.jobs.plan.messages import MessageHandler
 from clew.engine.jobs.plan.preflight import PlanPreflight
 from clew.engine.jobs.plan.prepare import Preparer
 from clew.engine.jobs.plan.record import PlanRecord, usable
+from clew.engine.jobs.plan.setback_handler import SetbackHandler
 from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task, has_failed, open_task
 from clew.engine.judging import regressions
@@ -53,11 +54,13 @@ class PlanJob(Job):
         super().__init__(context, path, PlanRunState())
         self.record = PlanRecord(context, path, self.state, self.gates)
         self.suite = SuiteKeeper(context, self.record)
-        self.calls = PlanCalls(context, self.record, self.state, self.suite)
+        self.calls = PlanCalls(context, self.record, self.state, self.suite, self.gates)
         self.preparer = Preparer(context.workspace, self.record, self.state)
         self.messages = MessageHandler(context, self.record, self.state)
         self._assigner = Assigner(context, self.record, self.state, self.gates, self.calls, self.suite)
         self._closer = Closer(context, self.record, self.state, self.gates, self.calls, self.suite)
+        self.inspector = Inspector(context, self.record, self.calls)
+        self._setbacks = SetbackHandler(context, self.record, self.state, self.gates)
         self.gates.is_excused = self._fails_only_for_owed_tests
         context.repo.patience.seconds = self.record.gate_timeout
 
@@ -95,6 +98,8 @@ class PlanJob(Job):
     def next_step(self) -> Start | Wait | Stop | None:
         self.record.add_spending()
         match decide(self.plan, self.state, self.context.options, time.time()):
+            case Act(part) if self._setbacks.put_note_first(part):
+                pass
             case Act(part):
                 return Start(part.key)
             case Prepare(part):
@@ -103,6 +108,8 @@ class PlanJob(Job):
                 self._closer.close(part)
             case Settle():
                 self._closer.settle()
+            case Inspect(phase):
+                self.inspector.inspect(phase)
             case step:
                 return step
         return None
@@ -124,11 +131,13 @@ class PlanJob(Job):
             attempt=state.peek(task.key).attempts + 1,
             built_on=state.peek(task.key).saved if assignment.resume else "",
         )
-        return Case(self._terms(task, assignment.role), self.calls.review_brief(task), entry)
+        terms = self._terms(task, assignment.role)
+        terms.amendment, terms.bad_amendment = self._setbacks.asked_for(task, attempt)
+        return Case(terms, self.calls.review_brief(task), entry)
 
     def _terms(self, task: Task, role: str) -> Terms:
         kind = "command" if task.run else "criterion" if task.is_criterion else "action"
-        state, is_payer = self.plan.state, any(map(paying.is_payer, task.boxes))
+        state, is_payer = self.plan.state, any(map(additions.is_payer, task.boxes))
         return Terms(
             name=task.id,
             text=task.text,
@@ -154,6 +163,7 @@ class PlanJob(Job):
             read_only=task.setting("access") == "read",
             note=task.note.output if task.note else None,
             always_review=self.context.always_review,
+            may_change_nothing=any(map(additions.answers_a_note, task.boxes)),
         )
 
     def apply(self, attempt: Attempt, judgement: Judgement, entry: Iteration) -> Wording:
@@ -162,10 +172,11 @@ class PlanJob(Job):
         if judgement.verdict.accepted:
             self._note_tests_and_numbers(self._terms(task, attempt.assignment.role), judgement.facts, entry)
             outcomes.accept(self.plan, task, attempt.assignment, judgement, entry)
+            self._setbacks.note_unused_amendment(task, attempt, entry)
             self.state.parked_in_a_row = 0
             self.record.changed_files.add(entry.files, entry.phase)
         else:
-            self._turn_down(task, attempt, judgement, entry)
+            self._setbacks.after(task, attempt, judgement, entry)
         outcomes.log(self.plan, task, entry)
         self.state.settled = False
         entry.done, entry.total = status.progress(self.plan)
@@ -191,30 +202,19 @@ class PlanJob(Job):
             change = measures.describe_change(facts.numbers_before[command], result)
             entry.said.setdefault("Measured", []).append(change)
 
-    def _turn_down(self, task: Task, attempt: Attempt, judgement: Judgement, entry: Iteration) -> None:
-        verdict, failure, assignment = judgement.verdict, judgement.facts.failure, attempt.assignment
-        if verdict.result == "split":
-            report = attempt.reply.report if attempt.reply else Report()
-            if with_steps := outcomes.split(self.plan, task, report, entry):
-                self.record.replace(with_steps)
-        else:
-            red_before = ""
-            if verdict.result == "failed" and failure:
-                red_before = self.gates.why_red_before(failure.result.command, assignment.began)
-            outcomes.reject(self.plan, task, verdict, entry, resumed=bool(assignment.resume), red_before=red_before)
-        box_state = self.plan.state.peek(task.key)
-        if box_state.alone and len(task.boxes) > 1:
-            self.context.emit("notice", f"{task.id} failed together, so each will be tried alone.")
-        # A question or a missing program is no failure of the work, so it says nothing of a cause that all share.
-        if box_state.parked and verdict.result != "blocked" and not verdict.missing:
-            self.state.parked_in_a_row += 1
-
     def keep_for_next_run(self, attempt: Attempt, saved: str) -> None:
         task = open_task(self.plan, attempt.assignment.keys)
         if task and attempt.assignment.role != "split":
             box_state = self.plan.state.record(task.key)
             box_state.saved, box_state.failure = saved, box_state.failure or "It was cut off before it could finish."
             self.record.note_change(f"Save the unfinished work on {task.id}")
+
+    def go_on_after_waiting(self) -> None:
+        """A person may have changed anything, so start again from what is committed."""
+        self.state.prepared.clear()
+        self.state.settled = False
+        self.record.load()
+        self.record.unpark_for_installed()
 
     def final_gates(self) -> None:
         self._closer.final_gates()

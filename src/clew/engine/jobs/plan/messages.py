@@ -8,7 +8,7 @@ from clew.base.text import one_line
 from clew.engine import inbox
 from clew.engine.context import RunContext
 from clew.engine.inbox import Message, StaleMessage
-from clew.engine.jobs.plan import closing, editing, outcomes, undoing
+from clew.engine.jobs.plan import amendments, closing, editing, outcomes, undoing
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord, usable
 from clew.engine.sent_files import commit_sent_files
@@ -41,7 +41,7 @@ class MessageHandler:
         if message["kind"] == "files":
             return commit_sent_files(self.context, message)
         handlers = {"tell": self._tell, "approve": self._approve, "edit": self._edit, "undo": self._undo}
-        return handlers[message["kind"]](message)
+        return (handlers | {"amend": self._amend})[message["kind"]](message)
 
     def _part(self, message: Message) -> Box | Phase:
         if message["key"] not in self.record.plan.keyed:
@@ -52,13 +52,30 @@ class MessageHandler:
         state, part = self.record.plan.state, self._part(message) if message.get("key") else None
         notes = state.record(part.key).notes if part else state.notes
         question = state.peek(part.key).parked if part else ""
+        refused = amendments.turn_down(self.record.plan, part.key) if part and message.get("sees_amendment") else ""
         note = f"{message['text']} (in answer to: {one_line(question, 300)})" if question else message["text"]
         notes[:] = [*(earlier for earlier in notes if earlier != note), note][-inbox.MOST_NOTES :]
         if part and (box_state := state.record(part.key)).awaiting:  # A person has turned its work down.
             box_state.awaiting, box_state.unmet = False, True
-        self.record.unpark(part)
+            amendments.note_turned_down(self.record.plan, f"The earlier work on {part.id}: {one_line(note, 200)}")
+        for freed in map(self.record.plan.keyed.get, self.record.unpark(part)):
+            if isinstance(freed, Box) and freed.run and (box_state := state.record(freed.key)).failure:
+                box_state.told = not box_state.has_run
         self.record.save(f"Take a person's note{f' on {part.id}' if part else ''}", event="tell")
-        return f"Noted{f' for {part.id}' if part else ''}: {one_line(message['text'], 200)}"
+        noted = f"Noted{f' for {part.id}' if part else ''}: {one_line(message['text'], 200)}"
+        return f"Turned down the amendment. {noted}" if refused else noted
+
+    def _amend(self, message: Message) -> str:
+        part, plan = self._part(message), self.record.plan
+        proposal = amendments.pending(plan, part.key)
+        if not proposal or proposal.digest != message["digest"]:
+            raise StaleMessage(f"The amendment from {part.id} is no longer what was approved, so it was not made.")
+        self.record.replace(amendments.accept(plan, part.key))
+        self.state.prepared.clear()
+        self.state.reopened.clear()
+        self.state.parked_in_a_row = 0
+        self.record.save(one_line(f"Amend the plan: {proposal.summary}", 72), event="approve")
+        return f"Changed the plan, as {part.id} asked."
 
     def _approve(self, message: Message) -> str:
         part, plan = self._part(message), self.record.plan

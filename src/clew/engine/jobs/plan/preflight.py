@@ -1,15 +1,15 @@
 """What must be true of a plan before its run spends anything."""
 
 import re
-import shutil
 from dataclasses import dataclass
 
+from clew.base import ladder
 from clew.base.errors import ClewError
 from clew.base.text import count, some
 from clew.engine import preflight
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import numbers, saved_work, status
+from clew.engine.jobs.plan import additions, numbers, saved_work, status
 from clew.engine.jobs.plan.decide import blockers_of, phase_of
 from clew.engine.jobs.plan.frontier import Act
 from clew.engine.jobs.plan.prepare import Preparer
@@ -56,12 +56,9 @@ class PlanPreflight:
 
     def _unpark(self) -> None:
         """Try again what `--retry` asks for, and what was parked for a program that has been installed since."""
-        plan = self.record.plan
         if self.context.options.retry:
             self.record.unpark()
-        for key, box_state in list(plan.state.records.items()):
-            if key in plan.keyed and box_state.missing and shutil.which(box_state.missing):
-                self.record.unpark(plan.keyed[key])
+        self.record.unpark_for_installed()
 
     def _refuse_template(self) -> None:
         move = status.upcoming(self.record.plan)
@@ -84,9 +81,16 @@ class PlanPreflight:
         """Make sure of every agent that the run will need. Returns the name of the first."""
         tasks = _tasks_for_agents(self.record.plan)
         settings = [[task.setting(name) for name in ("agent", "model", "max_cost", "max_tokens")] for task in tasks]
-        for agent, model, cost, tokens in dict.fromkeys(map(tuple, settings)):
-            preflight.require_fit_agents(self.context, agent, model, cost=cost is not None, tokens=tokens is not None)
-        return self.context.caller.agent_for(tasks[0].setting("agent")).label if tasks else ""
+        agents: list[str | None] = []
+        for listed, models, cost, tokens in dict.fromkeys(map(tuple, settings)):
+            for rung in range(max(len(ladder.rungs(listed)), len(ladder.rungs(models)), 1)):
+                agents.append(ladder.pick(listed, rung))
+                budgets = {"cost": cost is not None, "tokens": tokens is not None}
+                preflight.require_fit_agents(self.context, agents[-1], ladder.pick(models, rung), **budgets)
+        preflight.warn_of_unused_effort(
+            self.context, agents, next(filter(None, (t.setting("effort") for t in tasks)), None)
+        )
+        return self.context.caller.agent_for(agents[0]).label if tasks else ""
 
     def _check_gates(self) -> None:
         """A gate that is red before any agent has started would fail every attempt."""
@@ -113,7 +117,7 @@ def _has_work(plan: PlanFile, phase: Phase) -> bool:
 
 def _tasks_for_agents(plan: PlanFile) -> list[Task]:
     """The open tasks that need an agent. The items of a list have the same settings, so the last stands for all."""
-    boxes = [box for box in plan.outline.actions if box.open and not box.run and not box.children]
+    boxes = [box for box in plan.outline.actions if box.open and not box.run and not additions.parts_of(box)]
     chosen = [box for box in boxes if box.item is None or not box.parent or box is box.parent.children[-1]]
     tasks = [
         task_for(plan, box, [box]) for box in (*chosen, *boxes[:1]) if not (box.fields.for_each and box.fields.run)

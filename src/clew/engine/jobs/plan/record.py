@@ -1,20 +1,22 @@
 """The plan file during a run: loading it, keeping up with people's commits, and committing it."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 
 from clew import memory
 from clew.base.errors import ClewError
-from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE
+from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.base.text import count
 from clew.base.usage import Usage
 from clew.engine.committing.own_files import Files, OwnFiles
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import outcomes, source_notes, status
+from clew.engine.jobs.plan import setbacks, source_notes, status
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import PlanRunState, allowance, open_actions
 from clew.plan import Box, Phase, PlanFile, texts_of
 from clew.plan.lint import lint
+from clew.plan.state import Spent
 from clew.repo import journal
 from clew.repo.git import history, trees
 
@@ -48,6 +50,8 @@ class PlanRecord:
         self.plan = usable(PlanFile.read(repo.root / path, path) if data is None else PlanFile.decode(data, path))
         self._committed = data or b""
         self._changes: list[str] = []
+        if self.plan.state.signal == TASK_COMPLETE:  # An earlier clew may have finished it.
+            self.plan.state.inspected_at = self.plan.state.iteration
         self._count_boxes()
         recent = self.recent_commits()
         self.changed_files = ChangedFiles(repo.root, path, recent)
@@ -106,7 +110,7 @@ class PlanRecord:
             edited = []
         known = {box.text for box in self.plan.outline.boxes}
         for text in [box.text for box in edited if box.text not in known][:_MOST_FOLLOW_UPS]:
-            self.plan.ledger.note("follow-ups", text, self.last_iteration + 1)
+            self.plan.ledger.note_follow_up(text, self.last_iteration + 1)
         return "To change it during a run, use `clew edit`."
 
     def replace(self, plan: PlanFile) -> None:
@@ -122,13 +126,23 @@ class PlanRecord:
             if phase.key in state.phases and any(box.open for box in phase.walk()):
                 state.phases[phase.key].closed = False
 
-    def unpark(self, part: Box | Phase | None = None) -> None:
-        """Let one parked action, or all of them, be tried again from a first attempt."""
-        if freed := outcomes.unpark(self.plan, part):
+    def unpark(self, part: Box | Phase | None = None) -> list[str]:
+        """Let one parked action, or all of them, be tried again from a first attempt. Returns their keys."""
+        if freed := setbacks.unpark(self.plan, part):
             for key in freed:
                 self._state.reopened.pop(key, None)
             self._state.parked_in_a_row = 0
             self.note_change(f"Try {count(len(freed), 'parked action')} again")
+        return freed
+
+    def unpark_for_installed(self) -> None:
+        for part in self.now_installed():
+            self.unpark(part)
+
+    def now_installed(self) -> list[Box | Phase]:
+        """What is parked for a program that has been installed since."""
+        missing = {key: each.missing for key, each in self.plan.state.records.items() if each.missing}
+        return [self.plan.keyed[key] for key in missing if key in self.plan.keyed and shutil.which(missing[key])]
 
     def commands(self) -> list[str]:
         """Every check and gate in the plan that is a command."""
@@ -145,11 +159,12 @@ class PlanRecord:
     def add_spending(self) -> None:
         """Add the calls that have ended to the plan's totals, and to those of their phases."""
         state = self.plan.state
-        for phase, usage in self._context.caller.pending_usage.take():
+        for phase, usage, model in self._context.caller.pending_usage.take():
             state.usage = state.usage.plus(usage)
             if phase:
-                spent = state.spent(phase)
-                spent.tokens, spent.cost = spent.tokens + usage.tokens, round(spent.cost + (usage.cost_usd or 0), 6)
+                state.spent(phase).add(usage)
+            if model:
+                state.models.setdefault(model, Spent()).add(usage)
 
     def uncommitted_usage(self) -> Usage:
         self.add_spending()

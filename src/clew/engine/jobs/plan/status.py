@@ -8,9 +8,10 @@ from typing import Any
 from clew.base.options import Options
 from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.base.text import some
+from clew.engine.jobs.plan import additions
 from clew.engine.jobs.plan.decide import PlanRunState, allowance, blockers_of, decide
 from clew.engine.jobs.plan.frontier import Act, Blocker, Frontier, Move
-from clew.engine.jobs.plan.task import task_for
+from clew.engine.jobs.plan.task import asks_for_approval, task_for
 from clew.engine.steps import Stop
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.escaping import escaped
@@ -43,6 +44,8 @@ class Waiting:
     kind: str
     """`question`, `approval`, `check`, `setup` or `limit`."""
     question: str
+    amendment: dict[str, Any] | None = field(default=None, hash=False)
+    """For an approval of a change to the plan: its `reason`, its `diff`, and whether it `needs_flag` to accept it."""
 
     @property
     def remedy(self) -> str:
@@ -54,8 +57,14 @@ class Waiting:
         option, name = f" --plan {plan}" if plan else "", shlex.quote(self.id)
         if self.kind == "question":
             return f'clew tell{option} --action {name} "YOUR ANSWER"'
+        if self.amendment and self.amendment["needs_flag"]:
+            name += " --amendment"
         retry = f"{run.replace(' --retry', '')} --retry"
         return {"limit": f"clew edit{option}", "setup": retry}.get(self.kind, f"clew approve{option} {name}")
+
+    def refusal(self, plan: str = "") -> str:
+        """The command that turns an amendment down."""
+        return f'clew tell{f" --plan {plan}" if plan else ""} --action {shlex.quote(self.id)} "WHY NOT"'
 
     def question_about(self, plan: str) -> str:
         """A person's check says how to turn the work down, and that must reach this plan."""
@@ -96,7 +105,7 @@ def status_of(plan: PlanFile) -> Status:
     return Status(
         *_signal(plan),
         iteration=state.iteration,
-        blockers=[Waiting(each.part.id, each.text, each.kind, each.question) for each in blockers],
+        blockers=list(map(_waiting, blockers)),
         actions=[
             Action(*shown(box), box.parent.id if box.parent else None, *_proof(plan, box))
             for box in plan.outline.actions
@@ -106,13 +115,19 @@ def status_of(plan: PlanFile) -> Status:
     )
 
 
+def _waiting(blocker: Blocker) -> Waiting:
+    part, proposal = blocker.part, blocker.proposal
+    shown = proposal and {"reason": proposal.reason, "diff": proposal.diff, "needs_flag": asks_for_approval(part)}
+    return Waiting(part.id, blocker.text, blocker.kind, blocker.question, shown or None)
+
+
 def _proof(plan: PlanFile, box: Box) -> tuple[str | None, list[str]]:
     if not box.done or plan.state.evidence.get(box.key) != "verified":
         return None, []
     if proof := plan.state.proofs.get(box.key):
         return "tests", list(proof.names)
     has_own = box.run or box.fields.measures or any(check.kind == "command" for check in box.checks)
-    inner = [] if has_own else [_proof(plan, child) for child in box.children]
+    inner = [] if has_own else [_proof(plan, child) for child in additions.parts_of(box)]
     tests = [name for _, names in inner for name in names]
     return "tests" if tests else "check", tests[:NAMES_KEPT]
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clew.base.text import count, without_id
-from clew.engine.jobs.plan import paying, source_notes
+from clew.engine.jobs.plan import additions, inspection, source_notes
 from clew.plan import Box, Check, Fields, Phase, PlanFile, texts_of
-from clew.plan.escaping import unescaped
 from clew.plan.state import digest_of
 from clew.repo.sources import NOTE_LINES
 
@@ -32,6 +31,8 @@ class Task:
     items: list[str] = field(default_factory=list)
     note: source_notes.SourceNote | None = None
     is_step: bool = False
+    repairs: str | None = None
+    """The command of a `Run` action that has succeeded, if an agent is to repair what it broke."""
 
     def setting(self, name: str) -> Any:
         """The innermost setting wins."""
@@ -56,7 +57,7 @@ class Task:
     def may_leave_red(self) -> bool:
         """What is to pay for owed tests cannot owe more, and neither can a criterion, which comes after that."""
         around = (each for box in self.boxes for each in (*box.ancestors, box))
-        return not (self.is_criterion or any(map(paying.is_payer, around)))
+        return not (self.is_criterion or any(map(additions.is_payer, around)))
 
     @property
     def is_criterion(self) -> bool:
@@ -80,18 +81,20 @@ def task_for(plan: PlanFile, part: Box | Phase, boxes: Sequence[Box] | None = No
     if isinstance(part, Phase):
         text = None if has_actions(part) else part.fields.outcome
         text = text or f"Make the checks of {part.label} pass"
-        scopes = [plan.outline.fields, part.fields]
+        scopes = [*_above(plan, part), part.fields]
         return Task(part.id, text, scopes, part.key, phase=part, checks={part.key: part.fields.checks})
     taken = list(boxes or _together(plan, part))
-    around = [plan.outline.fields, *([part.phase.fields] if part.phase else []), *(b.fields for b in part.ancestors)]
+    around = [*_above(plan, part.phase), *(each.fields for each in filter(None, (part.phase, *part.ancestors)))]
     task = Task(part.id, part.text, [*around, *(box.fields for box in taken)], part.key, taken, part.phase)
     task.checks = {box.key: checks_of(box) for box in taken}
     task.run, task.note, task.is_step = part.run, source_notes.note_of(part), is_step(plan, part)
     task.items = [each.item for box in taken for each in (*box.ancestors, box) if each.item is not None]
     if task.note and task.note.kind == "map":
         task.items = [task.note.inputs[0]]
-    if task.is_step:
-        task.text = unescaped(task.text)
+    if task.is_step or additions.is_found(part.phase):
+        task.text = additions.step_text(part)
+    if task.run and plan.state.peek(part.key).has_run:
+        task.run, task.repairs = None, task.run
     if len(taken) > 1:
         task.id = f"{part.id}–{taken[-1].id}"
         task.text = "; ".join(box.text for box in taken)
@@ -100,6 +103,10 @@ def task_for(plan: PlanFile, part: Box | Phase, boxes: Sequence[Box] | None = No
         elif part.item is not None and part.parent:
             task.text = part.parent.text.replace("{item}", f"each of {count(len(taken), 'file')}")
     return task
+
+
+def _above(plan: PlanFile, phase: Phase | None) -> list[Fields]:
+    return [plan.outline.fields, *([inspection.strictest(plan)] if additions.is_found(phase) else [])]
 
 
 def open_task(plan: PlanFile, keys: Sequence[str]) -> Task | None:
@@ -125,13 +132,13 @@ def has_failed(plan: PlanFile, key: str, checks: Sequence[Check]) -> bool:
 
 
 def needs_reviewer(task: Task) -> bool:
-    unchecked = task.is_criterion and not any(task.checks.values()) and not task.boxes[0].children
+    unchecked = task.is_criterion and not any(task.checks.values()) and not additions.parts_of(task.boxes[0])
     return bool(task.all_checks("prose")) or (unchecked and not task.boxes[0].fields.measures)
 
 
 def has_actions(phase: Phase) -> bool:
-    """If not, its outcome is its action. Taking notes is no action of its own."""
-    return not all(map(source_notes.is_preparation, phase.boxes))
+    """If not, its outcome is its action. Neither taking notes nor a missing step is an action of its own."""
+    return not all(source_notes.is_preparation(box) or additions.is_missing_step(box) for box in phase.boxes)
 
 
 def is_own_action(plan: PlanFile, phase: Phase) -> bool:
@@ -141,7 +148,8 @@ def is_own_action(plan: PlanFile, phase: Phase) -> bool:
 
 
 def is_step(plan: PlanFile, box: Box) -> bool:
-    return box.parent is not None and plan.state.peek(box.parent.key).split
+    """Whether an agent has added it, by a split or as a missing step."""
+    return additions.is_missing_step(box) or (box.parent is not None and plan.state.peek(box.parent.key).split)
 
 
 def approval_holder(part: Box | Phase) -> Box | Phase | None:
@@ -153,10 +161,16 @@ def approval_holder(part: Box | Phase) -> Box | Phase | None:
     return holder if holder and holder.fields.approval else None
 
 
+def asks_for_approval(part: Box | Phase) -> bool:
+    """Whether `clew approve` already has a meaning for it."""
+    checks = part.checks if isinstance(part, Box) else part.fields.checks
+    return bool(approval_holder(part)) or any(check.kind == "human" for check in checks)
+
+
 def approval_terms(holder: Box | Phase) -> list[str]:
     """The text and commands that an approval is given for."""
     terms = [holder.label, *(check.text for check in holder.fields.checks)] if isinstance(holder, Phase) else []
-    for box in holder.walk():
+    for box in (box for box in holder.walk() if not additions.answers_a_note(box)):
         terms += [box.text, box.details, *([f"Run: {box.run}"] if box.run else [])]
         terms += [f"Verify: {check.text}" for check in box.checks]
         terms += [f"Measure: {measure.command}" for measure in box.fields.measures]
@@ -194,6 +208,13 @@ def _together(plan: PlanFile, first: Box) -> Iterator[Box]:
 def _joins(plan: PlanFile, box: Box) -> bool:
     record = plan.state.peek(box.key)
     special = box.run or box.children or source_notes.note_of(box) or is_step(plan, box)
-    return not (
-        special or record.alone or record.parked or record.awaiting or any(c.kind == "human" for c in box.checks)
-    )
+    waits = record.parked or record.awaiting or record.amendment or is_held(plan, box)
+    return not (special or record.alone or waits or any(check.kind == "human" for check in box.checks))
+
+
+def is_held(plan: PlanFile, box: Box) -> bool:
+    """Whether the first box of its batch has asked something for them all, and has had no answer yet."""
+    if not (key := plan.state.peek(box.key).held_by):
+        return False
+    first, record = plan.keyed.get(key), plan.state.peek(key)
+    return isinstance(first, Box) and first.open and bool(record.parked or record.amendment)

@@ -3,7 +3,7 @@
 from clew import memory
 from clew.base.text import one_line
 from clew.engine.inbox import StaleMessage
-from clew.engine.jobs.plan import owed_tests
+from clew.engine.jobs.plan import additions, owed_tests
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import open_actions
 from clew.engine.jobs.plan.record import PlanRecord
@@ -65,6 +65,7 @@ def _reopen(plan: PlanFile, old: PlanFile, new: PlanFile, phase_id: str) -> bool
     found = (plan.keyed.get(key) or reworded.get(new.keyed[key].id) for key in sorted(ticked | waiting))
     parts = list(filter(None, found))
     settled = [box for box in plan.outline.criteria if box.done and box.key in plan.state.evidence]
+    settled = [box for box in settled if not additions.is_missing_step(box)]
     for part in (*parts, *settled):
         plan.state.records[part.key] = BoxState()
         if isinstance(part, Box):
