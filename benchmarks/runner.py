@@ -2,7 +2,7 @@
 
     python benchmarks/runner.py [NAME ...]
 
-With no NAME, everything is measured. `requests` needs the real Claude Code (see CONTRIBUTING.md), and `ralphify`
+With no NAME, everything is measured. `requests` and `cache` need the real CLIs (see CONTRIBUTING.md), and `ralphify`
 needs that tool's `ralph` command in the variable RALPH; each says so if it cannot run.
 """
 
@@ -14,12 +14,12 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support import real_clis
+from support import caching, real_clis
 from support.world import CLEW, World, boxes, plan
 
 AGENT = 'cat > /dev/null; mkdir -p out; echo ok > "${CLEW_ACTION##* }"; echo "Result: done"'
@@ -171,11 +171,35 @@ def prompts():
         events(w, agent=agent)
         show("MB of git objects after 1,000 iterations", int(w.sh("du -sk .git/objects").split()[0]) / 1_000, "")
         texts = [(w.side / f"prompt-{n}").read_bytes() for n in range(1, 1_001)]
-    shares = [len(os.path.commonprefix(pair)) / len(pair[1]) for pair in pairwise(texts)]
-    detail = f"first 50: {statistics.mean(shares[:49]):.2f}, lowest: {min(shares):.2f}"
-    show("Share of a prompt that repeats the last one's start", statistics.mean(shares), "at least 0.7", detail)
-    early, late = len(texts[99]), len(texts[999])
-    show("Prompt at iteration 1,000 against iteration 100", late / early, "at most 1.05", f"{late:,} B, {early:,} B")
+    early, late = (statistics.mean(map(len, texts[end - 50 : end])) for end in (150, 1_000))
+    show(
+        "Prompts at iterations 951 to 1,000 against 101 to 150",
+        late / early,
+        "at most 1.05",
+        f"{late:,.0f} B, {early:,.0f} B",
+    )
+
+
+def cache():
+    """The first action of a run can hit no cache, so it is left out."""
+    if not os.environ.get("CLEW_TEST_CLIS"):
+        print("cache: skipped, as CLEW_TEST_CLIS does not name the real CLIs")
+        return
+    lesson = "\nLearning: Module m{0} needs flag f{0}, or its fixtures load in the wrong order."
+    for (cli, share), taught in product((("claude", caching.anthropic), ("codex", caching.openai)), ("", lesson)):
+        said = "Result: done\nSummary: Wrote out/t{0} and checked it." + taught
+        turns = [[{"shell": f"mkdir -p out; echo ok > out/t{n}"}, {"say": said.format(n)}] for n in range(1, 101)]
+        with world(plan(boxes(100)), more={"MEMORY.md": lived_in_memory()}) as w:
+            ran, log = real_clis.run(w, cli, turns, [CLEW, "run", "--agent", cli], seconds=3_000)
+            ran.exits(0)
+        shares = [share(*pair) for pair in pairwise(request["body"] for request in log if not request["history"])]
+        what = f"Share of a first request that can be cached, {cli}, {'a lesson each time' if taught else 'no lessons'}"
+        show(
+            what,
+            statistics.mean(shares),
+            "at least 0.9",
+            f"median: {statistics.median(shares):.3f}, lowest: {min(shares):.3f}",
+        )
 
 
 def peak_megabytes(w, command):
@@ -250,7 +274,7 @@ def ralphify():
 
 
 if __name__ == "__main__":
-    everything = (whole_run, iteration, proof, start, prompts, memory, requests, parallel, ralphify)
+    everything = (whole_run, iteration, proof, start, prompts, cache, memory, requests, parallel, ralphify)
     measures = {each.__name__: each for each in everything}
     if unknown := set(sys.argv[1:]) - measures.keys():
         sys.exit(f"No measure is called {', '.join(unknown)}. There are: {', '.join(measures)}")

@@ -5,7 +5,7 @@ import tracemalloc
 
 import pytest
 
-from clew.agents import AgentSession, Probe, Request, choose, installed, names
+from clew.agents import AgentSession, Probe, Request, choose, installed, load, names
 from clew.agents.agent import run_request
 from clew.agents.consultant import Consultant
 from clew.agents.watch import Watch
@@ -65,7 +65,7 @@ def test_choosing(inside):
 
 @pytest.mark.parametrize("name", names())
 def test_each_says_what_it_enforces(inside, name):
-    inside.agent("exit 1", name)
+    inside.program(inside.side / "bin" / load(name).starts, "echo 2.1.358")
     agent = choose(name, None, Config())
     assert set(agent.enforces) == {"read", "workspace", "tools"} and agent.probe().version == "2.1.358"
 
@@ -104,7 +104,7 @@ def test_a_typo_inside_a_script_is_not_a_missing_agent(inside):
     assert (reply.exit_code, reply.ending, reply.outage) == (127, "crashed", None)
 
 
-@pytest.mark.parametrize("name", names())
+@pytest.mark.parametrize("name", [name for name in names() if not load(name).extra])
 def test_refused_flags_are_a_fault_of_setup(inside, name):
     reply = run(inside, "echo \"error: unknown option '--x'\" >&2; exit 2", name)
     assert reply.outage[:2] == ("setup", "error: unknown option '--x'")

@@ -1,48 +1,19 @@
-"""The four real CLIs, against the mock model."""
+"""The four CLIs that clew drives by their own flags, against the mock model."""
 
 import json
-import pickle
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
-from clew.agents import names
 from clew.base.process.sandbox import why_not
 
 from support import real_clis
+from support.real_calls import DONE, SUBSCRIPTION, TOO_LATE, call, file_tool, forever
 from support.world import CLEW, boxes, plan, require
 
 pytestmark = pytest.mark.outside
-each_cli = pytest.mark.parametrize("cli", names())
-
-DONE = {"say": "Made it.\n\nResult: done"}
-TOO_LATE = DONE | {"delay": 120}
-"""The CLI waits here for clew to cut it off, however slow clew is. If clew does not, the call finishes."""
-SUBSCRIPTION = {"ANTHROPIC_API_KEY": None, "CLAUDE_CODE_OAUTH_TOKEN": "dummy"}
-
-
-def call(w, cli, turns, env=None, **options):
-    argv = [sys.executable, Path(__file__).with_name("one_call.py"), cli, json.dumps(options), w.side / "reply"]
-    if options.get("sandbox"):  # As an ordinary user: under clew's sandbox, root cannot start Codex's own.
-        argv = ["unshare", "--map-user=1000", "--map-group=1000", *argv]
-    ran, requests = real_clis.run(w, cli, [turns], argv, env=env)
-    ran.exits(0)
-    return pickle.loads((w.side / "reply").read_bytes()), requests
-
-
-def file_tool(w, cli, verb, name):
-    tool, key = {
-        "claude": (verb.title(), "file_path"),
-        "gemini": (f"{verb}_file", "file_path"),
-        "opencode": (verb, "filePath"),
-    }[cli]
-    return {"tool": tool, "input": {key: str(w.repo / name)} | ({"content": "x"} if verb == "write" else {})}
-
-
-def forever(status, **turn):
-    return [{"error": status, "times": "forever", **turn}]
+each_cli = pytest.mark.parametrize("cli", ["claude", "codex", "gemini", "opencode"])
 
 
 def limit_headers(status, reset, **more):
@@ -142,7 +113,10 @@ def test_usage_limit(w, cli):
         "claude": {"headers": limit_headers("rejected", reset)},
         "codex": {"body": {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": reset}}},
         "gemini": {"body": {"error": {"code": 429, "message": "Quota exceeded", "details": [daily]}}},
-        "opencode": {"message": "The usage limit has been reached", "headers": {"retry-after": "3600"}},
+        "opencode": {
+            "message": "The usage limit has been reached. Try again in 1h.",
+            "headers": {"retry-after": "3600"},
+        },
     }[cli]
     reply, _ = call(w, cli, forever(429, **turn), SUBSCRIPTION | {"TZ": "XXX-5:30"})
     assert reply.outage.kind == "limit"

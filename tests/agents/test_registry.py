@@ -10,10 +10,11 @@ from clew.agents import Activity, Agent, Outage, Reply, names, parse_report, reg
 from clew.agents.caller import Call, Caller, OverBudget
 from clew.base.config import Config
 from clew.base.events import Events
+from clew.base.named_agents import BUILT_IN
 from clew.base.options import Options
 from clew.base.stopping import StopSwitch
 from clew.base.usage import Usage
-from clew.cli.options import AGENT_NAME
+from clew.cli.options import _AGENT_HELP
 from clew.plan import PlanFile
 from clew.plan.lint import lint
 
@@ -94,7 +95,7 @@ def test_its_outage_is_waited_out_and_paid_for(agent):
 
 
 def test_the_flags_offer_every_back_end():
-    assert list(AGENT_NAME.choices) == names()
+    assert list(BUILT_IN) == names() and all(name in _AGENT_HELP for name in names())
 
 
 @pytest.mark.parametrize("name", names())

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from clew.agents import Quota, Request, choose, names
+from clew.agents import Quota, Request, choose
 from clew.agents.agent import run_request
 from clew.agents.codex import reset_time
 from clew.agents.outages import classify
@@ -16,7 +16,7 @@ from clew.base.usage import Usage
 
 from support.world import STREAMS
 
-NAMES = names()
+NAMES = ["claude", "codex", "gemini", "opencode"]
 HANGS = "sleep 300"
 # The stream: how the real process ended, and what that means (an ending, or the kind of an outage).
 RECORDED = {

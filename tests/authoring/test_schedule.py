@@ -49,11 +49,12 @@ def test_a_long_path_is_cut_to_fit_and_keys_are_never_printed(w):
     [
         (["--at", "25:00"], "not a time of day"),
         (["run", "--max-cots", "5"], "--max-cost"),
+        (["run", "--agent", "cluade"], "Did you mean `claude`?"),
         (["run", "gone.md"], "no plan at gone.md"),
         (["run", "--agent-cmd", "a\nb"], "line break"),
         (["run", "--agent-cmd", f"KEY={FAKE_KEY} a"], "secret"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_slip_shows_now_and_not_in_the_night(w, arguments, cause):
     w.setup(plan(boxes(1)))
@@ -123,3 +124,81 @@ def test_the_audit_is_weekly(inside):
     job = schedule.job_for(["audit"], "6:30", None, {})
     assert schedule.cron(job).startswith("30 6 * * 1 ") and "Persistent=true" in schedule.systemd(job)
     assert "git commit" in yaml.safe_load(schedule.github(job))["jobs"]["clew"]["steps"][4]["run"]
+
+
+@pytest.mark.parametrize("form", ["cron", "systemd"])
+def test_what_a_provider_or_a_network_needs_is_carried_or_named(w, form):
+    w.setup(plan(boxes(1)))
+    w.as_claude("")
+    carried = {
+        "CLAUDE_CODE_USE_BEDROCK": "1",
+        "AWS_PROFILE": "work",
+        "no_proxy": "localhost",
+        "SSL_CERT_FILE": "/ca.pem",
+    }
+    named = {
+        "AWS_SECRET_ACCESS_KEY": "hunter1",
+        "HTTPS_PROXY": "http://me:hunter2@proxy:8080",
+        "http_proxy": "me:hunter3@proxy:8080",
+        "ALL_PROXY": "http://me:a/b hunter4@proxy:8080",
+        "GIT_SSH_COMMAND": "sshpass -p hunter5 ssh",
+        "SSH_AUTH_SOCK": "/tmp/ssh-XXhunter/agent.41",
+    }
+    w.env |= carried | named
+    ran = w.clew("schedule", "--as", form).exits(0)
+    assert all(f"{name}={value}" in ran.out for name, value in carried.items()) and "hunter" not in ran.text
+    assert f"{', '.join(sorted(named))} are not passed on" in ran.err
+
+
+def test_variables_that_do_not_fit_in_a_cron_line_are_named(w):
+    w.setup(plan(boxes(1)))
+    w.env["NO_PROXY"] = "internal.example," * 60
+    ran = w.clew("schedule", "--agent-cmd", "mine").exits(0)
+    assert "NO_PROXY" not in ran.out and "NO_PROXY is not passed on" in ran.err
+
+
+def test_the_workflow_names_the_provider_that_it_lacks(w):
+    w.setup(plan(boxes(1)))
+    w.env["CLAUDE_CODE_USE_BEDROCK"] = "1"
+    assert "none of them: CLAUDE_CODE_USE_BEDROCK." in w.clew("schedule", "--as=github", "--agent=claude").exits(0).err
+
+
+@pytest.mark.parametrize(
+    ("agent", "is_refused"), [("--agent=codex", True), ("--agent-cmd=a", True), ("--agent=claude", False)]
+)
+def test_a_budget_that_the_run_would_refuse_is_named_today(w, agent, is_refused):
+    w.setup(plan(boxes(1)))
+    assert ("cannot be enforced" in w.clew("schedule", agent, "--max-cost=5").exits(0).err) == is_refused
+
+
+def test_on_macos_the_keychain_is_named(inside, monkeypatch):
+    inside.setup(plan(boxes(1)))
+    job = schedule.job_for(["audit"], "02:00", None, {})
+    monkeypatch.setattr("sys.platform", "darwin")
+    assert "keychain" in " ".join(schedule.advice(job, "cron"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        (["--agent", "claude"], []),
+        (["--agent", "claude", "--pr"], ["pull-requests: write", "gh auth setup-git"]),
+        (["--agent", "claude", "--sandbox"], ["bubblewrap", "apparmor_restrict"]),
+        (["--agent", "codex"], ["bubblewrap", "apparmor_restrict"]),
+        (["--agent", "copilot"], ["clew[acp]"]),
+        (["--agent", "mine"], ["clew[acp]", "the agent mine"]),
+    ],
+)
+def test_the_workflow_has_what_the_flags_need_and_no_more(w, flags, wanted):
+    w.setup(plan(boxes(1)), files={".clew/config.toml": 'agents.mine.acp = "mine --acp"'})
+    out = w.clew("schedule", "--as", "github", *flags).exits(0).out
+    marks = (
+        "pull-requests: write",
+        "gh auth setup-git",
+        "bubblewrap",
+        "apparmor_restrict",
+        "clew[acp]",
+        "the agent mine",
+    )
+    assert [mark for mark in marks if mark in out] == wanted
+    assert ("GH_TOKEN" in yaml.safe_load(out)["jobs"]["clew"]["steps"][4].get("env", {})) == ("--pr" in flags)

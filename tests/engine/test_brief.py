@@ -4,7 +4,10 @@ import os
 import re
 from itertools import pairwise
 
+import pytest
+
 from clew.engine.prompts import Part, assemble
+from clew.engine.prompts.settling import SettledStart
 
 from support.world import FAKE_KEY, HONEST, boxes, plan
 
@@ -49,11 +52,19 @@ def test_a_memory_log_that_an_agent_overwrites_comes_back(w):
     )
 
 
-def test_dropping_old_learnings_seldom_changes_how_they_start():
-    lessons = [f"Lesson number {n} of many" for n in range(200)]
-    texts = [assemble([Part("Learnings", lessons[:n], 1_000, steady=True)]) for n in range(100, 200)]
-    assert sum(earlier[:100] != later[:100] for earlier, later in pairwise(texts)) < 25
-    assert sorted(re.findall(r"number (\d+)", texts[-1])) == [str(n) for n in range(164, 199)]
+def test_the_start_of_a_prompt_seldom_changes_though_its_lists_grow():
+    start, lessons = SettledStart(), [f"Lesson number {n} of many" for n in range(200)]
+    divided = [start.divide([Part("Job", "text")], [Part("Learnings", lessons[:n])]) for n in range(200)]
+    assert sum(earlier[0] != later[0] for earlier, later in pairwise(divided)) < 10
+    for n, (settled, new) in enumerate(divided):
+        assert re.findall(r"number (\d+)", assemble([*settled, *new])) == list(map(str, range(n)))
+
+
+@pytest.mark.parametrize(("job", "lessons"), [("Changed", ["a", "b", "c"]), ("Job", ["a", "c"])])
+def test_the_start_of_a_prompt_never_keeps_what_has_changed_or_gone(job, lessons):
+    start, parts = SettledStart(), [Part("", job), Part("Learnings", lessons)]
+    start.divide([Part("", "Job")], [Part("Learnings", ["a", "b"])])
+    assert start.divide(parts[:1], parts[1:]) == (parts, [])
 
 
 def test_a_lesson_is_not_repeated_from_the_memory(w):

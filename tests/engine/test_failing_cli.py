@@ -105,4 +105,4 @@ def test_doctor_says_when_a_key_is_billed(w):
     w.setup(plan(boxes(1)))
     w.as_claude("true")
     w.env["ANTHROPIC_API_KEY"] = "dummy"
-    assert "billed to that API key" in w.clew("doctor").out
+    assert "bills that API key" in w.clew("doctor").out

@@ -31,7 +31,7 @@ def under(line):
         (under("Add a\n  - Add b\n  - Run: `t`"), "no agent does"),
         (under("Model: opus"), "in backticks"),
         (under("Model: `User`"), "a name in your code"),
-        (under("Agent: `cursor`"), "no agent called"),
+        (under("Agent: `aider`"), "no agent called"),
         (under("Access: readable"), "does not fit"),
         (under("Timeout: soon"), "such as 10m"),
         (under("Timeout: 1m\n  - Timeout: 2m"), "also set on line 2"),

@@ -73,6 +73,9 @@ def _parameter(parameter, context):
         found["choices"] = sorted(parameter.type.choices)
     elif parameter.type is not click.STRING and not isinstance(parameter.type, click.Path):
         found["accepts"] = [sample for sample in SAMPLES if _converts(parameter, sample, context)]
+        # A type that takes more than a fixed list still offers its usual values.
+        if offered := [item.value for item in parameter.type.shell_complete(context, parameter, "") if item.value]:
+            found["choices"] = sorted(value for value in offered if _converts(parameter, value, context))
     # Many defaults are applied after parsing, and only the help states them.
     stated = re.search(r"Default: .*?(\d+[a-z]?|PRD\.md|journal)\b", info.get("help") or "")
     return found | ({"stated default": stated[1]} if stated else {})

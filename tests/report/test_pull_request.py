@@ -16,7 +16,9 @@ echo "$*" >> "$SIDE/gh"
 case "$1 $2" in
   "repo view") echo '{{"owner": {{"login": "Acme"}}}}';;
   "pr list") cat "$SIDE/open" 2>/dev/null || echo '[]';;
-  "pr create" | "pr edit") cat > "$SIDE/body"; echo {URL};;
+  "pr create") cat > "$SIDE/body"; echo {URL};;
+  "api repos/acme/app/pulls/7") python3 -c 'import json, sys; print(end=json.load(sys.stdin)["body"])' > "$SIDE/body";;
+  "pr edit") echo "GraphQL: Projects (classic) is being deprecated" >&2; exit 1;;
 esac
 """
 
@@ -74,7 +76,10 @@ def test_a_draft_is_opened_then_updated_from_a_branch_that_is_not_checked_out(hu
     body = (hub.side / "body").read_text()
     assert body.startswith("ABOVE\n") and body.endswith("\nBELOW")
     assert "2 of 2 done" in body and "1 of 2 done" not in body and "2 iterations in" in body
-    assert asked(hub)[-2:] == [f"pr edit {URL} --body-file=-", f"pr ready {URL}"]
+    assert asked(hub)[-2:] == [
+        "api repos/acme/app/pulls/7 --method=PATCH --hostname=github.example --input=-",
+        f"pr ready {URL}",
+    ]
     assert hub.sh("git -C $SIDE/app.git rev-parse clew/prd main") == hub.sh("git rev-parse clew/prd main")
 
 

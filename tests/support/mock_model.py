@@ -334,6 +334,8 @@ class Handler(BaseHTTPRequestHandler):
         tools = [name for part in (body, *items) for name in tool_names(part.get("tools") or [])]
         history = sum(item.get("role") in ("assistant", "model") or item.get("type") in CALL_ITEMS for item in items)
         session = next(filter(None, map(self.headers.get, SESSION_HEADERS)), None)
+        if self.headers.get("x-openai-subagent"):  # It sends its parent's id, and would race it for the next turn.
+            session = f"{session}/subagent"
         script = self.server.script
         number, turn = None, script.aside
         if tools or script.toolless:

@@ -31,6 +31,13 @@ ENVIRONMENTS = {
     "codex": {"MOCK_KEY": "dummy"},
     "gemini": {"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "dummy"},
     "opencode": {"OPENCODE_DISABLE_AUTOUPDATE": "1", "OPENCODE_DISABLE_MODELS_FETCH": "1"},
+    "copilot": {
+        "COPILOT_PROVIDER_BASE_URL": f"{URL}/v1",
+        "COPILOT_PROVIDER_API_KEY": "dummy",
+        "COPILOT_MODEL": "gpt-4o",
+        "COPILOT_OFFLINE": "true",
+    },
+    "qwen": {"OPENAI_BASE_URL": f"{URL}/v1", "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": "m"},
 }
 CODEX = f"""\
 model_provider = "mock"
@@ -69,7 +76,7 @@ def run(w, cli, conversations, argv, *, env=None, seconds=600):
     from support.world import Ran, require
 
     folders = os.environ.get("CLEW_TEST_CLIS", "")
-    require(folders and shutil.which(cli, path=folders), f"{cli} is not in the folders that CLEW_TEST_CLIS lists")
+    program(cli)
     require(_can_isolate(), "`unshare -rn` cannot make a network namespace here")
     if cli in SETTINGS and not (path := w.home / SETTINGS[cli][0]).exists():
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -88,6 +95,15 @@ def run(w, cli, conversations, argv, *, env=None, seconds=600):
     requests = [json.loads(line) for line in (folder / "requests.jsonl").read_text().splitlines()]
     ran = Ran(done.returncode, done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace"))
     return ran, [request for request in requests if request["conversation"] is not None]
+
+
+def program(name):
+    from support.world import require
+
+    folders = os.environ.get("CLEW_TEST_CLIS", "")
+    found = folders and shutil.which(name, path=folders)
+    require(found, f"{name} is not in the folders that CLEW_TEST_CLIS lists")
+    return found
 
 
 @cache

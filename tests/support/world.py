@@ -15,13 +15,16 @@ import pytest
 CLEW = str(Path(sys.executable).with_name("clew"))
 STREAMS = Path(__file__).with_name("streams")
 FAKE_KEY = "sk-ant-" + "api03-" + "Zq7Lm2Xc9Vb4Nn8Kd3Hs6Jf1Gt5Ry0Wp" * 3 + "AA"
-AGENT_CLIS = ("claude", "codex", "gemini", "opencode")
+AGENT_CLIS = ("claude", "codex", "gemini", "opencode", "copilot", "cursor-agent", "qwen")
 
 # Every scripted agent starts with this. It records the call, and offers `work` (make the file that the action
 # names) and `first` (true only the first time).
 PRELUDE = r"""
 case "${1:-}" in --version|-v) echo "2.1.358 (Claude Code)"; exit 0;; esac
 CALL=$(mktemp "$SIDE/calls/$(date +%s%N).XXXX"); cat > "$CALL.prompt"
+for word; do case $word in --append-system-prompt-file=*)  # Claude Code gets the start of its prompt that way.
+  cat "${word#*=}" "$CALL.prompt" > "$CALL"; cp "$CALL" "$CALL.prompt";;
+esac; done
 printf '%s\n' "$CLEW_ROLE" "$CLEW_ACTION" "${CLEW_ITEM:-}" > "$CALL.call"
 T=$(grep -oE 'out/t[0-9]+' <<<"$CLEW_ACTION" | head -1)
 work() { mkdir -p out; echo ok > "$T"; }

@@ -1,5 +1,6 @@
 """What every agent back end provides: run a request, stream its activity, and return a reply."""
 
+import os
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -32,8 +33,18 @@ class Agent(ABC):
     """The command that logs in."""
     key_variables: ClassVar[tuple[str, ...]] = ()
     """The environment variables that can hold its API key."""
+    payers: ClassVar[dict[str, str]] = {}
+    """The variables that decide who pays in place of its stored login, strongest first, and whom each one bills."""
+    oldest_version: ClassVar[str] = ""
+    """The oldest version that is known to take what clew passes to it."""
+    extra: ClassVar[str] = ""
+    """The extra of clew's that it needs."""
+    extra_args: tuple[str, ...] = ()
+    """The flags from its `args` setting."""
     reports_tokens: ClassVar[bool] = True
     reports_cost: ClassVar[bool] = False
+    usage_is_unknown: ClassVar[bool] = False
+    """Only a call can show which of those two it reports."""
     reports_tool_calls: ClassVar[bool] = True
     """If not, its activity is only an echo of its output."""
     effort_control: ClassVar[str] = ""
@@ -49,8 +60,17 @@ class Agent(ABC):
         must be started through `guardian`, which applies the sandbox and ends whatever the process leaves running.
         """
 
+    @property
+    def starts(self) -> str:
+        """The program or the shell command that it starts, if it starts one."""
+        return ""
+
     def why_not_installed(self) -> str | None:
         """None if it is installed. This starts no process."""
+        return None
+
+    def missing_extra(self) -> ClewError | None:
+        """The error to raise if it is installed, but the extra that it needs is not."""
         return None
 
     def probe(self) -> Probe:
@@ -61,8 +81,15 @@ class Agent(ABC):
         """Raise ClewError if it cannot work inside clew's sandbox on this machine."""
 
     def billing_note(self) -> str:
-        """A sentence on who pays, where the environment makes that someone other than the usual login."""
+        """A sentence on who pays, where the environment makes that someone other than the stored login."""
+        for variable, payer in self.payers.items():
+            if os.environ.get(variable, "").lower() not in ("", "0", "false"):
+                return f"{variable} is set, so {self.label} bills {payer}."
         return ""
+
+    def warnings(self) -> list[str]:
+        """What is wrong with its set-up on this machine, as far as files can tell. This starts no process."""
+        return []
 
     def advice(self, outage: Outage) -> str:
         """What a person can do about an outage."""
@@ -70,8 +97,9 @@ class Agent(ABC):
             return f"Try again after {time.strftime('%a %H:%M', time.localtime(outage.resets_at))}."
         return {
             "missing": f"Install it: {self.install}" if self.install else "Install it, or correct the command.",
-            "login": f"Log in: {self.login}",
-            "setup": f"Check the model and the CLI's own settings, or update it: {self.install}",
+            "login": f"Log in: {self.login}" if self.login else "Start it yourself, and log in.",
+            "setup": "Check the model and the CLI's own settings"
+            + (f", or update it: {self.install}" if self.install else "."),
             "crash": "See whether it works when you start it yourself, then try again.",
             "network": "Check the network, then try again.",
             "overage": "Wait for the limit to reset, or set `allow_overage` to use paid overage.",
@@ -113,6 +141,7 @@ def run_request(
         transcript=sanitize(reply.transcript),
         outage=reply.outage and reply.outage._replace(message=shorten_error(reply.outage.message)),
         denied=tuple(dict.fromkeys(one_line(sanitize(denial), 120) for denial in reply.denied)),
+        warnings=tuple(map(shorten_error, reply.warnings)),
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clew.agents import registry
 from clew.agents.agent import Agent, run_request
@@ -69,12 +69,16 @@ class OverBudget(Halt):
 
 
 class UnknownCost(Halt):
-    """A call used tokens and reported no cost, so a budget in dollars can no longer be enforced."""
+    """A call did not report what a budget counts, so that budget can no longer be enforced."""
 
     def __init__(self, agent: Agent, reply: Reply) -> None:
+        lacking = "cost in dollars for this model"
         fix = f"Set prices.{agent.name} in {PROJECT_FILE}, or limit tokens instead."
-        reason = f"{agent.label} gave no cost for this model, so the budget cannot be enforced. {fix}"
-        super().__init__(BLOCKED_NEED_HUMAN, reason)
+        if not reply.usage.tokens:
+            lacking, fix = "count of tokens", "Take the budget out, and limit the run by iterations or by time."
+        super().__init__(
+            BLOCKED_NEED_HUMAN, f"{agent.label} gave no {lacking}, so the budget cannot be enforced. {fix}"
+        )
         self.reply = reply
 
 
@@ -105,6 +109,7 @@ class Caller:
         self._only_agent: Agent | None = None
         self._in_progress: dict[int, Usage] = {}
         self._downtimes: dict[str, _Downtime] = {}
+        self._said: set[str] = set()
         self.spent = Usage()
         """By the calls that have ended."""
         self.pending_usage = PendingUsage()
@@ -126,7 +131,7 @@ class Caller:
             return registry.choose(reviewer, None, self._config)
         if options.agent or options.agent_cmd is not None:
             return registry.choose(options.agent, options.agent_cmd, self._config)
-        return registry.choose(wanted if wanted in registry.names() else None, None, self._config)
+        return registry.choose(wanted if wanted in registry.names(self._config) else None, None, self._config)
 
     def fallback(self) -> Agent | None:
         """The agent to use while the first choice is unavailable."""
@@ -154,12 +159,27 @@ class Caller:
         """Refuse an agent that cannot work in the sandbox, or under a budget of `cost` or `tokens`."""
         if wants_sandbox(self._options, self._config):
             agent.require_sandbox_support()
+        self.require_usage(agent, model, cost=cost, tokens=tokens)
+
+    def require_usage(self, agent: Agent, model: str | None, *, cost: bool, tokens: bool) -> None:
+        """Refuse an agent that does not report what a budget of `cost` or `tokens` counts."""
         if (tokens or cost) and not agent.reports_tokens:
             cause = f"A budget in dollars or tokens cannot be enforced, because {agent.label} reports neither."
             raise ClewError(cause, "Limit the run by iterations or by time instead.")
         if cost and not self.knows_cost(agent, model):
             fix = f"Limit tokens instead, or set prices.{agent.name} = {{input = 1.25, output = 10}} in {PROJECT_FILE}"
             raise ClewError(f"A budget in dollars cannot be enforced, because {agent.label} reports no cost.", fix)
+
+    def introduce(self, agent: Agent) -> None:
+        """Say who pays for this agent, if the environment decides that, and what is wrong with its set-up."""
+        self._say_once("notice", agent.billing_note())
+        for warning in agent.warnings():
+            self._say_once("warning", warning)
+
+    def _say_once(self, event: Literal["notice", "warning"], text: str) -> None:
+        if text and text not in self._said:
+            self._said.add(text)
+            self._emit(event, text)
 
     def bill(self, call: Call, usage: Usage, model: str) -> None:
         """Count what a call used, now that it has ended. `model` is the agent's name, if no model was asked for."""
@@ -256,7 +276,9 @@ class Caller:
         with self._lock:
             self.calls_made += 0 if reply.outage else 1
             self.peak_context = max(self.peak_context or 0, reply.peak_context or 0) or None
-        if request.max_cost is not None and reply.usage.tokens and reply.usage.cost_usd is None:
+        for warning in reply.warnings:
+            self._say_once("warning", f"{agent.label}: {warning}")
+        if _is_uncounted(agent, request, reply):
             raise UnknownCost(agent, reply)
         return reply
 
@@ -284,6 +306,7 @@ class Caller:
             max_tokens=None if tokens == math.inf else int(tokens),
             price=self._price(agent, model),
             allow_overage=self._options.allow_overage or self._config.allow_overage,
+            idle_timeout=self._config.idle_timeout,
         )
 
     def _price(self, agent: Agent, model: str | None) -> Price | None:
@@ -326,7 +349,8 @@ class Caller:
         elif failures < len(_BACK_OFF) and outage.kind == "limit" and outage.resets_at:
             # A stated reset that has passed already must not become a tight loop.
             until = max(outage.resets_at + 1, time.time() + _BACK_OFF[failures])
-        reason = f"{agent.label} is unavailable: {outage.message.rstrip('.')}."
+        reason = f"{agent.label} is unavailable: {outage.message.rstrip('.')}"
+        reason += "" if reason.endswith(("?", "!")) else "."
         if self._is_too_late(until):
             reason += f" {agent.advice(outage)}"
         self._downtimes[agent.name] = _Downtime(until, reason)
@@ -337,6 +361,14 @@ class Caller:
         if reserve and (quota := reply.quota) and quota.used >= 1 - reserve:
             reason = f"{agent.label} has used {quota.used:.0%} of its quota, and {reserve:.0%} is kept in reserve."
             self._downtimes[agent.name] = _Downtime(quota.resets_at + 1 if quota.resets_at else math.inf, reason)
+
+
+def _is_uncounted(agent: Agent, request: Request, reply: Reply) -> bool:
+    """Whether the call has used something that its budget counts, without saying how much."""
+    usage = reply.usage
+    has_spent = usage.tokens or (agent.usage_is_unknown and reply.ending in ("finished", "timeout"))
+    lacks_cost = request.max_cost is not None and usage.cost_usd is None
+    return bool(has_spent) and (lacks_cost or (request.max_tokens is not None and not usage.tokens))
 
 
 def _failed_fast(reply: Reply) -> bool:

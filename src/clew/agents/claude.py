@@ -1,15 +1,20 @@
 """The back end for Claude Code."""
 
-import os
+import json
 import re
+import shlex
+import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
-from clew.agents.model import Outage, OutageKind, Quota, Request
+from clew.agents import cli_settings
+from clew.agents.cli_agent import CliAgent, Launch, RunCli, command_timeouts, folder_from
+from clew.agents.model import Outage, OutageKind, Probe, Quota, Request
 from clew.agents.stream import EventStream, JsonEvent, float_at, int_at, items_at, text_at, value_at
-from clew.agents.tools import PUBLISHING, PUSH_PATTERNS, offered
+from clew.agents.tools import PUBLISHING, PUSH_PATTERNS, Tool, offered
+from clew.base.errors import ClewError
 from clew.base.usage import Usage
 
 _FILE_READERS = ("Read", "Glob", "Grep")
@@ -17,6 +22,8 @@ _READ_ONLY = (*_FILE_READERS, "WebFetch", "WebSearch")
 _DEFAULT_TOOLS = ("Bash", "Read", "Edit", "Write")
 _FILE_TOOLS = (*_DEFAULT_TOOLS, *_FILE_READERS, "MultiEdit", "NotebookEdit")
 _DISABLED_FEATURES = ("AUTO_MEMORY", "BACKGROUND_TASKS", "FILE_MENTIONS", "GIT_INSTRUCTIONS")
+_TIMEOUTS = ("BASH_DEFAULT_TIMEOUT_MS", "BASH_MAX_TIMEOUT_MS")
+_MANAGED = Path("/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code")
 _OUTAGE_BY_ERROR: dict[str, OutageKind] = {
     "usage_limit_reached": "limit",
     "billing_error": "limit",
@@ -32,6 +39,15 @@ class Claude(CliAgent):
     install = "npm install -g @anthropic-ai/claude-code"
     login = "claude auth login"
     key_variables = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+    payers: ClassVar[dict[str, str]] = {
+        "CLAUDE_CODE_USE_BEDROCK": "your AWS account, and not a subscription",
+        "CLAUDE_CODE_USE_VERTEX": "your Google Cloud project, and not a subscription",
+        "CLAUDE_CODE_USE_FOUNDRY": "your Azure account, and not a subscription",
+        "ANTHROPIC_AUTH_TOKEN": "that token, and not a subscription",
+        "ANTHROPIC_API_KEY": "that API key, and not a subscription",
+        "CLAUDE_CODE_OAUTH_TOKEN": "the subscription that made that token",
+    }
+    oldest_version = "2.1.317"
     reports_cost = True
     resumes = True
     effort_control = "--effort"
@@ -43,7 +59,15 @@ class Claude(CliAgent):
     }
 
     def launch(self, request: Request, scratch: Path) -> Launch:
-        argv = ["claude", "-p", "--verbose", "--output-format", "stream-json", *_permissions(request)]
+        scratch.mkdir(0o700)
+        theirs, extra_args = _take_settings(self.extra_args, request.cwd)
+        tools = offered(request.tools, _default_tools(request), _FILE_TOOLS)
+        hook = {} if request.access == "read" or self._managed_rules() else _permission_hook(request.cwd, tools)
+        # A style can make it stop to teach or to ask, and a report in another language would not be read.
+        settings = cli_settings.merged({"outputStyle": "default", "language": ""} | hook, theirs)
+        (scratch / "settings.json").write_text(json.dumps(settings))
+        argv = ["claude", "-p", "--verbose", "--output-format", "stream-json", *_permissions(request, tools)]
+        argv += [f"--permission-mode={'default' if hook else 'dontAsk'}", f"--settings={scratch / 'settings.json'}"]
         argv += ["--exclude-dynamic-system-prompt-sections"]
         if request.session is None:
             argv += ["--no-session-persistence"]
@@ -55,10 +79,16 @@ class Claude(CliAgent):
             argv += [f"--effort={request.effort}"]
         if request.max_cost is not None:
             argv += ["--max-budget-usd", f"{max(request.max_cost, 0.0001):.4f}"]
+        # Anthropic's cache serves a request only up to a breakpoint, and there is one after the system prompt.
+        shared, prompt = request.prompt_in_two()
+        if shared and request.session is None and not any(arg.startswith("--append-system") for arg in extra_args):
+            (scratch / "prompt.md").write_text(shared, encoding="utf-8", errors="replace")
+            argv += [f"--append-system-prompt-file={scratch / 'prompt.md'}"]
+        else:
+            prompt = request.prompt
+        env = {f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _DISABLED_FEATURES}
         # CLAUDECODE is inherited when clew is started from Claude Code, and some versions then refuse to start.
-        return Launch(
-            argv, {"CLAUDECODE": ""} | {f"CLAUDE_CODE_DISABLE_{feature}": "1" for feature in _DISABLED_FEATURES}
-        )
+        return Launch([*argv, *extra_args], env | command_timeouts(request, *_TIMEOUTS) | {"CLAUDECODE": ""}, prompt)
 
     def stream(self, scratch: Path) -> EventStream:
         return _ClaudeStream()
@@ -66,24 +96,61 @@ class Claude(CliAgent):
     def state_paths(self) -> list[Path]:
         return [folder_from("CLAUDE_CONFIG_DIR", ".claude"), Path.home() / ".claude.json"]
 
-    def logged_in(self, run: RunCli) -> bool | None:
-        found = re.search(r'"loggedIn":\s*(true|false)', run(["auth", "status"])[1])
-        return found[1] == "true" if found else None
+    def find_login(self, run: RunCli) -> Probe:
+        status = dict(re.findall(r'"(\w+)":\s*"?([^",}\n]*)', run(["auth", "status"])[1]))
+        payer = ""
+        if status.get("apiProvider", "firstParty") != "firstParty":
+            payer = f"the provider in its settings ({status['apiProvider']})"
+        elif source := status.get("apiKeySource"):
+            payer = f"an API key (from {source}), and not a subscription"
+        elif status.get("authMethod") == "claude.ai":
+            payer = "your Claude subscription"
+        return Probe(logged_in={"true": True, "false": False}.get(status.get("loggedIn", "")), payer=payer)
 
-    def billing_note(self) -> str:
-        if os.environ.get("ANTHROPIC_API_KEY"):
-            return "ANTHROPIC_API_KEY is set, so calls are billed to that API key, and not to a subscription."
-        return ""
+    def warnings(self) -> list[str]:
+        advice = "so Claude Code ignores what clew allows, and may use only the tools that those settings allow."
+        return [f"{file} sets allowManagedPermissionRulesOnly, {advice}" for file in self._managed_rules()[:1]]
+
+    def _managed_rules(self) -> list[Path]:
+        """The files in which a company lets only its own rules allow a tool. No hook should get round that."""
+        from_server = self.state_paths()[0] / "remote-settings.json"
+        files = (_MANAGED / "managed-settings.json", *_MANAGED.glob("managed-settings.d/*.json"), from_server)
+        return [file for file in files if value_at(cli_settings.read(file), "allowManagedPermissionRulesOnly")]
 
 
-def _permissions(request: Request) -> list[str]:
+def _take_settings(args: Sequence[str], cwd: Path) -> tuple[object, list[str]]:
+    """The user's own `--settings`, and their other flags. It reads only one such flag, so clew merges the two."""
+    words = [part for word in args for part in (word.split("=", 1) if word.startswith("--settings=") else [word])]
+    if "--settings" not in words[:-1]:
+        return {}, list(args)
+    at = words.index("--settings")
+    given = words[at + 1]
+    try:
+        settings = json.loads(given) if given.lstrip().startswith("{") else cli_settings.read(cwd / given)
+    except ValueError:
+        settings = None
+    if not isinstance(settings, dict):
+        raise ClewError("`--settings` in agents.claude.args is neither JSON nor a file of JSON that can be read.")
+    return settings, [*words[:at], *words[at + 2 :]]
+
+
+def _permission_hook(root: Path, tools: Sequence[Tool]) -> dict[str, object]:
+    unlimited = [tool.name for tool in tools if not tool.pattern]
+    command = shlex.join([sys.executable, "-P", "-m", "clew.agents.claude_hook", str(root), *unlimited])
+    return {"hooks": {"PermissionRequest": [{"hooks": [{"type": "command", "command": command}]}]}}
+
+
+def _default_tools(request: Request) -> Sequence[str]:
+    return (*_FILE_READERS, "Bash") if request.access == "read" else _DEFAULT_TOOLS
+
+
+def _permissions(request: Request, tools: Sequence[Tool]) -> list[str]:
     read_only = request.access == "read"
-    tools = offered(request.tools, (*_FILE_READERS, "Bash") if read_only else _DEFAULT_TOOLS, _FILE_TOOLS)
     # With no rule for it, Bash runs only what Claude Code itself knows to be read-only.
     rules = [str(tool) for tool in tools if not read_only or tool.name in _READ_ONLY]
     names = (tool.name for tool in tools if not read_only or tool.name in (*_READ_ONLY, "Bash"))
     built_in = dict.fromkeys(name for name in names if not name.startswith("mcp__"))
-    flags = ["--permission-mode", "dontAsk", f"--tools={','.join(built_in)}"]
+    flags = [f"--tools={','.join(built_in)}"]
     if rules:
         flags += ["--allowedTools", *rules]
     if request.access != "full":
@@ -110,6 +177,7 @@ class _ClaudeStream(EventStream):
             self._on_assistant(event)
         elif kind == "user":
             for block in items_at(event, "message", "content"):
+                self.running_tools.discard(text_at(block, "tool_use_id"))
                 parts = (text_at(part, "text") for part in items_at(block, "content"))
                 self.on_tool_output(text_at(block, "content") or "\n".join(parts))
         elif kind == "rate_limit_event":
@@ -139,6 +207,7 @@ class _ClaudeStream(EventStream):
         self.on_progress()
         for block in items_at(message, "content"):
             if text_at(block, "type") == "tool_use":
+                self.running_tools.add(text_at(block, "id"))
                 self.on_tool_call(text_at(block, "name"), value_at(block, "input"))
             elif text_at(event, "parent_tool_use_id"):
                 self.add_activity(text_at(block, "text"))  # A subagent's words are no report.

@@ -37,6 +37,8 @@ class Launch(NamedTuple):
 class CliAgent(Agent):
     program: ClassVar[str | None] = None
     """The program that must be on PATH. None if clew cannot know which that is."""
+    command = ""
+    """The user's shell command, in place of a program."""
     optional_flags: ClassVar[tuple[str, ...]] = ()
     """Flags that only make a call cheaper. An older version, or a company's managed settings, may refuse them."""
     _refused_flags: frozenset[str] = frozenset()
@@ -49,13 +51,17 @@ class CliAgent(Agent):
     def stream(self, scratch: Path) -> Stream:
         """A reader for the output of one call."""
 
+    @property
+    def starts(self) -> str:
+        return self.program or self.command
+
     def state_paths(self) -> list[Path]:
         """The folders and files that the CLI writes for itself, which a sandbox must leave writable."""
         return []
 
-    def logged_in(self, run: RunCli) -> bool | None:
-        """None if there is no way to tell without calling a model."""
-        return None
+    def find_login(self, run: RunCli) -> Probe:
+        """The part of a probe that says whether it is logged in, and who pays. It must call no model."""
+        return Probe()
 
     def why_not_installed(self) -> str | None:
         return f"`{self.program}` is not on PATH" if self.program and not shutil.which(self.program) else None
@@ -72,7 +78,9 @@ class CliAgent(Agent):
 
             code, output = run(["--version"])
             version = re.search(r"\d+\.\d+\.\d+[\w.+-]*", output)
-            return Probe(version[0], self.logged_in(run)) if version and not code else Probe(broken=True)
+            if code or not version:
+                return Probe(broken=True)
+            return self.find_login(run)._replace(version=version[0].rstrip("."))
 
     def run(self, request: Request, guardian: Guardian, on_activity: OnActivity, should_stop: ShouldStop) -> Reply:
         """If the CLI refuses an optional flag, it is started again without it, now and in later calls."""
@@ -92,7 +100,7 @@ class CliAgent(Agent):
         self, request: Request, guardian: Guardian, on_activity: OnActivity, should_stop: ShouldStop
     ) -> Reply:
         with ExitStack() as stack:
-            scratch = Path(tempfile.gettempdir(), f"clew-agent-{os.urandom(12).hex()}")
+            scratch = _scratch_for(request.cwd)
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             launch, stream = self.launch(request, scratch), self.stream(scratch)
             stack.callback(launch.clean_up)
@@ -102,8 +110,8 @@ class CliAgent(Agent):
                 argv,
                 cwd=request.cwd,
                 timeout=math.inf,  # The watch enforces the timeout, so that it can interrupt before it kills.
-                stdout=stream.stdout,
-                stderr=stream.stderr,
+                stdout=watch.stdout,
+                stderr=watch.stderr,
                 stdin=(request.prompt if launch.stdin is None else launch.stdin).encode(errors="replace"),
                 env={**launch.env, **request.env, **watch.marker, "CLEW_ROLE": request.role},
                 writable=[*self.state_paths(), scratch],
@@ -130,7 +138,24 @@ class CliAgent(Agent):
             peak_context=stream.peak_context,
             session_id=stream.session_id,
             denied=tuple(stream.denied),
+            warnings=tuple(stream.warnings),
         )
+
+
+_SCRATCH_NAMES: dict[Path, str] = {}
+
+
+def _scratch_for(cwd: Path) -> Path:
+    """A path that is not in use. Calls in one folder get the same one, or a CLI that names it would miss the cache."""
+    name = _SCRATCH_NAMES.get(cwd)
+    if not name or os.path.lexists(Path(tempfile.gettempdir(), name)):
+        name = _SCRATCH_NAMES[cwd] = f"clew-agent-{os.urandom(12).hex()}"
+    return Path(tempfile.gettempdir(), name)
+
+
+def command_timeouts(request: Request, *variables: str) -> dict[str, str]:
+    """Variables, in milliseconds, that let a command run for as long as the call. The user's own values stand."""
+    return {name: str(int(min(request.timeout * 1000, 2**31 - 1))) for name in variables if not os.environ.get(name)}
 
 
 def folder_from(variable: str, default: str) -> Path:

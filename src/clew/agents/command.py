@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import ClassVar
 
 from clew.agents.cli_agent import CliAgent, Launch
-from clew.agents.model import MAX_TEXT, Outage, Request
+from clew.agents.model import MAX_TEXT, Outage, Probe, Request
 from clew.agents.report import sanitize
 from clew.agents.stream import Stream
-from clew.base.process import Excerpt, shell
+from clew.base.process import Excerpt, Guardian, shell
 from clew.base.text import one_line
 
 _CANNOT_RUN = re.compile(
@@ -31,16 +31,32 @@ class CommandAgent(CliAgent):
         "tools": "Not applied: put the program's own flags in the command.",
     }
 
-    def __init__(self, command: str) -> None:
+    def __init__(self, command: str, name: str | None = None) -> None:
+        """It has a `name` if the settings define it."""
         self.command = command
-        self.label = one_line(re.sub(r"(?<!\S)/\S*/", "", sanitize(command)), 60)  # Folders would fill the line.
+        self.name = name or self.name
+        self.label = name or one_line(re.sub(r"(?<!\S)/\S*/", "", sanitize(command)), 60)  # Folders fill the line.
 
     def launch(self, request: Request, scratch: Path) -> Launch:
-        chosen = {"CLEW_MODEL": request.model or "", "CLEW_EFFORT": request.effort or ""}
-        return Launch(shell(_with_original_program(self.command, request)), chosen)
+        return launch_command(self.command, request)
 
     def stream(self, scratch: Path) -> Stream:
         return _CommandStream(self.command)
+
+    def probe(self) -> Probe:
+        """Running the command could cost money, so this only asks the shell for its first word."""
+        if not (start := _PROGRAM_AND_SCRIPT.match(self.command)) or "PATH=" in start[0]:
+            return Probe()
+        with Guardian() as guardian:
+            asking = shell(f"command -v {shlex.quote(start['program'])}")
+            ended = guardian.run(asking, cwd=Path.cwd(), timeout=20, stdout=lambda _: None)
+        return Probe(broken=True, fault=f"`{start['program']}` was not found.") if ended.code else Probe()
+
+
+def launch_command(command: str, request: Request) -> Launch:
+    """How to start a shell command of the user's."""
+    chosen = {"CLEW_MODEL": request.model or "", "CLEW_EFFORT": request.effort or ""}
+    return Launch(shell(_with_original_program(command, request)), chosen)
 
 
 def _with_original_program(command: str, request: Request) -> str:

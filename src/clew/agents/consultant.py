@@ -47,6 +47,7 @@ class Consultant:
         caller = Caller(self._options, self._settings, Events(self._show), StopSwitch(), longest_wait=_LONGEST_WAIT)
         caller.use_only(self.agent())  # The person is told which agent will be paid, so no fallback takes over.
         caller.require_fit(caller.agent_for(), None, cost=False, tokens=False)
+        caller.introduce(caller.agent_for())
         return caller
 
     def agent(self) -> Agent:

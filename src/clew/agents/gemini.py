@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 from typing import ClassVar
 
+from clew.agents import cli_settings
 from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
-from clew.agents.model import MAX_TEXT, Outage, Request
+from clew.agents.model import MAX_TEXT, Outage, Probe, Request
 from clew.agents.stream import EventStream, JsonEvent, int_at, items_at, text_at, value_at
 from clew.agents.tools import PUBLISHING, offered
 from clew.base.process import Lines
@@ -21,7 +22,12 @@ _WRITERS = (_SHELL, "write_file", "replace")
 _SESSION_FILES = ("tmp", "history", "projects.json")
 """Where it keeps its sessions and its notes to itself."""
 _OTHER_PUSHES = r'git -[^;&|]* push[ "]|\w+=[^;&|]* git push[ "]'
-_STRING_OR_COMMENT = re.compile(r'("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|$)', re.S)
+_RUN_VARIABLES = ("CLEW_ROLE", "CLEW_RUN", "CLEW_RUN_AGENT", "CLEW_CALL", "CLEW_GUARDIAN")
+_PAYER_BY_LOGIN = {
+    "oauth-personal": "your Google account",
+    "gemini-api-key": "an API key",
+    "vertex-ai": "your Google Cloud project",
+}
 _NOT_LOGGED_IN = 41
 _STATUS_BY_EXIT = {status % 256: status for status in (400, 401, 402, 403, 404, 429, 500, 502, 503, 504, 529)}
 
@@ -33,6 +39,11 @@ class Gemini(CliAgent):
     install = "npm install -g @google/gemini-cli"
     login = "gemini (or set GEMINI_API_KEY)"
     key_variables = ("GEMINI_API_KEY",)
+    payers: ClassVar[dict[str, str]] = {
+        "GOOGLE_GENAI_USE_VERTEXAI": "your Google Cloud project, unless its settings choose another login",
+        "GEMINI_API_KEY": "that API key, unless its settings choose another login",
+    }
+    oldest_version = "0.72.0"
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
         "workspace": "Pushing and publishing are denied by command name; a script can evade that, or write elsewhere.",
@@ -48,11 +59,12 @@ class Gemini(CliAgent):
         argv += [f"--policy={path}" for path in (*_user_policies(request.cwd), policy)]
         if request.model:
             argv += [f"--model={request.model}"]
-        _make_temporary_home(scratch)
+        _make_temporary_home(scratch, request)
         # It would replace `@name` with the text of any file whose name is like it.
         prompt, escaped = re.subn(r"(?<!\\)@(?=[^\s@])", r"\\@", request.prompt)
         prompt += "\n\n(In this message, read each \\@ as a plain at sign.)\n" if escaped else ""
-        return Launch(argv, {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_HOME": str(scratch)}, prompt)
+        env = {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_HOME": str(scratch)}
+        return Launch([*argv, *self.extra_args], env, prompt)
 
     def stream(self, scratch: Path) -> EventStream:
         return _GeminiStream(scratch)
@@ -60,9 +72,10 @@ class Gemini(CliAgent):
     def state_paths(self) -> list[Path]:
         return [_home() / ".gemini"]
 
-    def logged_in(self, run: RunCli) -> bool | None:
+    def find_login(self, run: RunCli) -> Probe:
         known = os.environ.get("GEMINI_API_KEY") or (_home() / ".gemini/oauth_creds.json").exists()
-        return True if known else None
+        chosen = text_at(cli_settings.read(_home() / ".gemini/settings.json"), "security", "auth", "selectedType")
+        return Probe(logged_in=True if known else None, payer=_PAYER_BY_LOGIN.get(chosen, ""))
 
 
 def _home() -> Path:
@@ -76,26 +89,29 @@ def _user_policies(root: Path) -> list[str]:
     defaults = Path(os.environ.get("GEMINI_CLI_SYSTEM_DEFAULTS_PATH") or system.parent / "system-defaults.json")
     files = (defaults, _home() / ".gemini/settings.json", root / ".gemini/settings.json", system)
     listed = [
-        os.path.expandvars(text_at(path)) for file in files for path in items_at(_read_settings(file), "policyPaths")
+        os.path.expandvars(text_at(path)) for file in files for path in items_at(cli_settings.read(file), "policyPaths")
     ]
     paths = [f"{_home()}{path[1:]}" if path.partition("/")[0] == "~" else path for path in listed if path]
     return list(dict.fromkeys(paths)) or [f"{_home()}/.gemini/policies"]
 
 
-def _read_settings(file: Path) -> object:
-    """Read a file of JSON with comments. None if it is missing or invalid."""
-    with contextlib.suppress(OSError, ValueError, RecursionError):
-        text = file.read_text(encoding="utf-8-sig", errors="replace")
-        return json.loads(_STRING_OR_COMMENT.sub(lambda found: found[1] or " ", text))
-    return None
-
-
-def _make_temporary_home(scratch: Path) -> None:
+def _make_temporary_home(scratch: Path, request: Request) -> None:
     """No flag turns off its sessions or its memory, so it gets a new home with links to only its login and settings."""
     (scratch / ".gemini").mkdir()
     for path in (*_home().glob(".gemini/*"), _home() / ".env", _home() / ".agents"):
         if path.name not in _SESSION_FILES and path.exists():
             (scratch / path.relative_to(_home())).symlink_to(path.absolute())
+    ours = {
+        # On GitHub Actions it hides from commands every variable that is not listed.
+        "security": {"environmentVariableRedaction": {"allowed": [*_RUN_VARIABLES, *request.env]}},
+        # It would end a command that has printed nothing for five minutes.
+        "tools": {"shell": {"inactivityTimeout": int(min(request.timeout, 2_000_000))}},
+    }
+    settings = scratch / ".gemini/settings.json"
+    theirs = cli_settings.read(settings) if settings.exists() else {}
+    if isinstance(theirs, dict):
+        settings.unlink(missing_ok=True)
+        settings.write_text(json.dumps(cli_settings.merged(ours, theirs)))
 
 
 def _policy(request: Request) -> str:
@@ -144,11 +160,13 @@ class _GeminiStream(EventStream):
             self.session_id = text_at(event, "session_id") or None
         elif kind == "tool_use":
             self._calls[text_at(event, "tool_id")] = text_at(event, "tool_name"), value_at(event, "parameters")
+            self.running_tools.add(text_at(event, "tool_id"))
             self.on_tool_call(text_at(event, "tool_name"), value_at(event, "parameters"))
         elif kind == "tool_result":
             if text_at(event, "error", "type") in ("policy_violation", "tool_not_registered"):
                 self.on_denial(*self._calls.get(text_at(event, "tool_id"), ("a tool", None)))
             self._calls.pop(text_at(event, "tool_id"), None)
+            self.running_tools.discard(text_at(event, "tool_id"))
             self.on_tool_output(text_at(event, "output") or text_at(event, "error", "message"))
         elif kind == "error":
             self.add_to_transcript(f"[warning] {text_at(event, 'message')}")

@@ -13,6 +13,11 @@ from clew.base.usage import Price, Usage
 MAX_TEXT = 200_000
 """The most bytes that are kept of a final message."""
 
+TURNING_POINT = "# Where things stand"
+"""The heading in a prompt before which nothing changes from one iteration to the next, so that it can be cached."""
+
+IDLE = "with no tool running, which is its `idle_timeout`"
+
 Ending = Literal["finished", "timeout", "budget", "stopped", "overflow", "crashed"]
 OutageKind = Literal["missing", "login", "setup", "limit", "overload", "network", "overage", "crash"]
 TRANSIENT_OUTAGES: tuple[OutageKind, ...] = ("overload", "network", "crash")
@@ -50,6 +55,13 @@ class Request:
     session: AgentSession | None = None
     copy_of: Path | None = None
     """The original folder, if `cwd` is a throw-away copy."""
+    idle_timeout: float | None = None
+    """The call ends once it has been quiet for this long, with no tool running."""
+
+    def prompt_in_two(self) -> tuple[str, str]:
+        """The start of the prompt that other calls share, which may be empty, and the rest."""
+        start, heading, rest = self.prompt.partition(f"\n\n{TURNING_POINT}\n\n")
+        return (start, heading.lstrip() + rest) if heading else ("", self.prompt)
 
     def priced(self, usage: Usage) -> Usage:
         """The usage, with a cost from `price` if it has none."""
@@ -95,6 +107,10 @@ class Probe(NamedTuple):
     logged_in: bool | None = None
     broken: bool = False
     """It is installed, but does not start."""
+    fault: str = ""
+    """Why not, if that is known."""
+    payer: str = ""
+    """The stored login that pays, as in `your Claude subscription`."""
 
 
 @dataclass(frozen=True)
@@ -123,3 +139,10 @@ class Reply:
     """The one that was asked for, if any was."""
     last_activity: tuple[str, ...] = ()
     """The last few things that it was seen to do."""
+    warnings: tuple[str, ...] = ()
+    """What the agent could not do as it was asked, such as use a certain model."""
+
+    @property
+    def was_idle(self) -> bool:
+        """Whether its timeout was the one for silence."""
+        return self.ending == "timeout" and self.detail.endswith(IDLE)

@@ -8,8 +8,10 @@ import time
 from pathlib import Path
 from typing import Any, ClassVar
 
-from clew.agents.cli_agent import CliAgent, Launch, RunCli, folder_from
-from clew.agents.model import Outage, Request
+from clew.agents import cli_settings
+from clew.agents.cli_agent import CliAgent, Launch, RunCli, command_timeouts, folder_from
+from clew.agents.folders import DEPENDENCIES
+from clew.agents.model import Outage, Probe, Request
 from clew.agents.stream import EventStream, JsonEvent, float_at, int_at, text_at, value_at
 from clew.agents.tools import PUBLISHING, PUSH_PATTERNS, offered
 from clew.base.errors import ClewError
@@ -33,11 +35,16 @@ class OpenCode(CliAgent):
     install = "npm install -g opencode-ai"
     login = "opencode auth login"
     key_variables = ("ANTHROPIC_API_KEY", "OPENAI_API_KEY")
+    payers: ClassVar[dict[str, str]] = {
+        "ANTHROPIC_API_KEY": "that API key for Anthropic's models, unless it has stored another login for them",
+        "OPENAI_API_KEY": "that API key for OpenAI's models, unless it has stored another login for them",
+    }
+    oldest_version = "1.18.26"
     reports_cost = True
     effort_control = "--variant, which does nothing unless the model has a variant of that name"
     enforces: ClassVar[dict[str, str]] = {
         "read": "It can read and search files, and has no shell and no edit tools.",
-        "workspace": "Paths outside here and /tmp, pushing and publishing are denied by name; a script can evade that.",
+        "workspace": "Publishing, and paths outside here, /tmp and dependencies, are denied; a script can evade that.",
         "tools": "Built-in and MCP tools that are not listed are denied; a plugin's own tools may remain.",
     }
 
@@ -50,11 +57,12 @@ class OpenCode(CliAgent):
             argv += [f"--variant={request.effort}"]
         # An agent's rules are read after the user's general ones, and the last match wins.
         ours = {"agent": {"build": {"permission": _permissions(request)}}, "share": "disabled", "snapshot": False}
-        env = {"OPENCODE_CONFIG_CONTENT": json.dumps(_merged(_inline_settings(), ours))}
+        env = {"OPENCODE_CONFIG_CONTENT": json.dumps(cli_settings.merged(_inline_settings(), ours))}
+        env |= command_timeouts(request, "OPENCODE_EXPERIMENTAL_BASH_DEFAULT_TIMEOUT_MS")
         if "OPENCODE_DB" not in os.environ and not _holds_login(self.state_paths()[0] / "opencode.db"):
             env["OPENCODE_DB"] = ":memory:"
         without_schema = [path for path in _settings_files(request.cwd) if b"$schema" not in path.read_bytes()]
-        return Launch(argv, env, clean_up=lambda: _drop_schema(without_schema))
+        return Launch([*argv, *self.extra_args], env, clean_up=lambda: _drop_schema(without_schema))
 
     def stream(self, scratch: Path) -> EventStream:
         return _OpenCodeStream()
@@ -62,9 +70,10 @@ class OpenCode(CliAgent):
     def state_paths(self) -> list[Path]:
         return [folder_from(f"XDG_{kind}_HOME", default) / "opencode" for kind, default in _XDG.items()]
 
-    def logged_in(self, run: RunCli) -> bool | None:
+    def find_login(self, run: RunCli) -> Probe:
         # With no credentials it may still have a free model, or a key in its settings.
-        return True if re.search(r"\b[1-9]\d* (credential|environment variable)", run(["auth", "list"])[1]) else None
+        found = re.search(r"\b[1-9]\d* (credential|environment variable)", run(["auth", "list"])[1])
+        return Probe(logged_in=True if found else None, payer="the login that it has for its model's provider")
 
 
 def _permissions(request: Request) -> dict[str, object]:
@@ -83,7 +92,10 @@ def _permissions(request: Request) -> dict[str, object]:
             rules[tool] = {"*": "deny"} | dict.fromkeys(patterns, "allow")
         elif "_" in tool:
             rules[tool] = {"*": "allow"}
-    rules["external_directory"] = {"*" if request.access == "full" else "/tmp/*": "allow"}
+    outside = ["*"] if request.access == "full" else ["/tmp/*", *(f"*/{folder}/*" for folder in DEPENDENCIES)]
+    rules["external_directory"] = dict.fromkeys(outside, "allow")
+    if request.access == "workspace" and "edit" in listed:  # Dependencies are there to be read.
+        rules["edit"] = rules.get("edit", {}) | {f"../*{folder}/*": "deny" for folder in DEPENDENCIES}
     if request.access == "workspace" and "bash" in listed:
         denied = (*(f"{start} *" for start in PUBLISHING), *PUSH_PATTERNS)
         allowed = {pattern: rule for pattern, rule in rules.get("bash", {}).items() if pattern not in denied}
@@ -114,13 +126,6 @@ def _inline_settings() -> Any:
         raise ClewError(f"OPENCODE_CONFIG_CONTENT is not plain JSON, so clew cannot add to it: {error}.") from None
 
 
-def _merged(theirs: Any, ours: Any) -> Any:
-    if not (isinstance(theirs, dict) and isinstance(ours, dict)):
-        return ours
-    kept = {key: value for key, value in theirs.items() if key not in ours}
-    return kept | {key: _merged(theirs.get(key), value) for key, value in ours.items()}
-
-
 def _settings_files(root: Path) -> list[Path]:
     paths = (root / place / name for place in ("", ".opencode") for name in ("opencode.json", "opencode.jsonc"))
     return [path for path in paths if path.is_file() and os.access(path, os.R_OK)]
@@ -141,6 +146,7 @@ class _OpenCodeStream(EventStream):
 
     def __init__(self) -> None:
         super().__init__()
+        self.hides_running_tools = True
         self._retrying_since: tuple[float, str] | None = None
         self._logged_error = ""
         self._compacting = False
@@ -180,7 +186,9 @@ class _OpenCodeStream(EventStream):
         elif not self.closed:
             self.on_retry(error[1])
             self._retrying_since = (time.monotonic(), error[1])
-            self.should_give_up |= self.outage is not None and self.outage.kind == "limit"
+            # A limit for each minute is worded like one for each month. Only the length of the wait tells them apart.
+            resets_at = self.outage.resets_at if self.outage else None
+            self.should_give_up |= resets_at is not None and resets_at - time.time() > _LONGEST_RETRY_WAIT
 
     def poll(self) -> None:
         if self._retrying_since and time.monotonic() - self._retrying_since[0] > _LONGEST_RETRY_WAIT:

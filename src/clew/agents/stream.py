@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -15,6 +16,8 @@ from clew.base.usage import Usage
 
 _MAX_RETRIES = 15
 """More than any CLI makes when it means to give up."""
+_SIGN_OF_LIFE_SECONDS = 8
+"""Less than the silence that the live view remarks on."""
 _MAIN_ARGUMENTS = ("command", "pattern", "file_path", "filePath", "path", "dir_path", "url", "query", "description")
 
 JsonEvent = dict[str, Any]
@@ -31,13 +34,20 @@ class Stream(ABC):
         self.peak_context: int | None = None
         self.session_id: str | None = None
         self.cost_pending = False
-        """The CLI has a cost that it will print if it is interrupted, but not if it is killed."""
+        """The CLI may have a cost that it will print if it is interrupted, but not if it is killed."""
+        self.running_tools: set[str] = set()
+        """The ids of the tool calls that have begun and not ended."""
+        self.hides_running_tools = False
+        """It tells of a tool call only once that has ended."""
+        self.warnings: list[str] = []
         self.closed = False
         """The CLI has printed its closing event."""
         # These three describe the last failure that the CLI has not recovered from, or its success.
         self.ending: Ending | None = None
         self.detail = ""
         self.outage: Outage | None = None
+        self.outage_if_cut_off: Outage | None = None
+        """Set until the CLI has been given the action, if that shows. A timeout is then no fault of the action."""
         self.should_give_up = False
         """Waiting for the CLI to give up by itself would only waste time."""
         self.overage: Outage | None = None
@@ -92,6 +102,7 @@ class EventStream(Stream):
         self._error_lines = Lines(self._on_error_line, 100_000)
         self._plain_output = Excerpt(0, MAX_TEXT)
         self._activity: deque[str] = deque(maxlen=20)
+        self._last_shown = time.monotonic()
 
     @abstractmethod
     def on_event(self, kind: str, event: JsonEvent) -> None:
@@ -126,6 +137,11 @@ class EventStream(Stream):
     def add_activity(self, text: str) -> None:
         self.add_to_transcript(text)
         self._activity.append(text[:4000])
+
+    def on_sign_of_life(self, text: str) -> None:
+        """Show now and then that the model is in the middle of a long answer, so that it does not seem to be quiet."""
+        if not self._activity and time.monotonic() - self._last_shown > _SIGN_OF_LIFE_SECONDS:
+            self._activity.append(text)
 
     def add_to_transcript(self, text: str) -> None:
         self.transcript.write(f"{text}\n".encode(errors="replace"))
@@ -176,6 +192,7 @@ class EventStream(Stream):
     def take_activity(self) -> list[str]:
         activity = list(self._activity)
         self._activity.clear()
+        self._last_shown = time.monotonic() if activity else self._last_shown
         return activity
 
     def text(self) -> str:

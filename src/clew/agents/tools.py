@@ -23,6 +23,20 @@ PUSH_PATTERNS = ("git -* push", "git -* push *", "*=* git push", "*=* git push *
 """The same for `git -C dir push` and `NAME=value git push`, as wildcards."""
 
 
+_BEFORE_A_COMMAND = (
+    r"(?:\w+=\S*|env|sudo|command|exec|time|nohup|xargs|npx|uvx|then|do|else|timeout \S+|\S*sh -\w*c|-\S+)"
+)
+_PUBLISHES = re.compile(
+    rf"(?:^|[;&|(`\n{{!]) ?(?:{_BEFORE_A_COMMAND} )*+(?:[^\s;&|]*/)?"
+    rf"(?:{'|'.join(map(re.escape, PUBLISHING))}|git -[^;&|\n]{{0,300}} push)(?![\w-])"
+)
+
+
+def publishes(command: str) -> bool:
+    """Whether any part of a shell command is one that `workspace` access denies, for an agent that asks clew."""
+    return bool(_PUBLISHES.search(re.sub(r"[ \t]+", " ", re.sub(r"""["']|\\\n""", "", command))))
+
+
 class Tool(NamedTuple):
     name: str
     pattern: str = ""

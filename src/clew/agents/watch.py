@@ -4,14 +4,17 @@ import contextlib
 import os
 import signal
 import time
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from clew.agents.agent import OnActivity, ShouldStop
-from clew.agents.model import Activity, Ending, Outage, Request
+from clew.agents.model import IDLE, Activity, Ending, Outage, Request
 from clew.agents.stream import Stream
 from clew.base import units
 from clew.base.process.guardian import variables
+
+if TYPE_CHECKING:
+    import psutil
 
 _EXIT_GRACE = 10.0
 """Seconds that a CLI may outlive its closing event."""
@@ -43,9 +46,17 @@ class Watch:
         """Variables that tell this call's processes from those of others that run beside it."""
         self._stream, self._request, self._arguments = stream, request, list(argv[1:])
         self._on_activity, self._should_stop = on_activity, should_stop
-        self._started = self._last_seen_open = time.monotonic()
+        self._started = self._last_seen_open = self._last_busy = time.monotonic()
         self._activity_sent_at = self._kill_at = 0.0
         self._cut_off: CallEnd | None = None
+
+    def stdout(self, chunk: bytes) -> None:
+        self._last_busy = time.monotonic()
+        self._stream.stdout(chunk)
+
+    def stderr(self, chunk: bytes) -> None:
+        self._last_busy = time.monotonic()
+        self._stream.stderr(chunk)
 
     def send_activity(self) -> None:
         self._activity_sent_at = time.monotonic()
@@ -86,23 +97,50 @@ class Watch:
             return CallEnd("stopped", "it was stopped")
         if overage := self._overage():
             return overage
-        if self._stream.should_give_up or (timed_out and self._stream.outage):
+        is_idle = self._is_idle()
+        if self._stream.should_give_up or ((timed_out or is_idle) and self._stream.outage):
             return self._as_reported()
+        if (timed_out or is_idle) and (outage := self._stream.outage_if_cut_off):
+            return CallEnd("crashed", outage.message, outage)
         if overspent := request.overspent(self._stream.usage):
             return CallEnd("budget", overspent)
         if timed_out:
             return CallEnd("timeout", f"it was still running after {units.duration(request.timeout)}")
+        if is_idle:
+            quiet = units.duration(request.idle_timeout or 0)
+            return CallEnd("timeout", f"it was quiet for {quiet} {IDLE}")
         return None
+
+    def _is_idle(self) -> bool:
+        now, limit = time.monotonic(), self._request.idle_timeout
+        if not limit or now - self._last_busy <= limit:
+            return False
+        if self._stream.running_tools or (self._stream.hides_running_tools and self._runs_a_command()):
+            self._last_busy = now
+        return self._last_busy < now
+
+    def _runs_a_command(self) -> bool:
+        """A CLI starts each shell command in a session of its own."""
+        sessions = set()
+        for process in self._processes():
+            with contextlib.suppress(OSError):
+                sessions.add(os.getsid(process.pid))
+        return len(sessions) > 1
+
+    def _processes(self) -> "Iterator[psutil.Process]":
+        import psutil
+
+        everyone = psutil.Process().children(recursive=True)
+        return (process for process in everyone if self.marker.items() <= variables(process).items())
 
     def _interrupt(self) -> bool:
         """Send SIGINT to the CLI alone: not to its tools, and not to a sandbox around it."""
         import psutil
 
         sent = False
-        for process in psutil.Process().children(recursive=True):
+        for process in self._processes():
             with contextlib.suppress(psutil.Error, OSError, SystemError):
-                is_cli = process.cmdline()[-len(self._arguments) :] == self._arguments and process.name() != "bwrap"
-                if is_cli and self.marker.items() <= variables(process).items():
+                if process.cmdline()[-len(self._arguments) :] == self._arguments and process.name() != "bwrap":
                     process.send_signal(signal.SIGINT)
                     sent = True
         return sent

@@ -19,7 +19,14 @@ from clew.repo import crash_marker, lock
 from clew.repo.git import Repo
 
 _OLDEST_GIT = (2, 32)
-_EXTRAS = {"board": "starlette", "mcp": "mcp", "notify": "apprise", "semantic": "onnxruntime", "temporal": "temporalio"}
+_EXTRAS = {
+    "acp": "acp",
+    "board": "starlette",
+    "mcp": "mcp",
+    "notify": "apprise",
+    "semantic": "onnxruntime",
+    "temporal": "temporalio",
+}
 
 Level = Literal["ok", "note", "problem"]
 
@@ -36,12 +43,12 @@ def examine(plan: Path, agent: str | None, agent_cmd: str | None) -> Iterator[Di
     here = Path.cwd()
     try:
         version = Repo(here, here, here).git("--version")
-        repo = Repo.find(here) if _major_and_minor(version) >= _OLDEST_GIT else None
+        repo = Repo.find(here) if _numbers(version) >= _OLDEST_GIT else None
         settings = config.load(repo.root if repo else here)
     except ClewError as error:
         yield Diagnosis("problem", error.cause, (error.fix,))
         return
-    if _major_and_minor(version) < _OLDEST_GIT:
+    if _numbers(version) < _OLDEST_GIT:
         yield Diagnosis("problem", f"{version} is too old.", ("Install git 2.32 or later.",))
         return
     yield Diagnosis("ok", f"{version.replace(' version', '')}, Python {sys.version.split()[0]}")
@@ -56,8 +63,8 @@ def examine(plan: Path, agent: str | None, agent_cmd: str | None) -> Iterator[Di
         yield Diagnosis("note", f"Extras that are not installed: {', '.join(absent)}.")
 
 
-def _major_and_minor(version: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:3]))
 
 
 def _repository(repo: Repo | None) -> Iterator[Diagnosis]:
@@ -89,7 +96,7 @@ def _repository(repo: Repo | None) -> Iterator[Diagnosis]:
 
 def _plan(path: Path) -> Diagnosis:
     try:
-        problems = lint(PlanFile.read(path))
+        problems = lint(PlanFile.read(path), config.agent_names(path.parent))
     except ClewError as error:
         return Diagnosis("problem" if path.exists() else "note", error.cause, (error.fix,))
     if not problems:
@@ -105,9 +112,15 @@ def _agents(name: str | None, command: str | None, settings: config.Config) -> I
         yield Diagnosis("problem", error.cause, tuple(error.fix.split("\n")))
         return
     yield _agent(chosen, is_chosen=True)
-    for other in agents.installed():
+    for setting, other in (("reviewer", settings.reviewer), ("fallback", settings.fallback)):
+        try:
+            if other:
+                agents.choose(other, None, settings)
+        except ClewError as error:
+            yield Diagnosis("problem", f"The `{setting}` setting: {error.cause}", tuple(error.fix.split("\n")))
+    for other in agents.installed(settings):
         if other != chosen.name:
-            yield _agent(agents.load(other), is_chosen=False)
+            yield _agent(agents.load(other, settings), is_chosen=False)
 
 
 def _agent(agent: agents.Agent, *, is_chosen: bool) -> Diagnosis:
@@ -115,17 +128,35 @@ def _agent(agent: agents.Agent, *, is_chosen: bool) -> Diagnosis:
     label = f"{agent.label} {found.version}" if found.version else agent.label
     level: Level = "problem" if is_chosen else "note"
     if found.broken:
-        return Diagnosis(level, f"{label} is installed, but does not start.", (f"Install it again: {agent.install}",))
-    usage = "tokens, not cost" if agent.reports_tokens else "no usage"
+        advice = f"Install it again: {agent.install}" if agent.install else "Install it, or correct its command."
+        state = "is installed, but does not start" if agent.install else "does not start"
+        return Diagnosis(level, f"{label} {state}.", (found.fault, advice))
+    if found.version and _numbers(found.version) < _numbers(agent.oldest_version):
+        return Diagnosis(level, f"{label} is too old.", (f"Install {agent.oldest_version} or later: {agent.install}",))
     details = (
-        agent.billing_note(),
-        f"It reports {'tokens and cost' if agent.reports_cost else usage}.",
+        _who_pays(agent, found),
+        *agent.warnings(),
+        f"It reports {_usage(agent)}.",
         f"Access: read: {agent.enforces['read']}",
         f"Access: workspace: {agent.enforces['workspace']}",
         f"Tools: {agent.enforces['tools']}",
         f"Effort: It sets {agent.effort_control}." if agent.effort_control else "Effort: It has no such control.",
     )
     if found.logged_in is False:
-        return Diagnosis(level, f"{label} is not logged in.", (f"Log in: {agent.login}", *details))
+        return Diagnosis(level, f"{label} is not logged in.", (agent.advice(agents.Outage("login", "")), *details))
     login = " and logged in" if found.logged_in else ""
     return Diagnosis("ok", f"{label} is {'the agent' if is_chosen else 'installed'}{login}.", details)
+
+
+def _who_pays(agent: agents.Agent, found: agents.Probe) -> str:
+    if note := agent.billing_note():
+        return note
+    if found.logged_in is False or not agent.payers:
+        return ""
+    return f"It bills {found.payer or 'the login that it has stored'}."
+
+
+def _usage(agent: agents.Agent) -> str:
+    if agent.usage_is_unknown:
+        return "what its agent sends, which may be no usage. A run with a budget then stops after the first call"
+    return "tokens and cost" if agent.reports_cost else "tokens, not cost" if agent.reports_tokens else "no usage"

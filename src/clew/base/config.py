@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from clew.base import ladder, units
+from clew.base import ladder, named_agents, units
 from clew.base.errors import ClewError
 from clew.base.files import read_text, user_folder
+from clew.base.named_agents import NamedAgent
 from clew.base.options import Options
 from clew.base.usage import Price
 
@@ -39,6 +40,8 @@ class Config:
     notify_cmd: str | None = None
     prices: dict[str, Price] = field(default_factory=dict)
     """Token prices, by the name of a model or of an agent. A model's entry is tried first."""
+    idle_timeout: float | None = None
+    agents: dict[str, NamedAgent] = field(default_factory=dict)
 
 
 def timeout_for(options: Options, settings: Config, planned: float | None = None) -> float:
@@ -56,8 +59,20 @@ def load(root: Path) -> Config:
     if project.keys() & {"agent", "agent_cmd"}:
         # A project that picks its agent must not get the user's other agent, or that agent's model.
         user = {name: value for name, value in user.items() if name not in ("agent", "agent_cmd", "model")}
-    prices = user.get("prices", {}) | project.get("prices", {})
-    return Config(**user | project | {"prices": prices})
+    tables = {name: user.get(name, {}) | project.get(name, {}) for name in ("prices", "agents")}
+    return Config(**user | project | tables)
+
+
+def agent_names(folder: Path, on_fault: Callable[[ClewError], object] = lambda _: None) -> list[str]:
+    """The agents that can be named in the project around `folder`. With faulty settings, only the built-in ones."""
+    folders, named = (folder.absolute(), *folder.absolute().parents), {}
+    try:
+        named = load(next((each for each in folders if (each / ".git").exists()), folder)).agents
+    except ClewError as error:
+        on_fault(error)
+    except OSError:
+        pass
+    return list(dict.fromkeys([*named_agents.BUILT_IN, *named]))
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -73,11 +88,13 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _setting(path: Path, name: str, value: object) -> object:
+    if name == "agents":
+        return named_agents.read(path, value)
     if name not in _SETTINGS:
         from difflib import get_close_matches
 
-        near = get_close_matches(name, _SETTINGS, n=1)
-        fix = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(_SETTINGS)}."
+        near = get_close_matches(name, known := [*_SETTINGS, "agents"], n=1)
+        fix = f"Did you mean `{near[0]}`?" if near else f"The settings are: {', '.join(known)}."
         raise ClewError(f"{path}: there is no setting called `{name}`.", fix)
     convert, wanted = _SETTINGS[name]
     if (converted := convert(value)) is None:
@@ -107,11 +124,12 @@ _Converter = tuple[Callable[[object], object], str]
 """A function that converts a setting's value, or returns None for a bad one, and a description of good values."""
 _TEXT: _Converter = (lambda value: value if isinstance(value, str) else None, "text in quotes")
 _SWITCH: _Converter = (lambda value: value if isinstance(value, bool) else None, "true or false")
+_DURATION: _Converter = (lambda value: units.parse_duration(str(value)), 'a length of time, such as "30m"')
 _SETTINGS: dict[str, _Converter] = {
     **dict.fromkeys(("agent", "agent_cmd", "model", "reviewer", "fallback", "commit_prefix", "notify_cmd"), _TEXT),
     **dict.fromkeys(("review", "sandbox", "allow_overage", "keep_awake"), _SWITCH),
     "effort": (lambda value: ladder.read_efforts(str(value)), '"low", "medium", "high" or "max", or "low, high"'),
-    "timeout": (lambda value: units.parse_duration(str(value)), 'a length of time, such as "30m"'),
+    **dict.fromkeys(("timeout", "idle_timeout"), _DURATION),
     "reserve": (lambda value: units.parse_share(str(value)), 'a share, such as "20%"'),
     "notify": (_texts, "a list of Apprise URLs"),
     "prices": (_prices, "dollars for a million tokens, such as `prices.codex = {input = 1.25, output = 10}`"),

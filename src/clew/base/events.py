@@ -15,7 +15,7 @@ EventKind = Literal[
     "checking",  # command
     "check",  # command, passed, seconds, stage
     "review",  # action, passed
-    "result",  # iteration, action, result, evidence, done, total, tokens, cost_usd
+    "result",  # iteration, action, result, evidence, done, total, tokens, cost_usd, denied
     "waiting",  # until
     "notice",
     "warning",

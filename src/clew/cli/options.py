@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from clew.base import ladder, units
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
-AGENT_NAME = click.Choice(["claude", "codex", "gemini", "opencode"])
 FILE = click.Path(dir_okay=False, path_type=Path)
 
 
@@ -29,6 +31,25 @@ class _Amount(click.ParamType[float]):
         return amount
 
 
+class _AgentName(click.ParamType[str]):
+    """Any name is taken here, since a worker finds the settings that define it only once it has cloned them."""
+
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        if not (name := str(value).strip().lower()):
+            self.fail("It needs an agent's name, such as claude.", param, ctx)
+        return name
+
+    def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        from clew.base.config import agent_names
+
+        return [CompletionItem(name) for name in agent_names(Path.cwd()) if name.startswith(incomplete)]
+
+
+AGENT_NAME = _AgentName()
 DURATION = _Amount("time", units.parse_duration, "a length of time, such as 90s, 30m or 2h")
 DOLLARS = _Amount("dollars", units.parse_dollars, "an amount in dollars, such as 5 or 0.25")
 COUNT = _Amount("n", units.parse_count, "a whole number, such as 20, 500k or 2M")
@@ -58,12 +79,18 @@ effort_option = click.option(
 )
 
 
+_AGENT_HELP = (
+    "claude, codex, gemini, opencode, copilot, cursor, qwen, or one that the settings name."
+    " Default: the configured one, or the first on PATH."
+)
+
+
 def agent_options(command: _Command) -> _Command:
     """Adds `--agent`, `--agent-cmd` and `--model`."""
     options = (
         click.option("--model", metavar="NAME", help="The model, as its CLI names it. Retries climb a list: a,b."),
         click.option("--agent-cmd", metavar="COMMAND", help="Use a shell command as the agent. Stdin is the prompt."),
-        click.option("--agent", type=AGENT_NAME, help="The agent. Default: the configured one, or the first on PATH."),
+        click.option("--agent", type=AGENT_NAME, help=_AGENT_HELP),
     )
     for option in options:
         command = option(command)

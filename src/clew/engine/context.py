@@ -24,6 +24,7 @@ from clew.engine.clean_start import require_clean
 from clew.engine.committing.committer import Committer
 from clew.engine.committing.message_hooks import MessageWriter
 from clew.engine.processes import new_guardian
+from clew.engine.prompts.settling import SettledStart
 from clew.repo import crash_marker, lock
 from clew.repo.git import Repo
 from clew.repo.git.history import Commit
@@ -51,6 +52,7 @@ class RunContext:
     began: float = field(default_factory=time.monotonic)
     named_ignored: set[str] = field(default_factory=set)
     """The ignored places in which the person has been told that an agent wrote."""
+    prompt_start: SettledStart = field(default_factory=SettledStart)
 
     def timeout(self, planned: float | None) -> float:
         return config.timeout_for(self.options, self.config, planned)

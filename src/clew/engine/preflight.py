@@ -18,6 +18,7 @@ def require_fit_agents(context: RunContext, name: str | None, model: str | None,
     cost, tokens = cost or options.max_cost is not None, tokens or options.max_tokens is not None
     for agent in (caller.agent_for(name), caller.agent_for(name, "review"), *filter(None, [caller.fallback()])):
         caller.require_fit(agent, model, cost=cost, tokens=tokens)
+        caller.introduce(agent)
 
 
 def warn_of_unused_effort(context: RunContext, agents: Iterable[str | None], planned: str | None) -> None:

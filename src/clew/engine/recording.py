@@ -47,6 +47,7 @@ def commit(job: Job, case: Case, attempt: Attempt, judgement: Judgement) -> None
         score=entry.score,
         saved=entry.saved or None,
         parked=wording.parked,
+        denied=list(attempt.reply.denied) if attempt.reply else [],
         seconds=round(entry.seconds, 2),
         done=entry.done,
         total=entry.total,

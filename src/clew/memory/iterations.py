@@ -80,10 +80,10 @@ def refuse_unreadable_files(root: Path) -> None:
             decode(read_bytes(root / path), path)
 
 
-def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) -> PromptMemory:
+def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = (), plan: str = "") -> PromptMemory:
     """The memory for a task's prompt, in at most `budget` bytes. `lasting` depends on neither the task nor the time.
 
-    `known` are lessons that the prompt has already, from its plan's learnings.
+    `known` are lessons that the prompt has already, from its plan's learnings. It also has the progress of `plan`.
     """
     if not (layout := find(root)):
         return PromptMemory("", "", [])
@@ -102,7 +102,8 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
     reports = [at for at, entry in enumerate(logs) if "\n  - Result: " in entry.text]
     since = reports[-_LAST_REPORTS] if len(reports) > _LAST_REPORTS else 0
     entries = material.marked(moving + material.called_for(task)) + logs[since:]
-    entries += material.matches(task, [*first.kept, *second.kept, *entries, *repeats])
+    matches = material.matches(task, [*first.kept, *second.kept, *entries, *repeats])
+    entries = [entry for entry in entries if not _is_progress_of(plan, entry)] + matches
     today = f"Today is {material.today}."
     third = pack(entries, recent_room - size(today) - 2)
     left_out: dict[str, int] = {}
@@ -113,6 +114,13 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = ()) ->
         head(f"{today}\n\n{third.text}".rstrip(), recent_room),
         name_left_out(left_out) + material.unreadable,
     )
+
+
+def _is_progress_of(plan: str, entry: Entry) -> bool:
+    """Whether it is a report, a state or a next action that a run of this plan has filed."""
+    is_report = "\n  - Result: " in entry.text and entry.body.startswith(f"{plan} ")
+    is_position = bool(entry.plan) and entry.kind in ("state", "next") and entry.body.startswith(f"{plan}: ")
+    return bool(plan) and (is_report or is_position)
 
 
 @cache

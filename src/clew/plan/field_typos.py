@@ -2,6 +2,7 @@
 
 import re
 
+from clew.base.named_agents import BUILT_IN
 from clew.plan.fields import FIELDS, Check, Scope, canonical
 from clew.plan.spans import span
 
@@ -38,7 +39,7 @@ _EXPECTED = {
     "attempts per action": (".", _NUMBER),
     "iterations without progress": (".", _NUMBER),
     "timeout": (r"^(?!\d+ ?ms)\S+(?: \S+)?$", "a time, such as 10m"),
-    "agent": (r"(?i)^(?:claude|codex|gemini|opencode)\b|^`", "only names, each in backticks"),
+    "agent": (rf"(?i)^(?:{'|'.join(BUILT_IN)})\b|^`", "only names, each in backticks"),
     "model": (r"(?i)^`?(?:opus|sonnet|haiku|claude|gpt|gemini|o\d)\b", "only names, each in backticks"),
     "effort": (r"^`|^(?:minimal|xhigh|maximum)$|^(?:low|medium|high), \w+$", "`low`, `medium`, `high` or `max`"),
     "inspect": (r"(?i)^\W*(?:yes|true|always|off|phases|at (?:the )?end)\W*$", "`phase`, `end` or `no`"),
@@ -61,6 +62,10 @@ def bad_value(name: str, written: str) -> Advice:
     """Advice for a known field whose value cannot be read."""
     if name not in _EXPECTED or not re.search(_EXPECTED[name][0], written[:300]):
         return None
+    return read_as_prose(name)
+
+
+def read_as_prose(name: str) -> tuple[str, str]:
     return f"{label(name)} is read as prose, because its value does not fit.", expected(name)
 
 

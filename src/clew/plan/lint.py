@@ -1,13 +1,14 @@
 """What is wrong or risky in a plan, judged from its text alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from clew.base import ladder
 from clew.base.markdown import BOX_LINE, Block
+from clew.base.named_agents import BUILT_IN
 from clew.base.text import one_line
-from clew.plan import wording
+from clew.plan import field_typos, wording
 from clew.plan.document import PlanFile
 from clew.plan.fields import FIELDS, Fields, split_field, texts_of
 from clew.plan.items import PLACEHOLDER
@@ -16,7 +17,6 @@ from clew.plan.spans import span, without_spans
 
 MAX_PHASES = 10
 _MAX_ALIKE = 5
-_AGENTS = ("claude", "codex", "gemini", "opencode")
 _ALMOST_A_BOX = re.compile(
     r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?"
     r"(?:\[\s*+(?:[xXх✓✔?!>]\s*+)?\](?![(\[:])|[☐☑☒])|\[[ xX]\]\s)"
@@ -28,9 +28,12 @@ _ALWAYS_PASSES = re.compile(
 _FIELD_MID_LINE = re.compile(r"\S[\s(]\W{0,3}(?:(?:Verify|Gate|Protect|For each)\W{0,2}:\W{0,2} `|Approval: required)")
 
 
-def lint(plan: PlanFile) -> list[Problem]:
-    """Every problem in a plan, in the order of the file. A fatal one stops a run before it starts."""
+def lint(plan: PlanFile, agents: Sequence[str] = BUILT_IN) -> list[Problem]:
+    """Every problem in a plan that may name these agents, in the order of the file. A fatal one stops a run."""
     found = [*plan.outline.problems, *_read_as_text(plan), *_merge_conflict(plan), *_whole_plan(plan)]
+    found += _names_without_backticks(plan, agents)
+    for fields in (plan.outline.fields, *(part.fields for part in plan.keyed.values())):
+        found += [*_gates(fields), *_agent_and_model(fields, agents)]
     for phase in plan.outline.phases:
         found += [*_phase(phase), *_checks(phase)]
     for box in plan.outline.boxes:
@@ -106,22 +109,30 @@ def _whole_plan(plan: PlanFile) -> Iterator[Problem]:
     if looped := _waits_for_itself(outline.phases):
         line = looped.fields.lines.get("needs", looped.line)
         yield Problem(line, f"{looped.label} waits for itself through `Needs`.", "Break the circle.", fatal=True)
-    for fields in (outline.fields, *(part.fields for part in plan.keyed.values())):
-        yield from _gates(fields)
-        yield from _agent_and_model(fields)
 
 
-def _agent_and_model(fields: Fields) -> Iterator[Problem]:
+def _agent_and_model(fields: Fields, known: Sequence[str]) -> Iterator[Problem]:
     agents, models = ladder.rungs(fields.agent), ladder.rungs(fields.model)
-    for agent in (agent for agent in agents if agent not in _AGENTS):
+    for agent in (agent for agent in agents if agent not in known):
         cause = f"clew knows no agent called {span(one_line(agent, 50))}, so this line has no effect."
-        yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(_AGENTS)}.")
+        yield Problem(fields.lines["agent"], cause, f"Use one of {', '.join(known)}, or name it in the settings.")
     for model in (model for model in models if re.fullmatch(r"[A-Z][a-z]\w*", model)):
         cause = f"The agent will be asked to use a model called {span(one_line(model, 50))}."
         yield Problem(fields.lines["model"], cause, "If that is a name in your code, reword the line.")
     if models and len(set(agents[len(models) - 1 :])) > 1:
         cause = f"The last model repeats, so several agents will be asked for {span(one_line(models[-1], 50))}."
         yield Problem(fields.lines["model"], cause, "List a model for each agent.")
+
+
+def _names_without_backticks(plan: PlanFile, known: Sequence[str]) -> Iterator[Problem]:
+    """The plan's reader warns of this for a built-in agent, but does not know the names in the settings."""
+    if not (named := set(known) - set(BUILT_IN)):
+        return
+    for block in (inner for outer in plan.blocks for inner in outer.walk() if inner.kind == "paragraph"):
+        for line, text in enumerate(block.text.split("\n"), block.start):
+            name, value = split_field(text) or ("", "")
+            if name == "agent" and re.split(r"[\s,]", value.lower())[0].rstrip(".") in named:
+                yield Problem(line, *field_typos.read_as_prose(name))
 
 
 def _gates(fields: Fields) -> Iterator[Problem]:

@@ -87,7 +87,11 @@ def _update(repo: Repo, found: dict[str, Any], report: str, draft: bool) -> str:
     body = f"{before}{report}{after}" if opened else f"{old}\n\n{report}".lstrip()
     if len(body) > _BODY_CHARACTERS:
         raise ClewError(f"The branch is pushed, but {url} has no room for the report.", "Shorten its description.")
-    _run(repo, "gh", "pr", "edit", url, "--body-file=-", stdin=body)
+    # `gh pr edit` asks for a field that GitHub has removed, and so fails in the versions that distributions ship.
+    if not (place := re.fullmatch(r"https?://([^/]+)/([^/]+/[^/]+)/pull/(\d+)", url)):
+        raise ClewError(f"The branch is pushed, but `gh` gave {one_line(url)} as the address of its pull request.")
+    edit = (f"repos/{place[2]}/pulls/{place[3]}", "--method=PATCH", f"--hostname={place[1]}", "--input=-")
+    _run(repo, "gh", "api", *edit, stdin=json.dumps({"body": body}))
     if bool(found.get("isDraft")) != draft:
         back_to_draft = ["--undo"] if draft else []
         try:

@@ -118,3 +118,12 @@ def test_cursor_gets_its_own_answers(w):
     w.write("a.py", "work")
     stop = w.clew("memory", "hook", "stop", "--cursor", stdin=given)
     assert "FACT-MARK" in json.loads(start.out)["additional_context"] and json.loads(stop.out)["followup_message"]
+
+
+def test_cursor_is_briefed_once_though_it_fires_claudes_hooks_too(w):
+    w.clew("memory", "add", "--kind", "fact", "FACT-MARK").exits(0)
+    given = json.dumps({"conversation_id": "c", "cursor_version": "2.4", "workspace_roots": [str(w.repo)]})
+    assert "FACT-MARK" in json.loads(w.clew("memory", "hook", "start", stdin=given).out)["additional_context"]
+    w.clew("setup", "cursor").exits(0)
+    assert json.loads(w.clew("memory", "hook", "start", stdin=given).out) == {}
+    assert "FACT-MARK" in w.clew("memory", "hook", "start", "--cursor", stdin=given).out

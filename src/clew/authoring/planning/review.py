@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from clew.authoring.planning.project import Project
+from clew.base.config import agent_names
 from clew.plan import Box, Fields, Phase, PlanFile, Problem
 from clew.plan.lint import lint
 from clew.plan.spans import span
@@ -15,7 +16,8 @@ _CONTEXTS = ("direct", "extract", "map-reduce")
 def find_problems(plan: PlanFile, project: Project) -> list[Problem]:
     """What `clew lint` finds, and what only the project's files can show."""
     outline = plan.outline
-    found = [*lint(plan), *_source_problems(plan, project), *_budget_problems(plan, project)]
+    found = lint(plan, agent_names(project.root))
+    found += [*_source_problems(plan, project), *_budget_problems(plan, project)]
     if not outline.criteria:
         cause = "The plan has no success criteria, so nothing checks the job as a whole."
         found.append(Problem(0, cause, "Add `## Success Criteria`, with a box and a `Verify` for each."))

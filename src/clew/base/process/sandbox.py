@@ -31,6 +31,11 @@ def why_not() -> str | None:
     return f"bubblewrap cannot start here ({trial.stderr.strip()})" if trial.returncode else None
 
 
+def temporary_files_in(folder: Path) -> dict[str, str]:
+    """The variables for a command that cannot write to /tmp. Without its own, zsh empties the target of a heredoc."""
+    return {"TMPDIR": str(folder), "TMPPREFIX": str(folder / "zsh")}
+
+
 def sandbox(scratch: Path, read_only: Sequence[Path]) -> Confine:
     """A function that wraps a command line in the sandbox.
 
@@ -43,6 +48,7 @@ def sandbox(scratch: Path, read_only: Sequence[Path]) -> Confine:
     def confine(argv: Sequence[str], cwd: Path, writable: Sequence[Path]) -> list[str]:
         opened = [part for path in (cwd, scratch, *writable) for part in ("--bind-try", str(path), str(path))]
         closed = [part for path in (*read_only, cwd / ".git") for part in ("--ro-bind-try", str(path), str(path))]
-        return [program, *_BASE, *opened, *closed, "--setenv", "TMPDIR", str(scratch), "--chdir", str(cwd), "--", *argv]
+        variables = [part for pair in temporary_files_in(scratch).items() for part in ("--setenv", *pair)]
+        return [program, *_BASE, *opened, *closed, *variables, "--chdir", str(cwd), "--", *argv]
 
     return confine

@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -18,12 +19,16 @@ def command(folder: Path | None, agent: str | None, agent_cmd: str | None, model
     It copies an example project into FOLDER, or a temporary folder, and runs its plan. The agent is a script unless
     you name a real one.
     """
+    from clew import agents
     from clew.authoring import demo
+    from clew.base import config
     from clew.base.options import Options
     from clew.cli.views.text import say
     from clew.cli.views.watch import watching
     from clew.engine.running import run_plan
 
+    if agent:  # A mistyped name must not leave a project behind.
+        agents.load(agent, config.load(folder or Path(os.devnull)))
     plan, scripted = demo.create_project(folder), not (agent or agent_cmd)
     if scripted:
         agent_cmd = demo.SCRIPTED_AGENT + (" --paced" if sys.stdout.isatty() else "")

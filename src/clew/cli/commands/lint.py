@@ -15,13 +15,15 @@ def command(plan: Path, checks: bool) -> int:
 
     It exits 2 if there is an error, which would stop a run, and 0 if there are only warnings.
     """
+    from clew.base.config import agent_names
     from clew.base.text import count
     from clew.cli.views.text import say
     from clew.plan import PlanFile
     from clew.plan.lint import lint
 
     read = PlanFile.read(plan)
-    problems = lint(read)
+    known = agent_names(plan.parent, lambda fault: say((f"warning: {fault.cause} {fault.fix}", ""), err=True))
+    problems = lint(read, known)
     if checks and not any(problem.fatal for problem in problems):
         from clew.engine.jobs.plan.dry_run import try_checks
 

@@ -13,6 +13,7 @@ from clew.base import units
 from clew.base.events import Event
 from clew.base.usage import Usage
 from clew.cli.views.events import EventFormatter
+from clew.engine.observers.live import silence
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
@@ -25,6 +26,8 @@ class _ActiveAgent:
     doing: str = "working"
     usage: Usage = field(default_factory=Usage)
     began: float = field(default_factory=time.monotonic)
+    heard: float = field(default_factory=time.monotonic)
+    """When it last did something that shows."""
 
 
 class LiveView:
@@ -64,6 +67,7 @@ class LiveView:
             case "activity":
                 agent = self._agents.setdefault(data["action"], _ActiveAgent("reviewing"))
                 agent.doing, agent.usage = event.text, Usage(data["tokens"], cost_usd=data["cost_usd"])
+                agent.heard = time.monotonic()
             case "checking" | "check":
                 self._checking = event.text if event.event == "checking" else ""
             case "waiting":
@@ -88,7 +92,9 @@ class LiveView:
                 Text.assemble((f"{action} ", "cyan"), agent.text),
                 Text(units.duration(now - agent.began), "dim"),
             )
-            rows.add_row("", Text(agent.doing, "dim"), "")
+            # While a check runs or an outage is waited out, that row explains the silence.
+            is_excused = len(self._agents) == 1 and (self._checking or self._wait_ends > time.time())
+            rows.add_row("", Text(agent.doing, "dim"), Text("" if is_excused else silence(now - agent.heard), "yellow"))
         if self._checking:
             rows.add_row(spin, Text.assemble(("checking ", "dim"), self._checking), "")
         if (left := self._wait_ends - time.time()) > 0:

@@ -165,6 +165,8 @@ class Verdict:
     """Whether the next attempt must do without this one's work."""
     missing: str | None = None
     """A program that is not installed, which makes this a fault of the set-up and not of the work."""
+    is_barred: bool = False
+    """The agent was denied a tool and changed nothing, so the denial is the likely cause."""
 
     @property
     def accepted(self) -> bool:

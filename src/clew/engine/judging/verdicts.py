@@ -123,12 +123,14 @@ def as_progress(verdict: Verdict, terms: Terms, facts: Facts) -> Verdict:
 
 def with_likely_causes(verdict: Verdict, facts: Facts) -> Verdict:
     """Add the causes of a failure that no check's output would show."""
-    reason = verdict.reason
+    reason, is_barred = verdict.reason, False
     if verdict.result not in ("done", "split") and facts.reply and facts.reply.denied:
-        reason += f" The agent's CLI denied it permission for: {some(facts.reply.denied, 3)}."
+        denial = f"The agent's CLI denied it permission for: {some(facts.reply.denied, 3)}."
+        is_barred = verdict.result in ("failed", "partial") and not facts.changed
+        reason = f"{denial} It changed nothing. {reason}" if is_barred else f"{reason} {denial}"
     if verdict.result == "failed" and facts.ignored:
         reason += f" It wrote {some(screen.tops(facts.ignored), 3)}, which git ignores."
-    return replace(verdict, reason=reason)
+    return replace(verdict, reason=reason, is_barred=is_barred)
 
 
 def _claim(terms: Terms, facts: Facts) -> str | None:
@@ -229,7 +231,8 @@ def _asks_for_help(terms: Terms, reply: Reply) -> Verdict | None:
 def _gave_up(reply: Reply) -> Verdict | None:
     if reply.ending == "timeout":
         doing = "".join(f"\n- {line}" for line in reply.last_activity)
-        return Verdict("timeout", "It did not finish within its timeout.", doing and f"The last things it did:{doing}")
+        reason = f"It was ended because {reply.detail}." if reply.was_idle else "It did not finish within its timeout."
+        return Verdict("timeout", reason, doing and f"The last things it did:{doing}")
     if reply.report.result == "blocked":
         lines = [line for line in reply.text.split("\n") if line.strip() and "blocked" not in line.lower()[:32]]
         why = " ".join(reply.report.questions) or reply.report.summary or "".join(lines[-1:]).strip()

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from clew.base import units
 from clew.base.errors import ClewError
 from clew.base.events import Event, Listener
 from clew.base.files import write_atomic
@@ -24,6 +25,7 @@ _SECONDS_BETWEEN_WRITES = 0.25
 _MAX_LINES = 40
 _MAX_CHARACTERS = 300
 _ABANDONED_AFTER_SECONDS = 60
+_QUIET_SECONDS = 10
 
 
 @dataclass
@@ -38,6 +40,17 @@ class LiveIteration:
     doing: str = ""
     tokens: int = 0
     cost_usd: float | None = None
+    heard: float = 0
+    """When its agent last did something that shows."""
+
+    @property
+    def silence(self) -> str:
+        return silence(time.time() - (self.heard or self.began))
+
+
+def silence(seconds: float) -> str:
+    """How long an agent has been quiet, once that is worth saying."""
+    return f"quiet for {units.duration(seconds)}" if seconds >= _QUIET_SECONDS else ""
 
 
 @dataclass
@@ -84,6 +97,7 @@ class Snapshot:
             case "activity":
                 for work in (work for work in self.work if work.action == action):
                     work.doing, work.tokens, work.cost_usd = text, data["tokens"], data["cost_usd"]
+                    work.heard = event.time
             case "checking":
                 self.checking, text = text, ""
             case "check":

@@ -1,6 +1,5 @@
 """Fitting the parts of a prompt into their budgets, and the whole into its cap."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -25,8 +24,6 @@ class Part:
     """When the whole is over its cap, the lowest give way first."""
     from_end: bool = False
     """For output, whose last lines say the most."""
-    steady: bool = False
-    """For entries that only grow, early in the prompt: dropping the oldest should not change how the part starts."""
     aside: bool = False
     """Source text, which does not count towards the cap."""
 
@@ -53,10 +50,6 @@ class Part:
             kept.append(f"- {entry}")
         kept.reverse()
         dropped = len(self.content) - len(kept)
-        if dropped and self.steady:
-            # Start at an entry that is picked by its own text, so the start holds until that entry is dropped.
-            start = next((n for n, entry in enumerate(kept) if zlib.crc32(entry.encode(errors="replace")) % 10 == 0), 0)
-            kept = [*kept[start:], "Older:", *kept[:start]] if start else kept
         return "\n".join(kept), f"{count(dropped, 'entry', 'entries')} of" if dropped else ""
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clew import memory
+from clew.agents.model import TURNING_POINT
 from clew.base.text import size
 from clew.engine.prompts import Part, assemble
+from clew.engine.prompts.settling import SettledStart
 from clew.memory import rules
 
 _MEMORY_BYTES = 14_000
@@ -20,6 +22,8 @@ class PromptParts:
     """The protocol and the job."""
     inherited: Sequence[Part]
     """What earlier phases hand on."""
+    growing: Sequence[Part]
+    """Lists that gain entries as the job goes on."""
     learnings: Sequence[str]
     recent: Sequence[Part]
     notes: Sequence[str]
@@ -36,18 +40,24 @@ class PromptParts:
 
 
 def lay_out(
-    root: Path, material: PromptParts, topic: str, words: str, paths: Sequence[str] = ()
+    root: Path, start: SettledStart, material: PromptParts, topic: str, words: str, paths: Sequence[str] = ()
 ) -> tuple[str, list[str]]:
     """The prompt, and the names of the rules in it. Memory is searched for `topic`; `words` and `paths` pick rules."""
-    remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings)
+    remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings, plan=material.record)
     carried, unfit = _fit(rules.matching(rules.load(root), words, paths))
     why = "Why the last attempt was not accepted" if material.resumed or material.afterword else "What went wrong"
-    parts = [
+    fixed = [
         *material.standing,
         Part("Rules", "\n\n".join(rule.text for rule in carried if rule.always)),
         Part("What the project remembers", remembered.lasting, _MEMORY_BYTES, rank=4),
         *material.inherited,
-        Part("Learnings", material.learnings, 4_096, material.record, rank=6, steady=True),
+    ]
+    lists = [*material.growing, Part("Learnings", material.learnings, 4_096, material.record, rank=6)]
+    settled, new = start.divide(fixed, lists)
+    parts = [
+        *settled,
+        Part("", TURNING_POINT),
+        *new,
         Part("Recent memory", remembered.recent, _MEMORY_BYTES, rank=2),
         *material.recent,
         Part("Notes from a person", material.notes, 4_000, material.record, rank=9),

@@ -117,14 +117,14 @@ def terms_for(
     model = caller.model_for(agent, planned, fields.model)
     cost = _tighter_limit(options.max_cost, fields.max_cost, used.cost_usd or 0)
     tokens = _tighter_limit(options.max_tokens, fields.max_tokens, used.tokens)
-    if cost is None and tokens is None and agent.reports_tokens:
+    if cost is None and tokens is None and agent.reports_tokens and not agent.usage_is_unknown:
         cost, tokens = (DEFAULT_COST, None) if caller.knows_cost(agent, model) else (None, DEFAULT_TOKENS)
     if any(limit is not None and limit <= 0 for limit in (cost, tokens)):
         raise ClewError("The budget leaves nothing to spend.", "Raise it, in the flag or in the plan's `Max` line.")
     caller.require_fit(agent, model, cost=cost is not None, tokens=tokens is not None)
     options = replace(options, model=model, effort=caller.effort_for(fields.effort))
     options = replace(options, max_cost=cost, max_tokens=None if tokens is None else int(tokens))
-    if agent.name in agents.names():  # So that a check which calls an agent gets this one too.
+    if agent.name in agents.names(settings):  # So that a check which calls an agent gets this one too.
         options = replace(options, agent=agent.name)
     terms = ComparisonTerms(repo, commit, scope, agent, options, runs, judges, max_time)
     if terms.calls < 1:

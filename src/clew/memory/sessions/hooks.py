@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from clew.base.files import write_atomic
+from clew.base.files import read_text, write_atomic
 from clew.memory import Memory, find_root
 from clew.memory.layout import Layout, find
 from clew.memory.sessions.texts import NOTE_REQUEST
@@ -27,10 +27,20 @@ def run(event: str, *, cursor: bool) -> str:
     try:
         given = _input()
         folder = given.get("cwd") or next(iter(given.get("workspace_roots") or ()), ".")
-        layout = find(find_root(Path(folder if os.path.isdir(folder) else ".").resolve()))
+        root = find_root(Path(folder if os.path.isdir(folder) else ".").resolve())
+        if "cursor_version" in given and not cursor:  # Cursor also fires the hooks that are set up for Claude Code.
+            if _is_set_up_for_cursor(root):
+                return "{}"
+            cursor = True
+        layout = find(root)
         return json.dumps((_start if event == "start" else _stop)(layout, given, cursor) if layout else {})
     except Exception:
         return "{}"
+
+
+def _is_set_up_for_cursor(root: Path) -> bool:
+    own = root / ".cursor/hooks.json"
+    return own.is_file() and "memory hook start --cursor" in read_text(own)
 
 
 def _start(layout: Layout, given: dict[str, Any], cursor: bool) -> dict[str, Any]:

@@ -84,7 +84,9 @@ def _edits(root: Path, agent: str, wanted: bool) -> Iterator[tuple[str, _Edit]]:
         local = {"type": "local", "command": [program, "mcp"]}
         yield file, lambda name, text: edits.json_server(name, text, "mcp", local, wanted, schema=_OPENCODE_SCHEMA)
     else:
-        server = {"command": program, "args": ["mcp"]}
+        server: dict[str, object] = {"command": program, "args": ["mcp"]}
+        if agent == "cursor":  # It may start the server in the home folder.
+            server["env"] = {"CLEW_PROJECT": "${workspaceFolder}"}
         yield _SERVERS[agent], lambda name, text: edits.json_server(name, text, "mcpServers", server, wanted)
 
 

@@ -197,3 +197,4 @@ def _require_fit(caller: Caller, call: Call) -> None:
     """The coordinator cannot know which agent a worker has, so each makes sure that its own can keep to the budgets."""
     for agent in (caller.agent_for(call.agent), *filter(None, [caller.fallback()])):
         caller.require_fit(agent, call.model, cost=call.cost_ceiling < math.inf, tokens=call.token_ceiling < math.inf)
+        caller.introduce(agent)

@@ -8,6 +8,7 @@ from clew.engine.jobs.loop.record import LoopState
 from clew.engine.jobs.loop.spec import Spec
 from clew.engine.prompts import Part, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
+from clew.engine.prompts.settling import SettledStart
 
 _SPEC_TERMS = """\
 The table above specifies this loop. Read only its allowed inputs, and take only its allowed actions. At its approval
@@ -15,7 +16,15 @@ boundary, or if its stop condition calls for a person, end with `Result: blocked
 
 
 def round_prompt(
-    root: Path, goal: str, spec: Spec, gates: Sequence[str], stored: LoopState, state: LoopRunState, *, resumed: bool
+    root: Path,
+    goal: str,
+    spec: Spec,
+    gates: Sequence[str],
+    stored: LoopState,
+    state: LoopRunState,
+    *,
+    resumed: bool,
+    start: SettledStart,
 ) -> tuple[str, list[str]]:
     """The prompt, and the names of the rules in it."""
     checks = [f"Must pass after every round: `{gate}`" for gate in gates]
@@ -26,6 +35,7 @@ def round_prompt(
     parts = PromptParts(
         standing=[Part("", protocols.ROUND), stated, Part("Checks", checks)],
         inherited=[],
+        growing=[],
         learnings=stored.learnings,
         recent=[
             Part("What has been tried", tried if spec.aim else [], 5_000, f"{spec.folder}/progress.md", rank=7),
@@ -41,4 +51,4 @@ def round_prompt(
         afterword="Its work is still in the files. Build on it." if resumed else "",
         record=spec.folder,
     )
-    return lay_out(root, parts, goal[:2_000], goal)
+    return lay_out(root, start, parts, goal[:2_000], goal)

@@ -100,6 +100,7 @@ class LoopJob(Job):
             stored,
             self.state,
             resumed=bool(resume),
+            start=context.prompt_start,
         )
         call = self._call("work", prompt, "workspace")
         return Assignment([key], context.workspace.branch.tree, call, resume=resume, rules=rules)

@@ -10,6 +10,7 @@ from clew.engine.jobs.plan import additions, brief_terms, source_notes
 from clew.engine.jobs.plan.task import Task
 from clew.engine.prompts import Part, assemble, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
+from clew.engine.prompts.settling import SettledStart
 from clew.memory import skills
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.model import fill
@@ -38,6 +39,7 @@ def work_prompt(
     *,
     source_files: Sequence[str],
     changed_files: Sequence[str],
+    start: SettledStart,
 ) -> tuple[str, list[str]]:
     """The prompt for an attempt, and the names of the rules in it."""
     terms = brief_terms.describe(plan, task, judges, situation.passing)
@@ -52,17 +54,14 @@ def work_prompt(
             *phase_parts[3:],
             _skill(root, task.phase),
         ],
-        inherited=[
-            _sources(task, source_files),
-            Part("Handoffs from earlier work", plan.notes("handoffs"), 3_000, plan.name, rank=7, steady=True),
+        inherited=[_sources(task, source_files)],
+        growing=[
+            Part("Handoffs from earlier work", plan.notes("handoffs"), 3_000, plan.name, rank=7),
+            Part("Follow-ups that are noted already", plan.notes("follow-ups"), 1_500, plan.name, rank=3),
+            Part("Files that this plan has changed", changed_files, 700, "git log", rank=1),
         ],
         learnings=plan.notes("learnings"),
-        recent=[
-            Part("Follow-ups that are noted already", plan.notes("follow-ups"), 1_500, plan.name, rank=3),
-            Part("The last iterations", list(map(_row, rows)), 600, rank=0),
-            Part("Files that this plan has changed", changed_files, 700, "git log", rank=1),
-            _other_actions(task),
-        ],
+        recent=[Part("The last iterations", list(map(_row, rows)), 600, rank=0), _other_actions(task)],
         notes=plan.state.notes,
         now=[
             Part("Source text", _source_text(root, task), aside=True),
@@ -73,7 +72,7 @@ def work_prompt(
         afterword=_last_attempt(plan, task, situation),
         record=plan.name,
     )
-    return lay_out(root, material, task.text, _words_of(task), task.items or source_files)
+    return lay_out(root, start, material, task.text, _words_of(task), task.items or source_files)
 
 
 def _what_it_may_add(task: Task) -> str:

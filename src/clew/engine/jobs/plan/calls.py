@@ -37,6 +37,7 @@ class PlanCalls:
             self._judges(task),
             source_files=self.state.sources.get(task.phase.key, []) if task.phase else [],
             changed_files=list(self.record.changed_files),
+            start=self.context.prompt_start,
         )
         call = self.call(task, "extract" if task.note else "work", prompt)
         call.tools, call.access = task.setting("tools"), task.setting("access") or "workspace"

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from clew.base import globs
+from clew.agents import registry
+from clew.base import config, globs
 from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.stopping import StopSwitch
@@ -46,6 +47,8 @@ class Forecast:
 def _copy(path: Path, options: Options) -> Iterator[PlanJob]:
     usable(PlanFile.read(path))
     repo, name = in_repository(path)
+    # Read here, so that a fault is shown with the path of the real settings and not of the copy.
+    registry.require_known(config.load(repo.root), options.agent, options.reviewer, options.fallback)
     with scratch_copy(repo) as copy, open_plan(copy, name, options, Events(), StopSwitch()) as job:
         yield job
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from clew import agents
 from clew.base import ladder
 from clew.base.errors import ClewError
 from clew.base.text import count, some
@@ -67,7 +68,7 @@ class PlanPreflight:
             raise ClewError(cause, f"Say what is to be done. `{self._lint_command()}` lists the other blanks.")
 
     def _show_lint(self) -> None:
-        problems = lint(self.record.plan)
+        problems = lint(self.record.plan, agents.names(self.context.config))
         for problem in problems[:_SHOWN_WARNINGS]:
             self.context.emit("warning", problem.describe(self.record.path).replace(" warning:", "", 1))
         if len(problems) > _SHOWN_WARNINGS:
@@ -81,16 +82,16 @@ class PlanPreflight:
         """Make sure of every agent that the run will need. Returns the name of the first."""
         tasks = _tasks_for_agents(self.record.plan)
         settings = [[task.setting(name) for name in ("agent", "model", "max_cost", "max_tokens")] for task in tasks]
-        agents: list[str | None] = []
+        names: list[str | None] = []
         for listed, models, cost, tokens in dict.fromkeys(map(tuple, settings)):
             for rung in range(max(len(ladder.rungs(listed)), len(ladder.rungs(models)), 1)):
-                agents.append(ladder.pick(listed, rung))
+                names.append(ladder.pick(listed, rung))
                 budgets = {"cost": cost is not None, "tokens": tokens is not None}
-                preflight.require_fit_agents(self.context, agents[-1], ladder.pick(models, rung), **budgets)
+                preflight.require_fit_agents(self.context, names[-1], ladder.pick(models, rung), **budgets)
         preflight.warn_of_unused_effort(
-            self.context, agents, next(filter(None, (t.setting("effort") for t in tasks)), None)
+            self.context, names, next(filter(None, (t.setting("effort") for t in tasks)), None)
         )
-        return self.context.caller.agent_for(agents[0]).label if tasks else ""
+        return self.context.caller.agent_for(names[0]).label if tasks else ""
 
     def _check_gates(self) -> None:
         """A gate that is red before any agent has started would fail every attempt."""

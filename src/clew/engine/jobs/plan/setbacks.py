@@ -45,6 +45,10 @@ def reject(plan: PlanFile, task: Task, verdict: Verdict, *, red_before: str) -> 
     elif verdict.result == "blocked" or verdict.question:
         box_state.parked, box_state.failure = one_line(verdict.question or verdict.reason, 600), ""
         hold_the_rest(plan, task)
+    elif verdict.is_barred and box_state.attempts:  # One more agent is told of a denial, and may do without.
+        advice = "Allow that in the CLI's settings or the plan's `Access` and `Tools`, or say how to do without."
+        _park(box_state, f"{one_line(verdict.reason, 450)} {advice}")
+        hold_the_rest(plan, task)
     else:
         box_state.attempts += not verdict.is_progress
         _count_stall(plan, task, verdict)
