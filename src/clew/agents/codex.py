@@ -130,11 +130,7 @@ class _CodexStream(EventStream):
             spent = Usage(*(int(counts.get(kind, 0)) for kind in ("input", "output", "cached")))
             self.on_request_size(spent.input_tokens)
             self._logged = self._logged.plus(spent)
-            self._count(self._logged)
-
-    def _count(self, total: Usage) -> None:
-        """The log and the stream arrive in either order, and whichever has counted more is the more complete."""
-        self.usage = max(self.usage, total, key=lambda usage: usage.tokens)
+            self.on_token_total(self._logged)
 
     def on_event(self, kind: str, event: JsonEvent) -> None:
         if kind == "thread.started":
@@ -146,7 +142,7 @@ class _CodexStream(EventStream):
             self.should_give_up |= self.retries >= 3 and "waiting for network" in text_at(event, "message")
         elif kind == "turn.completed":
             keys = ("input_tokens", "output_tokens", "cached_input_tokens")
-            self._count(Usage(*(int_at(event, "usage", key) for key in keys)))
+            self.on_token_total(Usage(*(int_at(event, "usage", key) for key in keys)))
             self.on_success()
         elif kind == "turn.failed":
             self.on_failure(text_at(event, "error", "message"))

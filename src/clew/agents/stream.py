@@ -146,6 +146,11 @@ class EventStream(Stream):
     def add_to_transcript(self, text: str) -> None:
         self.transcript.write(f"{text}\n".encode(errors="replace"))
 
+    def on_token_total(self, total: Usage) -> None:
+        """A CLI may count its tokens in several ways, which arrive in any order. The most complete count is taken."""
+        if total.tokens > self.usage.tokens:
+            self.usage = total._replace(cost_usd=self.usage.cost_usd)
+
     def on_request_size(self, tokens: int) -> None:
         self.peak_context = max(self.peak_context or 0, tokens) or None
 

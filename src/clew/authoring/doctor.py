@@ -32,7 +32,7 @@ Level = Literal["ok", "note", "problem"]
 
 
 class Diagnosis(NamedTuple):
-    """One line of the output. A `problem` would keep a run from starting."""
+    """One line of the output. A `problem` would keep a run from starting, or from working as it should."""
 
     level: Level
     text: str

@@ -64,10 +64,10 @@ class AcpStream(EventStream):
         if spent := value_at(update, "usage") if kind == "token_usage" else value_at(update, "_meta", "usage"):
             self._by_request = self._by_request.plus(_tokens(spent))
             self.on_request_size(_tokens(spent).input_tokens)
-            self._count(self._by_request)
+            self.on_token_total(self._by_request)
         if kind == "usage_update":
             self.on_request_size(int_at(update, "used"))
-            self._count(_tokens(value_at(update, "cumulativeUsage")))
+            self.on_token_total(_tokens(value_at(update, "cumulativeUsage")))
             # An agent reports $0 for a model that it has no price for, which is not the same as free.
             if text_at(update, "cost", "currency").upper() == "USD" and (cost := float_at(update, "cost", "amount")):
                 self.usage = self.usage._replace(cost_usd=cost)
@@ -107,7 +107,7 @@ class AcpStream(EventStream):
         now, before = _tokens(value_at(result, "usage")), self._by_turn
         is_total = now.input_tokens > before.input_tokens and now.output_tokens > before.output_tokens
         self._by_turn = now if is_total else before.plus(now)
-        self._count(self._by_turn)
+        self.on_token_total(self._by_turn)
         self.running_tools.clear()
         # Copilot ends its turn as usual after a failure, and gives the cause as if the model had said it.
         failure = self._last_chunk.strip()
@@ -147,11 +147,6 @@ class AcpStream(EventStream):
     def _fail(self, message: str, status: int | None = None) -> None:
         stated = _STATUS.search(message)
         self.on_failure(message, status or (int(stated[1]) if stated else None))
-
-    def _count(self, total: Usage) -> None:
-        """An agent may count in several ways at once, so the most complete count is taken."""
-        if total.tokens > self.usage.tokens:
-            self.usage = total._replace(cost_usd=self.usage.cost_usd)
 
     def _finish_message(self) -> None:
         message, self._partial_message, self._last_chunk = self._partial_message, "", ""
