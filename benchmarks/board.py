@@ -158,7 +158,7 @@ def make_project(root: Path, plans: int, iterations: int) -> None:
     repo.git("checkout", "-q", "-f", "main")
     for plan, story in played:
         prompt = "".join(f"{line}\n" for line in plan.outline.objective.split(",") * 80)
-        transcripts.write(repo, plan.name, story[-1].number, {"Prompt": prompt, "Checks": "$ pytest -q\n[exit 0]"})
+        transcripts.add(repo, story[-1], {"Prompt": prompt, "Checks": "$ pytest -q\n[exit 0]"})
     add_knowledge(root)
     repo.git("add", "-A")
     repo.git("-c", "user.name=clew", "-c", "user.email=clew@example.com", "commit", "-qm", "Add memory and rules")

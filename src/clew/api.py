@@ -1,6 +1,7 @@
 """`clew.Plan` and `clew.run`, the Python interface to plans."""
 
 import time
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -47,6 +48,7 @@ def run(
     retry: bool = False,
     allow_red: bool = False,
     wait: bool = False,
+    only: str | Sequence[str] = (),
     on_event: Listener | None = None,
 ) -> "Outcome":
     """Run a plan, as `clew run` does with the flags of the same names. Times are in seconds.
@@ -76,5 +78,6 @@ def run(
         retry=retry,
         allow_red=allow_red,
         wait=wait,
+        only=tuple(only.replace(",", " ").split() if isinstance(only, str) else only),
     )
     return run_plan(Path(plan), options, Events(on_event) if on_event else Events())

@@ -176,3 +176,10 @@ def test_only_the_follow_ups_that_were_taken_are_dropped(inside, said, left):
 
 def test_the_planner_is_told_every_field():
     assert [name for name in FIELDS if name.capitalize() not in prompts.FORMAT] == []
+
+
+def test_a_specification_can_be_piped_in(w):
+    w.agent("printf '# Tags\\n\\n## Phases\\n### Phase 1: Do\\n- [ ] Add tags\\n  - Verify: `test -e tags`\\n'")
+    assert "Standard input is empty" in w.clew("plan", "--from", "-", *w.agent_flags).exits(2).err
+    w.clew("plan", "--from", "-", *w.agent_flags, stdin="\ufeff\x1b[1mISSUE-MARK\x1b[0m wants tags\r\n").exits(0)
+    assert "\nISSUE-MARK wants tags" in w.calls("plan")[0].prompt and "Add tags" in w.read()

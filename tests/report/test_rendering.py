@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from clew.base import plot
 from clew.base.usage import Usage
-from clew.engine.jobs.plan.location import PlanHistory
+from clew.engine.jobs.plan.past import PlanHistory
 from clew.plan import PlanFile
 from clew.repo.journal import Iteration
 from clew.report import html, markdown, plots

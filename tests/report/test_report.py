@@ -27,7 +27,7 @@ def test_it_tells_the_whole_story_and_the_same_from_a_clone(w):
     w.setup(plan(MIXED, "- Owner: platform team"), SLIPS_ONCE)
     w.run().exits(3)
     data, text = report(w), w.clew("report").exits(0).out
-    assert data["evidence"] == {"verified": 1, "reviewed": 0, "approved": 0, "claimed": 1, "ticked": 1}
+    assert data["evidence"] == {"verified": 1, "reviewed": 0, "approved": 0, "claimed": 1, "ticked": 1, "outdated": 0}
     assert [(a["state"], a["iteration"]) for a in data["phases"][0]["actions"]] == [
         *(("done", 2), ("done", 3), ("done", None), ("skipped", None), ("blocked", None))
     ]
@@ -37,7 +37,7 @@ def test_it_tells_the_whole_story_and_the_same_from_a_clone(w):
     for wanted in (
         *("**Needs a person.** 3 of 4 done: 1 verified, 1 claimed, 1 ticked.", "Owner: platform team"),
         *("| 1.2 | Create out/t2 | **claimed** |", "no check to prove the work: 1.2.", "no evidence: 1.3."),
-        *("Skipped: 1.4.", "has no gate", "**Iteration 1, failed**", "\nWRONG-CONTENT\n", "3 iterations (1 refused)"),
+        *("Skipped: 1.4.", "has no gate", "**Iteration 1, failed**", "1 refused attempt, fixed since", "3 iterations (1 refused)"),
     ):
         assert wanted in text
     w.clew("report", "--html", "../here.html").exits(0)
@@ -141,4 +141,4 @@ def test_a_loop_that_ran_since_does_not_hide_the_last_plan(w):
     w.run("job.md").exits(0)
     w.clew("loop", "tidy.md", *w.agent_flags, "--max-iterations", "1").exits(4)
     assert report(w)["plan"] == "job.md"
-    assert "is a loop" in w.clew("report", "tidy.md").exits(2).err
+    assert report(w, "tidy.md")["loop"] == "tidy"

@@ -33,8 +33,9 @@ _NAMES = (
     "step",
     "red",
 )
+_OTHER_SPELLINGS = {"amend": "amend(?:ments?)?", "commit": "commit(?: message| subject)?"}
 _LABELS = LabelParser(
-    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES} | {"amend": "amend(?:ments?)?"},
+    spellings={name: name.replace(" ", "[ -]?") + r"(?:s|\(s\))?" for name in _NAMES} | _OTHER_SPELLINGS,
     leniency=STRICT,
 )
 _LIST_ITEM = re.compile(BULLET)
@@ -57,6 +58,10 @@ _RESULTS: dict[str, ClaimedResult] = {
 }
 _DENIAL = re.compile(
     r"\W*(?:(?:no|false|none|n/a|not needed|0)\s*(?:$|[-–—,.;:(])|no (?:failing )?tests?\b|why\W*$)", re.I
+)
+# An agent that does not know this label may use it for a commit's id, or to say that it has made none.
+_NO_SUBJECT = re.compile(
+    r"\W*(?:(?=[a-f]*\d)[\da-f]{7,40}\b|(?:no|not|none|n/a|uncommitted|left|skipped|a subject)\b|\S*$)", re.I
 )
 _EMPTY_ANSWER = re.compile(
     r"\W*(?:(?:none|nothing|n/?a|nil)(?: (?:new|needed|noted|required|so far|for now|to (?:add|report|note)))?"
@@ -83,6 +88,8 @@ class Report:
     """Why it leaves tests failing on purpose, if it does."""
     amendments: tuple[str, ...] = ()
     """Changes to the plan that it asks for, each as `[ID] Field: value`."""
+    commit: str = ""
+    """The subject that it offers for the commit which `clew ship` makes of its work."""
 
     @property
     def has_answer(self) -> bool:
@@ -145,7 +152,12 @@ def parse_report(text: str) -> Report:
         amendments=values("amend"),
         verdict=verdict,
         red=next((value for value in values("red") if not _DENIAL.match(value)), ""),
+        commit=next((_unquoted(value) for value in values("commit") if not _NO_SUBJECT.match(value)), ""),
     )
+
+
+def _unquoted(text: str) -> str:
+    return quoted[2] if (quoted := re.fullmatch(r"([`\"])([^`\"]+)\1", text)) else text
 
 
 def merge_reports(earlier: Sequence[str], final: str) -> Report:
@@ -184,7 +196,7 @@ def _extend(entry: _ReportEntry, line: str, adjacent: bool) -> None:
     bare = line.strip()
     item = _LIST_ITEM.match(bare)
     one_word = entry.name in ("result", "verdict")
-    can_wrap = not one_word and entry.name != "amend" and entry.wrapped_lines < _MAX_WRAPPED_LINES
+    can_wrap = not one_word and entry.name not in ("amend", "commit") and entry.wrapped_lines < _MAX_WRAPPED_LINES
     indented = line[0].isspace()
     if entry.prose or _COURTESY.match(bare):
         entry.prose.append(bare)

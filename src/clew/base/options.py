@@ -34,3 +34,5 @@ class Options:
     """When only a person can help, wait for them instead of ending."""
     temporal: str | None = None
     remote: str | None = None
+    only: tuple[str, ...] = ()
+    """The ids of the actions and phases to work on. With none, it is the whole plan."""

@@ -89,4 +89,9 @@ def slug(text: str, limit: int = 60) -> str:
 def path_slug(path: str, limit: int = 60) -> str:
     """A slug for a path, without its suffix. A long one keeps its end, where paths differ, and gains a checksum."""
     whole = slug(os.path.splitext(path)[0], len(path))
-    return whole if len(whole) <= limit else f"{whole[9 - limit :].strip('-')}-{zlib.crc32(os.fsencode(path)):08x}"
+    return whole if len(whole) <= limit else f"{whole[9 - limit :].strip('-')}-{path_checksum(path)}"
+
+
+def path_checksum(path: str | os.PathLike[str]) -> str:
+    """What tells two paths apart where their slugs are the same."""
+    return f"{zlib.crc32(os.fsencode(path)):08x}"

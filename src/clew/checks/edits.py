@@ -74,7 +74,7 @@ def sort_edits(
             edits.tests.append(path)
         elif _is_dependency_change(path, changes[path], before, after):
             edits.dependencies.append(path)
-        elif _is_settings(path) or (basename(path) == "go.mod" and is_new):
+        elif is_settings(path) or (basename(path) == "go.mod" and is_new):
             edits.settings.append(path)
         elif is_test_side(path) or (path in test_files and _holds_only_tests(path, before(path) + after(path))):
             edits.tests.append(path)
@@ -89,7 +89,7 @@ def is_test_side(path: str) -> bool:
     return bool(_TEST_SIDE.search(path))
 
 
-def _is_settings(path: str) -> bool:
+def is_settings(path: str) -> bool:
     return bool(
         _SETTINGS.fullmatch(basename(path)) or _SETTINGS_AT_THE_TOP.fullmatch(path) or _SETTINGS_FOLDER.search(path)
     )
@@ -104,7 +104,7 @@ def _is_dependency_change(path: str, how: str, before: ReadText, after: ReadText
     name = basename(path)
     if name in ("package.json", "pyproject.toml", "Cargo.toml") and how not in "AD":
         return bool(_settings_of(name, before(path)) == _settings_of(name, after(path)))
-    return filetypes.names_dependencies(path) and not _is_settings(path) and not (name == "go.mod" and how == "A")
+    return filetypes.names_dependencies(path) and not is_settings(path) and not (name == "go.mod" and how == "A")
 
 
 def _settings_of(manifest: str, text: str) -> Any:

@@ -38,7 +38,8 @@ _SECTIONS = {
     "See": {
         "status": "Show where a plan stands.",
         "log": "List the iterations, or show one in full.",
-        "report": "Report what was done, and on what evidence.",
+        "report": "Report what changed, and on what evidence.",
+        "ship": "Make a branch to review, without the bookkeeping.",
         "board": "Watch and steer every plan from a browser.",
     },
     "Remember": {

@@ -11,7 +11,9 @@ from clew.repo.workspace.index import ASSUME_UNCHANGED
 from clew.repo.workspace.tree import Workspace
 
 
-def require_clean(workspace: Workspace, messages: MessageWriter, job: str, *, in_worktree: bool) -> None:
+def require_clean(
+    workspace: Workspace, messages: MessageWriter, job: str, *, in_worktree: bool, is_plan: bool = True
+) -> None:
     """Commit a person's edits to the file `job`, to the memory and to `.clew/`. Refuse the run if there are others."""
     repo, root = workspace.repo, workspace.root
     workspace.branch.refuse_unfinished()
@@ -21,10 +23,7 @@ def require_clean(workspace: Workspace, messages: MessageWriter, job: str, *, in
     memory.refuse_unreadable_files(root)
     scan = workspace.survey()
     if not workspace.ignored.may_commit(job):
-        fix = f"Run: git add -f {hints.from_top(job)}"
-        if in_worktree:
-            fix += "\nThen commit it, since --worktree starts from the last commit."
-        raise ClewError(f"git ignores {job}, and clew keeps its progress in git.", fix)
+        raise ignored_job(job, is_plan=is_plan)
     dirty = sorted({*scan.changed, *scan.staged})
     if others := [path for path in dirty if not _is_for_clew(root, job, path)]:
         raise ClewError(f"There are uncommitted changes in {some(others, 10)}.", _advice(workspace, others))
@@ -33,6 +32,13 @@ def require_clean(workspace: Workspace, messages: MessageWriter, job: str, *, in
     if dirty:
         workspace.commit_for_person(scan.changed, _message(messages, f"Update {some(dirty, 3)}", in_worktree))
         workspace.emit("notice", f"Committed your changes to {some(dirty)}.")
+
+
+def ignored_job(job: str, *, is_plan: bool) -> ClewError:
+    fix = f"To have git track it: git add -f {hints.from_top(job)}"
+    if is_plan:
+        fix = f"To keep it out of your branches, run it with --worktree, and then use `clew ship`.\n{fix}"
+    return ClewError(f"git ignores {job}, and clew keeps its progress in git.", fix)
 
 
 def _is_for_clew(root: Path, job: str, path: str) -> bool:

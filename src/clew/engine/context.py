@@ -80,7 +80,14 @@ class RunContext:
 
 @contextmanager
 def open_context(
-    repo: Repo, job: str, options: Options, emit: Events, stop_switch: StopSwitch, *, resume: bool = False
+    repo: Repo,
+    job: str,
+    options: Options,
+    emit: Events,
+    stop_switch: StopSwitch,
+    *,
+    resume: bool = False,
+    is_plan: bool = True,
 ) -> Iterator[RunContext]:
     """Take the lock, recover from any crash, and make sure of a clean start.
 
@@ -113,7 +120,7 @@ def open_context(
         workspace.on_rewrite = checks.forget
         messages = MessageWriter(repo, guardian, emit, settings.commit_prefix, sandboxed=bool(confine))
         if not resumed:
-            require_clean(workspace, messages, job, in_worktree=options.worktree)
+            require_clean(workspace, messages, job, in_worktree=options.worktree, is_plan=is_plan)
         workspace.job = job
         yield RunContext(
             repo=repo,

@@ -32,7 +32,7 @@ def commit(job: Job, case: Case, attempt: Attempt, judgement: Judgement) -> None
     job.state.iterations += 1  # Even if the commit is lost to a person's, since the agent has been paid.
     job.state.overtaken.discard(attempt.assignment.keys[0])
     entry.usage, entry.seconds = job.record.uncommitted_usage(), time.time() - attempt.assignment.began
-    transcripts.write(context.repo, job.path, entry.number, _transcript(attempt, facts))
+    transcripts.begin(context.repo, entry, _transcript(attempt, facts))
     memory_files = _file_in_memory(job, entry, wording, verdict.accepted)
     job.record.commit(one_line(wording.subject, 72), entry.body(), entry.trailers(), memory_files)
     context.emit(
@@ -72,6 +72,7 @@ def _describe(entry: Iteration, attempt: Attempt, judgement: Judgement) -> None:
     said = {
         "Reason": [verdict.reason],
         "Summary": [report.summary],
+        "Commit": [report.commit],
         "Learning": report.learnings,
         "Decision": report.decisions,
         "Dead end": report.dead_ends,

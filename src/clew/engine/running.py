@@ -34,6 +34,9 @@ def run_plan(path: Path, options: Options, emit: Events, publish: Publish | None
     origin, name = in_repository(path)
     if not options.worktree:
         return _run_plan_in(origin, None, name, options, emit, publish)
+    if options.temporal and origin.ignores(name):
+        cause = f"git ignores {name}, and --temporal would push it to the workers' remote."
+        raise ClewError(cause, "Use --jobs instead, or have git track the plan.")
     with worktree_run.undone_if_refused(origin, name):
         there = worktree_run.enter(origin, name, emit)
         outcome = _run_plan_in(there, origin, name, options, emit, publish)
@@ -60,7 +63,7 @@ def run_loop(
     spec = read_spec(text, file, name, until, aim)
     options = spec.limiting(options)
     stop_switch = StopSwitch(options.deadline)
-    with stop_switch.listening(), open_context(repo, file, options, emit, stop_switch) as context:
+    with stop_switch.listening(), open_context(repo, file, options, emit, stop_switch, is_plan=False) as context:
         job = LoopJob(context, file, spec, gates)
         if not name:
             job.record.require_own()
@@ -69,7 +72,7 @@ def run_loop(
             job.preflight()
             return engine.drive(job)
 
-        with _observed(context, file):
+        with _observed(context, file, spec.name):
             stop = engine.run_to_end(job, work)
             return engine.announce_end(job, stop, done=0, total=0, blockers=[], proof=dict(job.proof(stop)))
 
@@ -115,11 +118,11 @@ def _executor(job: PlanJob) -> contextlib.AbstractContextManager[Executor | None
 
 
 @contextlib.contextmanager
-def _observed(context: RunContext, job: str) -> Iterator[None]:
+def _observed(context: RunContext, job: str, loop: str = "") -> Iterator[None]:
     """Keep the machine awake, let the board follow the run, and tell people when it ends or waits."""
     emit, listeners = context.emit, context.emit.listeners
     awake = staying_awake() if context.config.keep_awake else contextlib.nullcontext()
-    with awake, live.recorder(context.repo, job) as recorder:
+    with awake, live.recorder(context.repo, job, loop) as recorder:
         # The notifier is first, so that a warning of its own comes before the signal, which must be the last line.
         emit.listeners = [notify.notifier(context.config, job, emit), recorder, *listeners]
         try:

@@ -42,6 +42,7 @@ class Audit:
         refuse_own_agent(repos[0])
         self.root, self._since = repos[0].root, time.time() - period if period else 0
         self._earlier, self._rules = reports.past(self.root), rulebook.listing(self.root)
+        rule_files.refuse([*rulebook.faults(self.root), *insights.faults(self.root)])  # Or it might propose them again.
         self._insights = insights.load(self.root)
         self._histories: list[RepoHistory] = []
         seen: set[str] = set()

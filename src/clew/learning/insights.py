@@ -7,6 +7,7 @@ from clew.base import frontmatter
 from clew.base.errors import ClewError
 from clew.base.files import decode
 from clew.learning import rule_files
+from clew.memory import Memory
 from clew.repo.git import Repo
 
 FOLDER = ".clew/insights"
@@ -28,14 +29,19 @@ class Insight(NamedTuple):
 
 
 def load(root: Path) -> list[Insight]:
-    """Every insight, whatever its status, by name."""
-    return [_parse(name, data) for name, data in rule_files.read(root, FOLDER).items()]
+    """Every insight that can be read, whatever its status, by name."""
+    return rule_files.parse_each(root, FOLDER, _parse)[0]
+
+
+def faults(root: Path) -> list[ClewError]:
+    """What is wrong with the others."""
+    return rule_files.parse_each(root, FOLDER, _parse)[1]
 
 
 def decide(root: Path, name: str, approve: bool) -> str:
-    """Approve or dismiss, and return what to tell the person."""
+    """Approve or dismiss, and return what to tell the person. Dismissing an approved one retires its memory entry."""
     from clew.engine.steering.control import change_files
-    from clew.memory import Memory, filing
+    from clew.memory import filing
 
     files = rule_files.read(root, FOLDER)
     name = rule_files.pick(name, files, "insight")
@@ -45,19 +51,27 @@ def decide(root: Path, name: str, approve: bool) -> str:
         filing.validate(insight.text)
     if insight.status == status and (remembered or not approve):
         return f"{name} is already {status}."
-    if not approve and remembered:
-        cause = f"{name} was approved, and is in the memory."
-        raise ClewError(cause, "To remove it from the memory: clew memory resolve WORDS")
-    subject = f"{'Approve' if approve else 'Dismiss'} the insight {name}"
+    subject, repo = f"{'Approve' if approve else 'Dismiss'} the insight {name}", Repo.find(root)
     changed = _with_settings(name, files[name], status=status, **({"memory": "filed"} if approve else {}))
-    repo = Repo.find(root)
-    if approve and repo and (sent := change_files(repo, changed, subject, lesson=insight.text)):
+    if not (approve or remembered):
+        return rule_files.save(root, changed, subject) or f"Dismissed {name}."
+    entry = {"text": insight.text, "kind": "lesson"} if approve else {"text": filing.flat(insight.text), "kind": None}
+    if repo and (sent := change_files(repo, changed, subject, entry)):
         return sent
-    filed = Memory(root).add("lesson", insight.text) if approve else None
-    sent = rule_files.save(
-        root, _with_settings(name, files[name], status=status, memory=filed.path) if filed else changed, subject
-    )
-    return sent or (f"Approved {name}. {filed}" if filed else f"Dismissed {name}.")
+    if approve:
+        filed = Memory(root).add("lesson", insight.text)
+        changed, said = _with_settings(name, files[name], status=status, memory=filed.path), f"Approved {name}. {filed}"
+    else:
+        said = f"Dismissed {name}. {_take_out_of_memory(root, filing.flat(insight.text))}"
+    return rule_files.save(root, changed, subject) or said
+
+
+def _take_out_of_memory(root: Path, text: str) -> str:
+    try:
+        Memory(root).resolve(text)
+    except ClewError as error:  # A person may have reworded it or removed it.
+        return f"The memory is unchanged. {error}"
+    return "It is out of the memory."
 
 
 def path_of(name: str) -> str:

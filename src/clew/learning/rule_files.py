@@ -3,9 +3,10 @@
 While a run is going on, only it may write to the work tree, so changes are sent to its inbox instead.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
+from typing import TypeVar
 
 from clew.base.errors import ClewError
 from clew.base.files import read_bytes, write_atomic
@@ -14,6 +15,7 @@ from clew.engine import inbox
 from clew.repo.git import Repo
 
 _NAME_WORDS = 6
+_Parsed = TypeVar("_Parsed")
 
 
 def project_root() -> Path:
@@ -30,6 +32,32 @@ def read(root: Path, folder: str) -> dict[str, bytes]:
             if path.rpartition("/")[0] == folder:
                 found[Path(path).stem] = inbox.unpack(text)
     return dict(sorted(found.items()))
+
+
+def parse_each(
+    root: Path, folder: str, parse: Callable[[str, bytes], _Parsed]
+) -> tuple[list[_Parsed], list[ClewError]]:
+    """What a folder's files say, and what is wrong with the rest. One mistake must not hide all the others."""
+    parsed, faults = [], []
+    for name, data in read(root, folder).items():
+        try:
+            parsed.append(parse(name, data))
+        except ClewError as error:
+            faults.append(error)
+    return parsed, faults
+
+
+def refuse(faults: Sequence[ClewError]) -> None:
+    if faults:
+        raise ClewError("\n".join(map(str, faults)))
+
+
+def share(root: Path, files: Mapping[str, bytes], subject: str) -> str:
+    """Send changed files to the runs that have a worktree of their own. Returns a sentence that says so, if any has."""
+    from clew.engine.steering.control import send_to_worktrees
+
+    branches = send_to_worktrees(repo, files, subject) if (repo := Repo.find(root)) else []
+    return f" The run on {some(branches)} gets it before its next iteration." if branches else ""
 
 
 def save(root: Path, files: Mapping[str, bytes], subject: str) -> str | None:

@@ -36,7 +36,38 @@ class RuleUse(NamedTuple):
 
 
 def load(root: Path) -> list[Rule]:
-    return [rules.parse(name, data) for name, data in rule_files.read(root, rules.FOLDER).items()]
+    """Every rule that can be read."""
+    return rule_files.parse_each(root, rules.FOLDER, rules.parse)[0]
+
+
+def faults(root: Path) -> list[ClewError]:
+    """What is wrong with the others. No run starts until they are put right."""
+    return rule_files.parse_each(root, rules.FOLDER, rules.parse)[1]
+
+
+def evidence(root: Path) -> dict[str, tuple[str, ...]]:
+    """What an audit quoted for each rule that it proposed, by name."""
+
+    def quotes(name: str, data: bytes) -> tuple[str, tuple[str, ...]]:
+        settings = frontmatter.settings(decode(data, path_of(name))[0], path_of(name))
+        return name, frontmatter.listed(settings.get("evidence"))
+
+    return dict(rule_files.parse_each(root, rules.FOLDER, quotes)[0])
+
+
+def left_out(known: Sequence[Rule]) -> dict[str, str]:
+    """The active rules that no prompt has, by name, each with a sentence on why."""
+    active = [rule for rule in known if rule.status == "active"]
+    crowded = rules.fit([rule for rule in active if rule.always])[1]
+    room = f"a prompt has room for {rules.PROMPT_BYTES:,}"
+    fix = "Give some of them paths or keywords, or retire them."
+    reasons = dict.fromkeys(crowded, f"The rules for every action have too many bytes, and {room}. {fix}")
+    for rule in active:
+        if size(rule.text) > rules.PROMPT_BYTES:
+            reasons[rule.name] = f"It has {size(rule.text):,} bytes, and {room}. Shorten it, or make it a skill."
+        elif not rule.text:
+            reasons[rule.name] = "It has no text."
+    return reasons
 
 
 def listing(root: Path) -> list[RuleUse]:
@@ -49,17 +80,6 @@ def listing(root: Path) -> list[RuleUse]:
             outcomes[name][one.result] += 1
             latest.setdefault(name, one.time)
     return [RuleUse(rule, dict(outcomes[rule.name].most_common()), latest.get(rule.name)) for rule in known]
-
-
-def size_warning(known: Sequence[Rule]) -> str | None:
-    """A warning if the rules that apply to every action do not all fit in a prompt."""
-    total = sum(size(rule.text) for rule in known if rule.status == "active" and rule.always)
-    if total <= rules.PROMPT_BYTES:
-        return None
-    return (
-        f"The rules for every action total {total:,} bytes, and a prompt has room for {rules.PROMPT_BYTES:,}. "
-        "Give some of them paths or keywords, or retire them."
-    )
 
 
 def add(
@@ -76,14 +96,15 @@ def add(
     _validate(text, paths, status)
     if duplicate := next((rule for rule in known if rule.text.casefold().split() == text.casefold().split()), None):
         raise ClewError(f"The rule `{duplicate.name}` already says this, and is {duplicate.status}.")
-    taken = {rule.name.casefold() for rule in known}
+    taken = {each.casefold() for each in rule_files.read(root, rules.FOLDER)}
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,79}", name):
         raise ClewError(f"`{name}` cannot be a rule's name.", "Use letters, digits and hyphens.")
     if name is not None and name.casefold() in taken:
         raise ClewError(f"There is already a rule called `{name}`.", f"Edit {path_of(name)}, or choose another name.")
     rule = Rule(name or rule_files.free_name(text, taken), text, status, _tidy(paths), _tidy(keywords))
-    sent = rule_files.save(root, {path_of(rule.name): render(rule)}, f"Add the rule {rule.name}")
-    return sent or f"Added {path_of(rule.name)}. {_describe_status(rule)}"
+    files, subject = {path_of(rule.name): render(rule)}, f"Add the rule {rule.name}"
+    said = rule_files.save(root, files, subject) or f"Added {path_of(rule.name)}. {_describe_status(root, rule)}"
+    return said + rule_files.share(root, files, subject)
 
 
 def set_status(root: Path, name: str, status: str) -> str:
@@ -97,8 +118,9 @@ def set_status(root: Path, name: str, status: str) -> str:
     if data == files[name]:
         return f"{name} is already {status}."
     verb = {"active": "Activate", "retired": "Retire", "proposed": "Propose"}[status]
-    sent = rule_files.save(root, {path_of(name): data}, f"{verb} the rule {name}")
-    return sent or f"{name}: {_describe_status(rule)}"
+    changed, subject = {path_of(name): data}, f"{verb} the rule {name}"
+    said = rule_files.save(root, changed, subject) or f"{name}: {_describe_status(root, rule)}"
+    return said + rule_files.share(root, changed, subject)
 
 
 def path_of(name: str) -> str:
@@ -111,9 +133,11 @@ def render(rule: Rule, more: Mapping[str, object] | None = None) -> bytes:
     return frontmatter.render(settings, rule.text).encode()
 
 
-def _describe_status(rule: Rule) -> str:
+def _describe_status(root: Path, rule: Rule) -> str:
     if rule.status != "active":
         return f"It is {rule.status}, so it is left out of prompts."
+    if why := left_out(load(root)).get(rule.name):
+        return f"It is marked active, but no prompt will have it. {why}"
     return f"It is active, for {rule.scope}."
 
 

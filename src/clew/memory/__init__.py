@@ -14,6 +14,7 @@ from clew.memory.iterations import (
 )
 from clew.memory.layout import find_root
 from clew.memory.memory import Memory
+from clew.memory.progress import without_progress
 from clew.memory.restoring import restore_logs
 
 __all__ = [
@@ -30,4 +31,5 @@ __all__ = [
     "refuse_unreadable_files",
     "restore_logs",
     "withdraw_report",
+    "without_progress",
 ]

@@ -21,6 +21,7 @@ from clew.memory.kinds import OF_THE_MOMENT
 from clew.memory.layout import find
 from clew.memory.notes import Entry
 from clew.memory.packing import pack
+from clew.memory.progress import is_report_on, stamp_for
 from clew.memory.staleness import Doubter
 
 _REQUEST = (
@@ -118,9 +119,8 @@ def for_prompt(root: Path, task: str, budget: int, known: Iterable[str] = (), pl
 
 def _is_progress_of(plan: str, entry: Entry) -> bool:
     """Whether it is a report, a state or a next action that a run of this plan has filed."""
-    is_report = "\n  - Result: " in entry.text and entry.body.startswith(f"{plan} ")
     is_position = bool(entry.plan) and entry.kind in ("state", "next") and entry.body.startswith(f"{plan}: ")
-    return bool(plan) and (is_report or is_position)
+    return bool(plan) and (is_report_on(f"{plan} ", entry) or is_position)
 
 
 @cache
@@ -198,12 +198,10 @@ def refresh_state(
 
     An unchanged line keeps its date.
     """
-    from urllib.parse import quote
-
     if not (layout := find(root)):
         return {}
     draft, now = MemoryDraft(layout, over, skip_unreadable=True), datetime.now()
-    stamp = quote(plan.encode(errors="replace")).replace("--", "-%2D")
+    stamp = stamp_for(plan)
     said = {"state": [state], "next": [next_action], "blocker": blockers[:_MAX_OF_A_KIND]}
     lines = [(kind, _line(f"{plan}: {text}")) for kind, texts in said.items() for text in texts if text.strip()]
     # A file that cannot be written, for its encoding, must not stop a run.

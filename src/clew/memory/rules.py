@@ -49,8 +49,23 @@ class Rule(NamedTuple):
 
 def load(root: Path) -> list[Rule]:
     """Every rule, whatever its status, by name."""
-    paths = sorted(path for path in (root / FOLDER).glob("[!.]*.md") if path.is_file())
-    return [parse(path.stem, read_bytes(path)) for path in paths]
+    return [parse(path.stem, read_bytes(path)) for path in _files(root)]
+
+
+def _files(root: Path) -> list[Path]:
+    return sorted(path for path in (root / FOLDER).glob("[!.]*.md") if path.is_file())
+
+
+def fit(applying: Sequence[Rule]) -> tuple[list[Rule], list[str]]:
+    """The rules that fit in a prompt, and the names of those that do not. Scoped ones have their own budget."""
+    carried, unfit, room = [], [], {True: PROMPT_BYTES, False: PROMPT_BYTES}
+    for rule in applying:
+        if size(rule.text) <= room[rule.always]:
+            room[rule.always] -= size(rule.text)
+            carried.append(rule)
+        else:
+            unfit.append(rule.name)
+    return carried, unfit
 
 
 def matching(rules: Iterable[Rule], words: str, paths: Sequence[str] = ()) -> list[Rule]:
@@ -59,11 +74,13 @@ def matching(rules: Iterable[Rule], words: str, paths: Sequence[str] = ()) -> li
 
 def for_briefing(root: Path, task: str = "") -> list[str]:
     """The active rules, a line each. With no task to match, a scoped rule comes too, and says where it applies."""
-    try:
-        active = [rule for rule in load(root) if rule.status == "active" and rule.text]
-    except ClewError as error:  # A mistake in one rule must not cost a session its briefing.
-        return [f"The rules could not be read. {error.cause}"]
-    lines, room = list[str](), 2 * PROMPT_BYTES
+    active, lines, room = [], list[str](), 2 * PROMPT_BYTES
+    for path in _files(root):
+        try:
+            if (rule := parse(path.stem, read_bytes(path))).status == "active" and rule.text:
+                active.append(rule)
+        except ClewError as error:  # A mistake in one rule must not cost a session the others.
+            lines.append(f"A rule could not be read. {error.cause}")
     for rule in sorted(matching(active, task) if task else active, key=lambda rule: not rule.always):
         line = one_line(rule.text if rule.always else f"For {rule.scope}: {rule.text}", PROMPT_BYTES)
         if (room := room - size(line)) < 0:

@@ -11,6 +11,7 @@ from clew.base.errors import ClewError
 from clew.base.files import MAX_LINES, Encoding, decode, read_bytes
 from clew.base.markdown import BOX, BOX_LINE, margin, missing_end, read_blocks, unclosed_ending
 from clew.base.text import split_lines
+from clew.plan.evidence import checks_digest, drop_outdated
 from clew.plan.fields import FIELDS, split_field
 from clew.plan.ledger import Ledger, is_runner_line
 from clew.plan.model import Box, Outline, Phase
@@ -62,6 +63,7 @@ class PlanFile:
         self.state: State = self.ledger.read_state(name, self._runner_ranges.get("state", range(0)).start)
         parts: list[Box | Phase] = [*self.outline.phases, *self.outline.boxes]
         self.keyed = {part.key: part for part in parts}
+        drop_outdated(self.outline, self.state)
         self._verified_roles = {role for role, lines in self._as_read.items() if any(lines)}
         """The runner's sections that are known to read back as they are written."""
         if not self.ledger.has_state:
@@ -116,15 +118,16 @@ class PlanFile:
         self._mark(box, "x")
         self.state.records.pop(box.key, None)
         if evidence:
-            self.state.evidence[box.key] = evidence
+            self.state.evidence[box.key], self.state.earned_by[box.key] = evidence, checks_digest(box)
+            if box.key in self.state.outdated:
+                self.state.outdated.remove(box.key)
 
     def reopen(self, box: Box) -> None:
         """Open a box again, with the boxes and the phase around it."""
         for each in (*box.ancestors, box):
             if each.done:
                 self._mark(each, " ")
-            self.state.evidence.pop(each.key, None)
-            self.state.proofs.pop(each.key, None)
+            self.state.forget_evidence(each.key)
         if box.phase:
             self.state.spent(box.phase.key).closed = False
 

@@ -72,6 +72,8 @@ class BoxState:
     """A hash of the lines that it removed and added when it was asked for."""
     out_of_bounds: bool = False
     """Its saved work can only be accepted with that amendment."""
+    done_in: int = 0
+    """The iteration whose work is waiting for its `human` check."""
 
 
 @dataclass
@@ -155,6 +157,12 @@ class State:
     inspection: str = ""
     """How the last one ended: `passed`, `failed` or `unanswered`."""
     inspection_note: str = ""
+    earned_by: dict[str, str] = field(default_factory=dict)
+    """For each box that has evidence, a hash of its checks as they were then."""
+    outdated: list[str] = field(default_factory=list)
+    """The ticked boxes that have lost their evidence, because their checks were edited afterwards."""
+    completed: str = ""
+    """For a finished plan, a hash of the ticks, checks and gates with which it finished."""
 
     def record(self, key: str) -> BoxState:
         """A box's state, for changing. It is created if there is none."""
@@ -167,21 +175,31 @@ class State:
     def spent(self, key: str) -> Spent:
         return self.phases.setdefault(key, Spent())
 
+    def forget_evidence(self, key: str) -> None:
+        for known in (self.evidence, self.proofs, self.earned_by):
+            known.pop(key, None)
+        if key in self.outdated:
+            self.outdated.remove(key)
+
     def rekey(self, new_keys: Mapping[str, str]) -> None:
         """Let what is known of some boxes follow them to their new keys."""
-        by_key: tuple[dict[str, Any], ...] = (self.evidence, self.records, self.reviewed_at, self.proofs)
+        by_key: tuple[dict[str, Any], ...] = (
+            self.evidence,
+            self.records,
+            self.reviewed_at,
+            self.proofs,
+            self.earned_by,
+        )
         for known in by_key:
             known.update({new: known.pop(old) for old, new in new_keys.items() if old in known})
+        self.outdated = [new_keys.get(key, key) for key in self.outdated]
 
     def dump(self, keys: Collection[str]) -> list[str]:
         """The state as lines of JSON, leaving out default values and the boxes that are not among `keys`."""
-        grouped: dict[str, list[str]] = {}
-        for key, evidence in self.evidence.items():
-            if key in keys:
-                grouped.setdefault(evidence, []).append(key)
         data = _changed(self) | {
             "usage": self.usage._asdict() if self.usage != Usage() else {},
-            "evidence": {evidence: " ".join(its_keys) for evidence, its_keys in grouped.items()},
+            "evidence": _by_value(self.evidence, keys),
+            "earned_by": _by_value(self.earned_by, keys),
             "records": {key: kept for key, one in self.records.items() if key in keys and (kept := _changed(one))},
             "proofs": {key: _changed(proof) for key, proof in self.proofs.items() if key in keys},
             "phases": {key: kept for key, one in self.phases.items() if (kept := _changed(one))},
@@ -204,7 +222,8 @@ class State:
             proofs = {key: _build(TestProof, one) for key, one in data.get("proofs", {}).items()}
             built = {"usage": usage, "evidence": evidence, "records": records, "phases": phases, "proofs": proofs}
             models = {name: _build(Spent, one) for name, one in data.get("models", {}).items()}
-            return _build(cls, data | built | {"models": models})
+            earned_by = {key: checks for checks, keys in data.get("earned_by", {}).items() for key in keys.split()}
+            return _build(cls, data | built | {"models": models, "earned_by": earned_by})
         except (TypeError, AttributeError) as error:
             raise ValueError(str(error)) from None
 
@@ -217,6 +236,15 @@ _DEFAULTS: dict[type, dict[str, Any]] = {kind: vars(kind()) for kind in (BoxStat
 def _changed(value: BoxState | TestProof | Spent | State) -> dict[str, Any]:
     defaults = _DEFAULTS[type(value)]
     return {name: item for name, item in vars(value).items() if item != defaults[name]}
+
+
+def _by_value(values: Mapping[str, str], keys: Collection[str]) -> dict[str, str]:
+    """Each value once, with its keys in one string, which takes far less room for a list of thousands of items."""
+    grouped: dict[str, list[str]] = {}
+    for key, value in values.items():
+        if key in keys:
+            grouped.setdefault(value, []).append(key)
+    return {value: " ".join(its_keys) for value, its_keys in grouped.items()}
 
 
 def _build(kind: type[_Stored], data: dict[str, Any]) -> _Stored:

@@ -148,17 +148,15 @@ def throwaway_copy(original: Path, *, max_file_bytes: int | None = None) -> Iter
 
 
 @contextmanager
-def scratch_copy(repo: Repo) -> Iterator[Repo]:
-    """A copy that checks can run in: uncommitted changes are committed there, and ignored files are linked."""
+def scratch_copy(repo: Repo, also: Iterable[str] = ()) -> Iterator[Repo]:
+    """A copy that checks can run in: uncommitted changes are committed there, and ignored files are linked.
+
+    The files in `also` are copied and committed even if git ignores them.
+    """
     with throwaway_copy(repo.root) as folder:
-        paths = folder.add_files(project_files(repo.root, repo))
-        ignored = (name.rstrip("/") for name in repo.ignored_files(whole_folders=True))
-        links = [path for path in ignored if (folder.root / path).parent.is_dir()]
-        for path in links:
-            if not os.path.lexists(folder.root / path):
-                (folder.root / path).symlink_to(repo.root / path)
+        paths = folder.add_files(dict.fromkeys([*project_files(repo.root, repo), *also]))
         copy = folder.add_history(repo)
-        (copy.git_dir / "info/exclude").write_bytes(b"".join(os.fsencode(f"/{path}\n") for path in links))
+        _link_ignored(repo, copy)
         copy.git("config", "core.sparseCheckout", "false")
         copy.git("symbolic-ref", "HEAD", "refs/heads/scratch")
         if head := repo.resolve("HEAD"):
@@ -166,6 +164,26 @@ def scratch_copy(repo: Repo) -> Iterator[Repo]:
         copy.git("update-index", "--add", "-z", "--stdin", stdin=listed(paths))
         copy.attempt("commit", "--quiet", "--message", "Uncommitted changes")
         yield copy
+
+
+@contextmanager
+def copy_at(repo: Repo, commit: str) -> Iterator[Repo]:
+    """A copy that has this commit checked out, with the original's submodules and links to its ignored files."""
+    with throwaway_copy(repo.root) as folder:
+        folder.add_work_tree(repo)
+        copy = Repo.open(folder.root)
+        copy.git("reset", "--quiet", "--hard", commit)
+        copy.git("clean", "--quiet", "--force", "-d")
+        _link_ignored(repo, copy)
+        yield copy
+
+
+def _link_ignored(repo: Repo, copy: Repo) -> None:
+    ignored = (name.rstrip("/") for name in repo.ignored_files(whole_folders=True))
+    links = [path for path in ignored if (copy.root / path).parent.is_dir() and not os.path.lexists(copy.root / path)]
+    for path in links:
+        (copy.root / path).symlink_to(repo.root / path)
+    (copy.git_dir / "info/exclude").write_bytes(b"".join(os.fsencode(f"/{path}\n") for path in links))
 
 
 def project_files(root: Path, repo: Repo | None) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from clew.base.secrets import MARK, mask
 from clew.repo.git import Repo
+from clew.repo.git.repo import unlisted
 
 _MAX_PATHS = 5
 # A git remote's token can stand alone before the host, or in the query, where `mask` would not recognise it.
@@ -29,11 +30,25 @@ def restore_hint(saved: str, paths: Collection[str] = ()) -> str:
 
 
 def merge_command(repo: Repo, branch: str, plan: str) -> str:
-    """The command that merges a run's branch. It stashes an uncommitted plan, which git would refuse to overwrite."""
-    merge = f"git merge {shlex.quote(branch)}"
-    if repo.git("status", "--porcelain", "--untracked-files=all", "--", plan, env={"GIT_OPTIONAL_LOCKS": "0"}):
-        return f"git stash push --include-untracked -- {from_top(plan)} && {merge}"
-    return merge
+    """The command that takes a run's work from its branch. A merge would bring an ignored plan along, so that ships.
+
+    It stashes the uncommitted plan and rules that the branch has too, which git would refuse to overwrite.
+    """
+    if repo.ignores(plan):
+        return ship_command(repo, plan)
+    asked = ("status", "-z", "--no-renames", "--untracked-files=all", "--", plan, ".clew")
+    dirty = [entry[3:] for entry in repo.names(*asked, env={"GIT_OPTIONAL_LOCKS": "0"})]
+    if others := [path for path in dirty if path != plan]:
+        theirs = unlisted(
+            repo.attempt("diff", "-z", "--name-only", f"HEAD...refs/heads/{branch}", "--", *others).stdout
+        )
+        dirty = [path for path in dirty if path == plan or path in theirs]
+    stash = f"git stash push --include-untracked -- {' '.join(map(from_top, dirty))} && " if dirty else ""
+    return f"{stash}git merge {shlex.quote(branch)}"
+
+
+def ship_command(repo: Repo, plan: str) -> str:
+    return f"clew ship {plan_path(repo, plan)}"
 
 
 def plan_path(repo: Repo, plan: str) -> str:

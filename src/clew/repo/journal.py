@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from textwrap import indent
 
 from clew.base.errors import ClewError
-from clew.base.secrets import mask
 from clew.base.text import one_line
 from clew.base.usage import Usage
 from clew.repo.git import Repo, history
 
+SAID = "The person said: "
+"""Comes before a person's own words, in the commit that takes their note."""
 _OUTPUT = "Output:\n"
 
 
@@ -57,6 +58,13 @@ class Iteration:
     score: float | None = None
     """What a loop's measure was after this round."""
     model: str = ""
+    transcript: str = ""
+    """The token in the name of the file that has its prompt and transcript."""
+
+    @property
+    def is_accepted(self) -> bool:
+        """Whether its commit holds its work."""
+        return self.result in ("done", "awaiting", "kept", "unverified") and not self.saved
 
     @property
     def outcome(self) -> str:
@@ -95,6 +103,7 @@ class Iteration:
             "Skills-Edited": ", ".join(self.skills_edited),
             "Saved": self.saved,
             "Built-On": self.built_on,
+            "Transcript": self.transcript,
         }
 
 
@@ -146,9 +155,9 @@ def find(repo: Repo, plan: str, number: int, *selection: str) -> Iteration:
     return found
 
 
-def loop_name(repo: Repo, plan: str) -> str | None:
+def loop_name(repo: Repo, plan: str, revision: str = "HEAD") -> str | None:
     """The loop's name if `clew loop` last ran this file, which makes it a prompt. None for a plan."""
-    return next((commit.trailers.get("Loop") for commit in history.of_plan(repo, plan, "-1")), None)
+    return next((commit.trailers.get("Loop") for commit in history.of_plan(repo, plan, "-1", revision, "--")), None)
 
 
 def _numbers(text: str, wanted: int) -> list[float]:
@@ -190,26 +199,8 @@ def _iteration(commit: history.Commit) -> Iteration:
         commit=commit.id,
         time=commit.time,
         files=commit.files,
+        transcript=text("Transcript"),
         proof=text("Proof"),
         proved_by=text("Proved-By"),
         score=float(text("Score")) if re.fullmatch(r"-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?", text("Score")) else None,
     )
-
-
-def diff(repo: Repo, one: Iteration, limit: int = 300_000) -> str:
-    """What an iteration changed besides the plan, whether or not that was accepted."""
-    commit = repo.resolve(one.saved) if one.saved else one.commit
-    if not commit:
-        return ""
-    patch = repo.raw(
-        "diff-tree",
-        "-p",
-        "-M",
-        "--no-commit-id",
-        "--diff-merges=first-parent",
-        commit,
-        "--",
-        f":(exclude,literal){one.plan}",
-        env={"GIT_LITERAL_PATHSPECS": "0"},
-    )
-    return mask(patch[:limit].decode(errors="replace")) + ("\n[the rest is left out]" if len(patch) > limit else "")

@@ -4,12 +4,11 @@ A later release must find what an earlier one left, so none of these names may c
 """
 
 import os
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from clew.base.files import user_folder
-from clew.base.text import path_slug, slug
+from clew.base.text import path_checksum, path_slug, slug
 
 REFS = "refs/clew"
 KEPT_REFS = f"{REFS}/kept"
@@ -24,6 +23,7 @@ TRANSFER_REFS = f"{REFS}/temporal"
 """On the remote: orders on their way to workers, and work on its way back."""
 FETCHED_REF = f"{REFS}/fetched"
 """In a worker's clone: the last commit that it fetched."""
+LOOPS = "docs/loops"
 RUN_BRANCHES = "clew/"
 """The start of the name of each branch that `--worktree` makes."""
 
@@ -33,9 +33,25 @@ def attempt_refs(plan: str) -> str:
     return f"{REFS}/attempts/{path_slug(plan)}"
 
 
-def run_branch(plan: str) -> str:
-    """The branch on which `--worktree` runs this plan."""
-    return RUN_BRANCHES + path_slug(plan)
+def run_branches(plan: str) -> tuple[str, str]:
+    """The branch on which `--worktree` runs this plan, and the one to use if another plan has taken that name."""
+    return RUN_BRANCHES + path_slug(plan), f"{RUN_BRANCHES}{path_slug(plan)}-{path_checksum(plan)}"
+
+
+def notes_folders(plan: str) -> tuple[str, str]:
+    """Where the notes on a plan's sources go in the work tree, and where if another plan's would go there too."""
+    return f"notes/{path_slug(plan)}", f"notes/{path_slug(plan)}-{path_checksum(plan)}"
+
+
+def loop_folder(name: str) -> str:
+    """Where a loop keeps its record in the work tree."""
+    return f"{LOOPS}/{name}"
+
+
+def shipped_refs(began: str, branch: str) -> tuple[str, str]:
+    """Where `clew ship` last left a branch of the job whose first commit was `began`, and what it made that from."""
+    folder = f"{REFS}/shipped/{began[:12]}-{path_checksum(branch)}"
+    return f"{folder}/made", f"{folder}/source"
 
 
 @dataclass(frozen=True)
@@ -120,12 +136,12 @@ class Store:
 
     @property
     def lock(self) -> Path:
-        return self.shared / f"lock-{_digest(self.root)}"
+        return self.shared / f"lock-{path_checksum(self.root)}"
 
     @property
     def worker_prefix(self) -> str:
         """Starts the names of this work tree's workers, to tell them from those of a run in another."""
-        return f"job-{_digest(self.root)}"
+        return f"job-{path_checksum(self.root)}"
 
     @property
     def worker_results(self) -> str:
@@ -167,17 +183,23 @@ class Store:
     def unapplied_edit(self) -> Path:
         return self.shared / "edit-not-applied.md"
 
+    def plan_taken(self, plan: str) -> Path:
+        """An ignored plan as it was when `--worktree` last took it from this work tree."""
+        return self.own / "taken" / path_checksum(plan)
+
     def schedule_log(self, name: str) -> Path:
         return self.shared / f"{name}.log"
 
     @property
     def worktrees(self) -> Path:
         """These lie in the user's cache, because agent CLIs refuse to write under `.git`."""
-        return _cache().resolve() / "worktrees" / f"{slug(self.common_dir.parent.name)}-{_digest(self.common_dir)}"
+        return (
+            _cache().resolve() / "worktrees" / f"{slug(self.common_dir.parent.name)}-{path_checksum(self.common_dir)}"
+        )
 
 
 def search_index_name(version: int, memory: Path) -> str:
-    return f"search-{version}-{_digest(memory)}.db"
+    return f"search-{version}-{path_checksum(memory)}.db"
 
 
 def cached_search_index(version: int, memory: Path) -> Path:
@@ -195,7 +217,7 @@ def session_state(checksum: int) -> Path:
 
 
 def curation_proposal(memory: Path) -> Path:
-    return _cache() / f"curate-{_digest(memory)}.json"
+    return _cache() / f"curate-{path_checksum(memory)}.json"
 
 
 def embedding_failure() -> Path:
@@ -204,7 +226,3 @@ def embedding_failure() -> Path:
 
 def _cache() -> Path:
     return user_folder("cache")
-
-
-def _digest(path: Path) -> str:
-    return f"{zlib.crc32(os.fsencode(path)):08x}"

@@ -1,37 +1,42 @@
 """Each iteration's prompt, transcript and check output, kept on this machine only and pruned as they pile up."""
 
 import json
+import os
 from pathlib import Path
 
-from clew.base.text import path_slug
+from clew.base.text import path_slug, slug
 from clew.repo.git import Repo
+from clew.repo.journal import Iteration
 
 MAX_FILES = 1_000
 MAX_BYTES = 50_000_000
 
 
-def _path(repo: Repo, plan: str, iteration: int) -> Path:
-    return repo.store.transcripts / f"{path_slug(plan)}-{iteration}.json"
+def _path(repo: Repo, one: Iteration) -> Path:
+    """Each branch has an iteration 1 of its own, so the name has a token too. An earlier clew gave none."""
+    token = f"-{slug(one.transcript)}" if one.transcript else ""
+    return repo.store.transcripts / f"{path_slug(one.plan)}-{one.number}{token}.json"
 
 
-def write(repo: Repo, plan: str, iteration: int, parts: dict[str, str]) -> None:
-    """`parts` are texts by title, already masked and capped."""
-    path = _path(repo, plan, iteration)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({title: text for title, text in parts.items() if text}))
-    if iteration % 10 == 0:
-        _prune(path.parent)
+def begin(repo: Repo, one: Iteration, parts: dict[str, str]) -> None:
+    """Keep the texts of an iteration that is about to be committed. They are by title, already masked and capped."""
+    one.transcript = os.urandom(4).hex()
+    add(repo, one, parts)
+    if one.number % 10 == 0:
+        _prune(repo.store.transcripts)
 
 
-def add(repo: Repo, plan: str, iteration: int, title: str, text: str) -> None:
+def add(repo: Repo, one: Iteration, parts: dict[str, str]) -> None:
     """Add what happened after an iteration, and belongs to no other."""
-    write(repo, plan, iteration, read(repo, plan, iteration) | {title: text})
+    path = _path(repo, one)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(read(repo, one) | {title: text for title, text in parts.items() if text}))
 
 
-def read(repo: Repo, plan: str, iteration: int) -> dict[str, str]:
+def read(repo: Repo, one: Iteration) -> dict[str, str]:
     """Texts by title. Empty if the iteration ran on another machine, or its file has been pruned."""
     try:
-        return dict(json.loads(_path(repo, plan, iteration).read_bytes()))
+        return dict(json.loads(_path(repo, one).read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
 

@@ -32,7 +32,10 @@ def existing(repo: Repo, name: str) -> Repo | None:
 
 
 def add(repo: Repo, name: str, *checkout: str, files: Mapping[str, bytes] = {}) -> Repo:
-    """`checkout` says what to put in it, as `git worktree add` takes that. `files` are written over that."""
+    """`checkout` says what to put in it, as `git worktree add` takes that.
+
+    `files` are written over that, and are tracked there even if git would ignore them.
+    """
     folder = _clear(repo, name)
     # In two steps, because a filter needs its keys first, and the post-checkout hook must run under a time limit.
     repo.git("worktree", "add", "--quiet", "--no-checkout", str(folder), *checkout)
@@ -43,6 +46,8 @@ def add(repo: Repo, name: str, *checkout: str, files: Mapping[str, bytes] = {}) 
     for path, content in files.items():
         if there.read("HEAD", path) != content:
             write_atomic(there.root / path, content)
+            if there.ignores(path):
+                there.git("add", "--force", "--", path)
     _incomplete(repo, name).unlink(missing_ok=True)
     return there
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from clew.base.signals import AGENT_UNAVAILABLE, CONTINUE, TASK_COMPLETE
 from clew.base.text import count, one_line, some
 from clew.engine.jobs.plan.additions import is_found, is_missing_step
-from clew.engine.jobs.plan.location import PlanHistory
+from clew.engine.jobs.plan.past import PlanHistory
 from clew.engine.jobs.plan.status import Status, Waiting
 from clew.engine.jobs.plan.task import has_actions, is_own_action, task_for
 from clew.plan import PlanFile
@@ -18,9 +18,7 @@ from clew.report.model import Decision, clean
 
 def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decision]:
     """What a person should do next. `merge` is the merge command, if `--worktree` left the work on a branch."""
-    path = as_argument(plan.name)
-    run = clean(f"clew run {path} --worktree" if merge else f"clew run {path}")
-    reason = clean(status.reason)
+    path, run, reason = as_argument(plan.name), run_command(plan, merge), clean(status.reason)
     if status.blockers:
         return [_blocker(blocker, path, run) for blocker in status.blockers]
     if status.signal == TASK_COMPLETE:
@@ -31,6 +29,10 @@ def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decisio
         return [Decision("resume", None, "Continue the plan" if status.iteration else "Start the plan", reason, run)]
     text = "Make an agent available" if status.signal == AGENT_UNAVAILABLE else "Fix what stopped the run"
     return [Decision("unblock", None, text, reason, run)]
+
+
+def run_command(plan: PlanFile, merge: str | None) -> str:
+    return clean(f"clew run {as_argument(plan.name)}{' --worktree' if merge else ''}")
 
 
 def _blocker(blocker: Waiting, path: str, run: str) -> Decision:
@@ -44,10 +46,12 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     boxes = [*status.actions, *status.criteria]
     not_undone = [one for one in past.iterations if one.commit not in past.undone]
     claimed = [*_claimed_phases(plan, not_undone), *(b.id for b in boxes if b.evidence == "claimed")]
+    without_evidence = [box for box in boxes if box.state == "done" and not box.evidence]
     skipped = [f"Phase {phase.id}" for phase in plan.outline.phases if phase.fields.skip and not phase.boxes]
     for which, what in (
         (claimed, "Only claimed, with no check to prove the work"),
-        ([b.id for b in boxes if b.state == "done" and not b.evidence], "Ticked by a person, with no evidence"),
+        ([b.id for b in without_evidence if not b.outdated], "Ticked by a person, with no evidence"),
+        ([b.id for b in without_evidence if b.outdated], "Left without evidence by a later edit to the check"),
         ([b.id for b in status.criteria if b.state in ("open", "blocked")], "Success criteria not met yet"),
         ([*skipped, *(b.id for b in boxes if b.state == "skipped")], "Skipped"),
     ):

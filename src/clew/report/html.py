@@ -3,22 +3,24 @@
 import base64
 import hashlib
 import time
+import unicodedata
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from clew.base import plot, units
 from clew.base.errors import ClewError
 from clew.base.files import write_atomic
-from clew.base.text import count, one_line, printable
+from clew.base.text import count, one_line, printable, without_id
 from clew.report import plots
-from clew.report.model import BY_A_PERSON, MEANINGS, PlanReport
+from clew.report.model import MEANINGS, PlanReport
 from clew.report.prose import pieces
 
 TEMPLATES = Path(__file__).with_name("templates")
+_MARKUP = {"text": "{}", "code": "<code>{}</code>", "open": "<{}>", "close": "</{}>"}
 
 
 def environment(*folders: Path) -> Environment:
@@ -35,6 +37,7 @@ def environment(*folders: Path) -> Environment:
     jinja.filters |= {
         "prose": _prose,
         "short": one_line,
+        "without_id": lambda text, name: without_id(name, text),
         "counted": count,
         "commas": "{:,}".format,
         "duration": units.duration,
@@ -46,17 +49,16 @@ def environment(*folders: Path) -> Environment:
         "plot_figures": plots.figures,
         "PLOT_VIEW_BOX": f"0 0 {plot.WIDTH} {plot.HEIGHT}",
         "MEANINGS": MEANINGS,
-        "BY_A_PERSON": BY_A_PERSON,
     }
     jinja.globals |= shared
     return jinja
 
 
 def _prose(text: str) -> Markup:
-    code_span = Markup("<code>{}</code>")
-    return Markup().join(
-        escape(prose) + (code_span.format(code) if code else "") for prose, code in pieces(printable(text))
-    )
+    """Text in a right-to-left script is set apart, so that it and its neighbours each keep their direction."""
+    shown = Markup().join(Markup(_MARKUP[kind]).format(content) for kind, content in pieces(printable(text)))
+    is_right_to_left = not text.isascii() and any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+    return Markup("<bdi>{}</bdi>").format(shown) if is_right_to_left else shown
 
 
 @cache

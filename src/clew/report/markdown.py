@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import TypeVar
 
 from clew.base import units
-from clew.base.text import count, one_line, some
+from clew.base.signals import TASK_COMPLETE
+from clew.base.text import count, one_line, some, without_id
 from clew.plan.spans import span
-from clew.report.model import BY_A_PERSON, MEANINGS, BoxSummary, Decision, IterationSummary, PhaseSummary, PlanReport
+from clew.report.model import MEANINGS, BoxSummary, ChangeSummary, Decision, IterationSummary, PhaseSummary, PlanReport
 from clew.report.prose import pieces
 
 MAX_CHARACTERS = 60_000
@@ -21,27 +24,42 @@ _AUTOLINKED = re.compile(
 _Thing = TypeVar("_Thing")
 
 
-def render(report: PlanReport) -> str:
-    """The report as markdown. Its lists are shortened until it fits in MAX_CHARACTERS."""
+def render(report: PlanReport, *, only_changes: bool = False) -> str:
+    """The report as markdown. Its lists are shortened until it fits in MAX_CHARACTERS.
+
+    With `only_changes` it leaves out the plan itself: its objective, its boxes and their checks, and its questions.
+    """
     for most in (400, 100, 30, 10, 3, 1):
-        text = "\n\n".join(_blocks(report, most)) + "\n"
+        blocks = [*_opening(report), *_changes(report, most)] if only_changes else _blocks(report, most)
+        text = "\n\n".join(filter(None, blocks)) + "\n"
         if len(text) <= MAX_CHARACTERS:
             break
     return text
 
 
-def _text(text: str, limit: int = 300) -> str:
-    """Text as one line, escaped so that GitHub shows it as written. Only its code spans remain markup."""
-    parts = []
-    for prose, code in pieces(one_line(text, limit)):
-        while active := _AUTOLINKED.search(prose):
-            parts += [_escaped(prose[: active.start()]), span(active[0])]
-            prose = prose[active.end() :]  # GitHub starts matching again after a span.
-        parts += [_escaped(prose), span(code) if code else ""]
+def _text(text: str, limit: int = 300, *, emphasis: bool = True) -> str:
+    """Text as one line, escaped so that GitHub shows it as written. Only its code and its emphasis remain markup."""
+    parts: list[str] = []
+    for kind, group in groupby(pieces(one_line(text, limit)), key=lambda piece: piece.kind):
+        texts = [piece.text for piece in group]
+        if kind == "code":
+            parts += map(span, texts)
+        elif kind != "text":
+            parts += ["**" if tag == "strong" else "*" for tag in texts if emphasis]
+        else:
+            prose = "".join(texts)
+            while active := _AUTOLINKED.search(prose):
+                parts += [_escaped(prose[: active.start()]), span(active[0])]
+                prose = prose[active.end() :]  # GitHub starts matching again after a span.
+            parts.append(_escaped(prose))
     line = ""
     for part in filter(None, parts):
         line += f" {part}" if line.endswith("`") and part.startswith("`") else part  # Keep backticks apart.
     return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", re.sub(r"^(?=[#+=-])", r"\\", line))
+
+
+def _bold(text: str, limit: int = 300) -> str:
+    return f"**{_text(text, limit, emphasis=False)}**"
 
 
 def _escaped(prose: str) -> str:
@@ -73,23 +91,56 @@ def _bullets(texts: Sequence[str], most: int) -> Iterator[str]:
     yield from _more(len(texts) - most)
 
 
-def _blocks(report: PlanReport, most: int) -> Iterator[str]:
+def _opening(report: PlanReport) -> Iterator[str]:
     yield f"# {_text(report.title)}"
     evidence = ", ".join(f"{number:,} {kind}" for kind, number in report.evidence.items() if number)
-    yield f"**{report.headline}.** {report.done:,} of {report.total:,} done" + (f": {evidence}." if evidence else ".")
+    waiting = [decision.id for decision in report.decisions if decision.id]
+    waits = f" Waiting: {_text(some(waiting))}." if waiting else ""
+    yield f"**{report.headline}.** {report.progress}{evidence and f': {evidence}'}.{waits}"
+
+
+def _changes(report: PlanReport, most: int) -> Iterator[str]:
+    if not report.changes:
+        return
+    yield "## What changed"
+    yield "\n".join(_change(change, report.loop, min(most, 12)) for change in report.changes[:most])
+    yield from _more(len(report.changes) - most)
+    if report.dependencies:
+        yield "New dependencies:"
+        added = [f"{_code(one.name)} in {_code(one.file)}, by {one.action}" for one in report.dependencies]
+        yield from _bullets(added, most)
+    if report.read_first:
+        yield "Read first:"
+        yield from _bullets([f"{_code(one.file)}: {one.why}" for one in report.read_first], most)
+
+
+def _change(change: ChangeSummary, loop: str | None, most: int) -> str:
+    title = f"Round {change.iteration}" if loop else f"{change.action} {without_id(change.action, change.text)}"
+    lines = [f"- {_bold(title.rstrip('.') + '.', 200)} {_text(change.summary, 500)}".rstrip()]
+    lines.append(f"  - Files: {some([_code(path) for path in change.files], most) or 'none'}")
+    lines += [f"  - Decided: {_text(text, 500)}" for text in change.decisions[:most]]
+    lines += [f"  - Proved by {some([_code(name) for name in change.tests], min(most, 5))}"] if change.tests else []
+    return "\n".join(lines)
+
+
+def _code(text: str) -> str:
+    return span(one_line(text, 200))
+
+
+def _blocks(report: PlanReport, most: int) -> Iterator[str]:
+    yield from _opening(report)
     facts = {"Owner": report.owner, "Workstream": report.workstream, "Created": report.created}
     yield " · ".join([span(one_line(report.plan)), *(f"{name}: {_text(it)}" for name, it in facts.items() if it)])
     if report.objective:
         yield f"> {_text(report.objective, 600)}"
-    yield "## Next decision"
-    yield from _first(report.decisions, min(most, 10), _decision)
+    yield from _changes(report, most)
     yield "## Remaining risk"
-    yield from _bullets(report.risks or ["The plan and its history show none."], 10)
+    yield from _bullets(report.risks or ["Its history shows none."], 10)
     if report.criteria:
         yield "## Success criteria"
         yield from _items("Criterion", report.criteria, most)
     if report.phases:
-        yield "## What was done"
+        yield "## Evidence"
         long = sum(len(phase.actions) for phase in report.phases) > _COLLAPSE_ABOVE
         yield from _first(report.phases, most, lambda phase: _phase(phase, most, long))
     if used := [f"**{kind}**: {MEANINGS[kind]}." for kind, number in report.evidence.items() if number]:
@@ -99,9 +150,7 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
     if report.inspection == "passed":
         yield "A separate agent has inspected the work as a whole, and passed it."
     yield from _tests(report, most)
-    if report.refused:
-        yield "## Attempts refused"
-        yield from _first(report.refused[::-1], min(most, 10), _refusal)
+    yield from _refusals(report, min(most, 10))
     if report.follow_ups:
         yield "## Follow-ups"
         yield from _bullets(report.follow_ups, min(most, 30))
@@ -109,6 +158,29 @@ def _blocks(report: PlanReport, most: int) -> Iterator[str]:
         yield "## Time and cost"
         yield _spent(report)
         yield from _bullets(report.cost_by_model, min(most, 30))
+    yield from _next_decision(report, min(most, 10))
+
+
+def _next_decision(report: PlanReport, most: int) -> Iterator[str]:
+    """It comes last, where a terminal leaves it on the screen."""
+    yield "## Next decision"
+    yield from _first(report.decisions, most, _decision)
+    commands = [decision.command for decision in report.decisions]
+    if report.go_on and not any(command and command.startswith(report.go_on) for command in commands[-1:]):
+        yield from ("Then, to go on:", _fenced(report.go_on, "sh"))
+    elif report.ship and report.signal == TASK_COMPLETE and report.ship not in commands:
+        yield from ("For a branch with the work and none of clew's bookkeeping:", _fenced(report.ship, "sh"))
+
+
+def _refusals(report: PlanReport, most: int) -> Iterator[str]:
+    fixed, left = ([step for step in report.refused[::-1] if step.fixed is wanted] for wanted in (True, False))
+    if left:
+        yield "## Attempts refused"
+        yield from _first(left, most, _refusal)
+    if fixed:
+        yield f"<details><summary>{count(len(fixed), 'refused attempt')}, fixed since</summary>"
+        yield from _first(fixed, most, lambda step: _refusal(replace(step, output="")))
+        yield "</details>"
 
 
 def _tests(report: PlanReport, most: int) -> Iterator[str]:
@@ -122,10 +194,10 @@ def _tests(report: PlanReport, most: int) -> Iterator[str]:
 
 
 def _decision(decision: Decision) -> str:
-    title = _text(f"{decision.id or ''} {decision.text}".rstrip("."))
+    title = _bold(f"{decision.id or ''} {decision.text}".rstrip("."))
     command = f"\n\n{_fenced(decision.command, 'sh')}" if decision.command else ""
     diff = f"\n\n{_fenced(decision.diff[:4_000], 'diff')}" if decision.diff else ""
-    return f"**{title}**\n\n{_text(decision.question, 700)}{diff}{command}"
+    return f"{title}\n\n{_text(decision.question, 700)}{diff}{command}"
 
 
 def _phase(phase: PhaseSummary, most: int, collapsed: bool) -> str:
@@ -159,7 +231,7 @@ def _evidence_cell(item: BoxSummary) -> str:
         return f"skipped: {_text(item.skip, 80)}" if item.skip else f"_{item.state}_"
     if item.proved_by:
         return f"{item.evidence} by {item.proved_by}"
-    return "**claimed**" if item.evidence == "claimed" else item.evidence or BY_A_PERSON
+    return "**claimed**" if item.evidence == "claimed" else item.standing
 
 
 def _refusal(step: IterationSummary) -> str:
@@ -178,4 +250,4 @@ def _spent(report: PlanReport) -> str:
     tokens = f"{units.tokens(usage.input_tokens)} tokens in, {units.tokens(usage.output_tokens)} out"
     took = f" in {units.duration(report.seconds)}" if report.iterations else ""
     spent = f"{tokens}; {cost}" if usage.tokens else cost
-    return f"{count(report.iteration, 'iteration')}{refused}{took}; {spent}."
+    return f"{count(report.iteration, 'round' if report.loop else 'iteration')}{refused}{took}; {spent}."

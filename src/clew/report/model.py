@@ -5,17 +5,19 @@ from functools import lru_cache
 from typing import Any
 
 from clew.base.secrets import mask
-from clew.base.text import printable
+from clew.base.text import count, printable
 from clew.base.usage import Usage
 
 BY_A_PERSON = "ticked"
 """Shown in place of evidence for a box that a person ticked in the file."""
+OUTDATED = "outdated"
 MEANINGS = {
     "verified": "its own check, or a test that an agent wrote, failed before the work and passes after it",
     "reviewed": "a separate reviewing agent passed it",
     "approved": "a person checked it",
     "claimed": "the agent said so, and no check proves it",
     BY_A_PERSON: "a person ticked it in the file",
+    OUTDATED: "its check was edited after it was ticked, so what it had earned no longer counts",
 }
 HEADLINES = {
     "TASK_COMPLETE": "Complete",
@@ -50,6 +52,13 @@ class BoxSummary:
     """With the one before it, as in `clew status --json`."""
     proved_by: str | None = None
     """Such as `3 new tests`."""
+    outdated: bool = False
+
+    @property
+    def standing(self) -> str:
+        """One word for it: its evidence, or else its state."""
+        without_evidence = OUTDATED if self.outdated else BY_A_PERSON
+        return self.evidence or (without_evidence if self.state == "done" else self.state)
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,8 @@ class IterationSummary:
     cost_usd: float | None
     prompt_bytes: int
     commit: str
+    fixed: bool = False
+    """It was not accepted, and its action has been done since."""
 
     @property
     def outcome(self) -> str:
@@ -113,6 +124,34 @@ class Decision:
     command: str | None
     diff: str | None = None
     """For an approval that is of an amendment."""
+
+
+@dataclass(frozen=True)
+class ChangeSummary:
+    """What one accepted iteration did."""
+
+    iteration: int
+    action: str
+    text: str
+    summary: str
+    files: list[str]
+    """Without the plan, the memory and clew's notes."""
+    decisions: list[str]
+    tests: list[str]
+    """Those that prove it."""
+
+
+@dataclass(frozen=True)
+class NewDependency:
+    name: str
+    file: str
+    action: str
+
+
+@dataclass(frozen=True)
+class FirstRead:
+    file: str
+    why: str
 
 
 @dataclass(frozen=True)
@@ -156,6 +195,15 @@ class PlanReport:
     models: list[ModelCost] = field(default_factory=list)
     inspection: str | None = None
     """How the last one ended: `passed`, `failed` or `unanswered`."""
+    changes: list[ChangeSummary] = field(default_factory=list)
+    dependencies: list[NewDependency] = field(default_factory=list)
+    read_first: list[FirstRead] = field(default_factory=list)
+    go_on: str | None = None
+    """The command that runs the plan again, once its blockers have been seen to."""
+    ship: str | None = None
+    """The command that makes a branch for review, if there is work to put on one."""
+    loop: str | None = None
+    """Its name, if the job is a loop."""
 
     @property
     def cost_by_model(self) -> list[str]:
@@ -176,6 +224,10 @@ class PlanReport:
     @property
     def refused(self) -> list[IterationSummary]:
         return [step for step in self.iterations if step.refused]
+
+    @property
+    def progress(self) -> str:
+        return count(self.iteration, "round") if self.loop else f"{self.done:,} of {self.total:,} done"
 
     def to_json(self) -> dict[str, Any]:
         """What `clew report --json` prints."""

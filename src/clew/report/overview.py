@@ -1,62 +1,40 @@
 """Every plan in a repository, and where each stands."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path, PurePosixPath
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.files import read_bytes
-from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, TASK_COMPLETE
-from clew.base.usage import Usage
+from clew.engine import inbox
 from clew.engine.jobs.plan import location
 from clew.engine.jobs.plan.location import PlanLocation
-from clew.engine.jobs.plan.status import progress, status_of
 from clew.engine.observers import live
-from clew.plan import PlanFile
 from clew.plan.document import MAX_BYTES
-from clew.plan.sections import STATE_OPENING
 from clew.repo import crash_marker, lock
-from clew.repo.git import Repo
-from clew.report import advice
-from clew.report.building import count_evidence
-from clew.report.model import Decision, clean
+from clew.repo.git import Repo, history
+from clew.report import loops
+from clew.report.model import Decision
+from clew.report.rows import PLAN_NAME, ParsedJob, PlanSummary, read_loop, read_plan, unreadable, without_answered
 
 STATES = ("waiting", "unreadable", "running", "paused", "new", "complete")
 """The states of a plan, in the order in which plans are listed."""
 
-_PLAN_NAME = re.compile(r"(?:^|/)(?:plans?/|prds?/|prd\b[^/]*$|plan\.\w+$)", re.I)
 _BOX = re.compile(rb"\[[ xX~/-]\]|^[ \t>*_-]*Actions[*_]*:", re.M)
-_PLAN_FIELDS = {"gates", "checks", "for_each", "approval", "workstream", "max_iterations"}
+_CUT_OFF = "Its run was cut off, by a crash or a kill. The next run saves what was unfinished, and goes on."
 
 
-@dataclass(frozen=True)
-class PlanSummary:
-    """One plan's row in `clew status --all` and on the board."""
+class _Now(NamedTuple):
+    """What holds for all plans at one moment."""
 
-    plan: str
-    title: str
-    state: str
-    reason: str
-    signal: str | None = None
-    workstream: str | None = None
-    owner: str | None = None
-    branch: str | None = None
-    running: bool = False
-    """A run can be going on while part of its plan waits for a person."""
-    done: int = 0
-    total: int = 0
-    evidence: dict[str, int] = field(default_factory=dict)
-    iteration: int = 0
-    date: str | None = None
-    """The date of the last iteration."""
-    usage: Usage = field(default_factory=Usage)
-    decisions: list[Decision] = field(default_factory=list)
-
-    def to_json(self) -> dict[str, Any]:
-        return {**asdict(self), "usage": self.usage._asdict()}
+    branches: set[str]
+    running: dict[str, live.Snapshot]
+    killed: list[live.Snapshot]
+    loops: dict[str, str]
+    """Each one's name, by the path of its prompt."""
 
 
 class PlanFinder:
@@ -65,12 +43,12 @@ class PlanFinder:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._has_box: dict[str, tuple[object, bool]] = {}
-        self._entries: dict[str, tuple[object, PlanSummary | None]] = {}
+        self._entries: dict[str, tuple[object, ParsedJob | None]] = {}
 
     def entries(self) -> list[PlanSummary]:
-        """Every plan, by workstream. Plans that wait for a person come first, and so do their workstreams."""
-        branches, running = location.unmerged(self.repo), self.running()
-        found = [entry for name in self._candidates(running) if (entry := self._entry(name, branches, running))]
+        """Every plan and loop, by workstream. Those that wait for a person come first, and so do their workstreams."""
+        now = self._look()
+        found = [entry for name in self._candidates(now) if (entry := self._entry(name, now))]
         found.sort(key=lambda entry: (STATES.index(entry.state), entry.plan))
         groups = sorted(
             by_workstream(found),
@@ -80,9 +58,9 @@ class PlanFinder:
 
     def listed(self, name: str) -> tuple[PlanLocation, PlanSummary] | None:
         """One plan, if it is among those that `entries` gives."""
-        branches, running = location.unmerged(self.repo), self.running()
-        entry = self._entry(name, branches, running) if name in self._candidates(running) else None
-        return (location.locate(self.repo, name, branches), entry) if entry else None
+        now = self._look()
+        entry = self._entry(name, now) if name in self._candidates(now) else None
+        return (location.locate(self.repo, name, now.branches), entry) if entry else None
 
     def running(self) -> dict[str, live.Snapshot]:
         """The runs in progress, by plan."""
@@ -91,10 +69,27 @@ class PlanFinder:
             runs[name] = live.Snapshot(name, pid, 0)  # A run that keeps no snapshot is still a run.
         return runs
 
-    def _candidates(self, running: Collection[str]) -> list[str]:
+    def _look(self) -> _Now:
+        running, killed = self.running(), live.killed(self.repo)
+        here = (run for run in (*killed, *running.values()) if run.loop and run.folder in ("", str(self.repo.root)))
+        known = loops.recorded(self.repo) | {run.plan: run.loop for run in here}
+        return _Now(location.unmerged(self.repo), running, killed, known)
+
+    def _candidates(self, now: _Now) -> list[str]:
         listed = self.repo.names("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         markdown = (name for name in listed if name.lower().endswith((".md", ".markdown")) and self._may_be_plan(name))
-        return list(dict.fromkeys([*markdown, *running]))
+        return list(dict.fromkeys([*markdown, *now.running, *now.loops, *self._run_elsewhere(now)]))
+
+    def _run_elsewhere(self, now: _Now) -> Iterator[str]:
+        """The plans that `--worktree` has run. Git lists none that it ignores."""
+        tips = [f"refs/heads/{branch}" for branch in now.branches]
+        last = (
+            (commit.trailers.get("Plan") for commit in history.commits(self.repo, "--no-walk", *tips, "--"))
+            if tips
+            else ()
+        )
+        names = filter(None, [*last, *(run.plan for run in now.killed)])
+        return (name for name in names if _is_regular_file(self.repo.root, name))
 
     def _may_be_plan(self, name: str) -> bool:
         path = self.repo.root / name
@@ -106,15 +101,34 @@ class PlanFinder:
             return self._has_box[name][1]
         return False
 
-    def _entry(self, name: str, branches: Collection[str], running: Collection[str]) -> PlanSummary | None:
-        found = location.locate(self.repo, name, branches)
+    def _entry(self, name: str, now: _Now) -> PlanSummary | None:
+        found, is_running = location.locate(self.repo, name, now.branches), name in now.running
+        is_cut_off = not is_running and found.was_cut_off(now.killed)
         try:
-            key = found.data(), found.branch, found.merge_command, name in running
+            parsed = self._parsed(found, is_meant=is_running or is_cut_off)
+            if name in now.loops and not (parsed and parsed.has_run):
+                parsed = read_loop(found, now.loops[name])
         except ClewError as error:
-            return _unreadable(name, error) if _PLAN_NAME.search(name) else None
-        if self._entries.get(name, (None, None))[0] != key:
-            self._entries[name] = key, _read(name, *key)
-        return self._entries[name][1]
+            return unreadable(name, error) if PLAN_NAME.search(name) or name in now.loops else None
+        if not parsed or parsed.entry.state == "unreadable":
+            return parsed and parsed.entry
+        entry = without_answered(parsed, inbox.waiting(found.repo, name) if found.checked_out else [])
+        if is_running:  # Whatever stopped the last run no longer applies, so only blockers are shown.
+            blockers = [decision for decision in entry.decisions if decision.id]
+            return replace(entry, running=True, state="waiting" if blockers else "running", decisions=blockers)
+        if is_cut_off and (entry.loop or entry.state != "complete"):
+            restart = Decision("unblock", None, "Run it again", _CUT_OFF, parsed.run)
+            blockers = [decision for decision in entry.decisions if decision.id]
+            return replace(entry, cut_off=True, state="waiting", reason=_CUT_OFF, decisions=[restart, *blockers])
+        return entry
+
+    def _parsed(self, found: PlanLocation, *, is_meant: bool) -> ParsedJob | None:
+        if not found.branch and not (found.repo.root / found.plan).exists():
+            return None
+        key = found.data(), found.branch, found.merge_command, is_meant
+        if self._entries.get(found.plan, (None, None))[0] != key:
+            self._entries[found.plan] = key, read_plan(found.plan, *key)
+        return self._entries[found.plan][1]
 
 
 def by_workstream(entries: Sequence[PlanSummary]) -> list[tuple[str, list[PlanSummary]]]:
@@ -139,64 +153,3 @@ def _is_regular_file(root: Path, name: str) -> bool:
 
 def _has_box(path: Path, size: int) -> bool:
     return size > MAX_BYTES or bool(_BOX.search(read_bytes(path).replace(b"\0", b"")))  # NULs, for UTF-16.
-
-
-def _read(name: str, data: bytes, branch: str | None, merge: str | None, running: bool) -> PlanSummary | None:
-    try:
-        plan = PlanFile.decode(data, name)
-    except ClewError as error:
-        meant = _PLAN_NAME.search(name) or STATE_OPENING.encode() in data
-        return _unreadable(name, error) if meant and "this is not a plan" not in error.cause else None
-    if not (running or _is_meant_as_plan(plan)):
-        return None
-    entry = _describe(plan, branch, merge)
-    if not running:
-        return entry
-    # Whatever stopped the last run no longer applies, so only blockers are shown.
-    blockers = [decision for decision in entry.decisions if decision.id]
-    return replace(entry, running=True, state="waiting" if blockers else "running", decisions=blockers)
-
-
-def _is_meant_as_plan(plan: PlanFile) -> bool:
-    """Any checklist can be run, but a README's or a pull request template's is not a plan until it has been."""
-    if plan.ledger.has_state:
-        return True
-    if any(part.startswith(".") for part in PurePosixPath(plan.name).parts):
-        return False
-    written = {name for names in _field_names(plan) for name in names}
-    return bool(_PLAN_NAME.search(plan.name) or written & _PLAN_FIELDS)
-
-
-def _field_names(plan: PlanFile) -> Iterator[Collection[str]]:
-    yield plan.outline.fields.lines
-    yield from (part.fields.lines for part in plan.keyed.values())
-
-
-def _describe(plan: PlanFile, branch: str | None, merge: str | None) -> PlanSummary:
-    status, fields, rows = status_of(plan), plan.outline.fields, plan.ledger.rows()
-    done, total = progress(plan)
-    if status.blockers or status.signal in (BLOCKED_NEED_HUMAN, AGENT_UNAVAILABLE):
-        state = "waiting"
-    else:
-        state = "complete" if status.signal == TASK_COMPLETE else "paused" if status.iteration or done else "new"
-    return PlanSummary(
-        plan=plan.name,
-        title=clean(plan.outline.title or plan.name),
-        state=state,
-        reason=clean(status.reason),
-        signal=status.signal,
-        workstream=fields.workstream and clean(fields.workstream),
-        owner=fields.owner and clean(fields.owner),
-        branch=branch,
-        done=done,
-        total=total,
-        evidence=count_evidence(plan),
-        iteration=status.iteration,
-        date=clean(rows[-1].date) if rows else None,
-        usage=plan.state.usage,
-        decisions=advice.decisions(plan, status, merge),
-    )
-
-
-def _unreadable(name: str, error: ClewError) -> PlanSummary:
-    return PlanSummary(name, clean(name), "unreadable", clean(f"{error.cause} {error.fix}".strip()))

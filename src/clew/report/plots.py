@@ -16,7 +16,8 @@ class Figure(NamedTuple):
 
 
 def figures(report: PlanReport) -> list[Figure]:
-    return [_progress(report), _cost(report), _prompt_size(report)] if report.iterations else []
+    kinds = (_cost, _prompt_size) if report.loop else (_progress, _cost, _prompt_size)
+    return [figure(report) for figure in kinds] if report.iterations else []
 
 
 def _progress(report: PlanReport) -> Figure:

@@ -1,4 +1,4 @@
-"""`run --pr`: push a branch, and open or update its pull request through `gh`."""
+"""`--pr`: push a branch, and open or update its pull request through `gh`."""
 
 import json
 import re
@@ -12,10 +12,12 @@ from clew.base.process import Excerpt, Guardian
 from clew.base.secrets import mask
 from clew.base.signals import TASK_COMPLETE
 from clew.base.text import one_line, printable
+from clew.engine.jobs.plan import worktree_run
 from clew.engine.jobs.plan.location import PlanLocation, in_repository
+from clew.repo import hints
 from clew.repo.git import Repo
-from clew.repo.store import run_branch
 from clew.report import building, markdown
+from clew.report.model import PlanReport
 
 _SECONDS = 60
 _PUSH_SECONDS = 900
@@ -27,7 +29,10 @@ _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GH_PROMPT_DISABLED": "1", "GH_NO_UPD
 def prepare(plan: Path, *, worktree: bool) -> Callable[[str], str]:
     """Check that a pull request can be opened, and return the function that opens it from a branch after the run."""
     repo, name = in_repository(plan)
-    check(repo, run_branch(name) if worktree else None)
+    if repo.ignores(name):
+        cause = f"git ignores {name}, and --pr would publish it with the run's branch."
+        raise ClewError(cause, f"Run it with --worktree and without --pr. Then: {hints.ship_command(repo, name)} --pr")
+    check(repo, worktree_run.branch_for(repo, name) if worktree else None)
     return lambda branch: f"Pull request: {open_pull_request(repo, name, branch)}"
 
 
@@ -43,15 +48,19 @@ def check(repo: Repo, branch: str | None = None) -> None:
 
 
 def open_pull_request(repo: Repo, plan: str, branch: str) -> str:
+    """Publish a run's own branch, with the report on the plan as that has it."""
+    name = branch.removeprefix("refs/heads/")
+    _, _, report = building.load(PlanLocation(repo, plan, name, checked_out=False))
+    return publish(repo, name, report)
+
+
+def publish(repo: Repo, name: str, report: PlanReport, *, only_changes: bool = False) -> str:
     """Push the branch, open or update its pull request, and return the URL.
 
     It is a draft until the plan is complete. An update keeps whatever people wrote around the report.
     """
-    name = branch.removeprefix("refs/heads/")
-    source, remote = PlanLocation(repo, plan, name, checked_out=False), _remote(repo, name)
-    read = source.read()
-    report = building.build(read, source.past(read.state.iteration))
-    body, draft = f"{_OPENING}\n{markdown.render(report)}{_CLOSING}", report.signal != TASK_COMPLETE
+    text = markdown.render(report, only_changes=only_changes)
+    remote, body, draft = _remote(repo, name), f"{_OPENING}\n{text}{_CLOSING}", report.signal != TASK_COMPLETE
     _refuse_default_branch(repo, remote, name)
     # The user's own configuration could otherwise send tags along, or push submodules.
     push = ("git", "push", "--no-follow-tags", "--recurse-submodules=no", "--", remote)

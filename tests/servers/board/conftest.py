@@ -1,12 +1,15 @@
 import html
 import re
+import shutil
 import subprocess
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from support.world import CLEW
+from support.browsing import KEEP_MESSAGES, PATIENCE_MS
+from support.world import CLEW, require
 
 
 class Client:
@@ -51,3 +54,26 @@ def board(w):
         finally:
             process.terminate()
     assert (w.side / "board-errors").read_text() == ""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require(shutil.which("chromium"), "needs Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def page(browser, board):
+    """Fails the test on a script error, a breach of the content policy, a dialog, or a request to anywhere else."""
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(PATIENCE_MS)
+    page.add_init_script(KEEP_MESSAGES)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+    page.on("request", lambda asked: asked.url.startswith((board.url, "file:")) or faults.append(asked.url))
+    yield page
+    page.close()
+    assert not faults

@@ -1,10 +1,10 @@
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.world import HONEST, boxes, require, until
+from support.browsing import PATIENCE_MS
+from support.world import HONEST, boxes, until
 
 pytestmark = pytest.mark.outside
 
@@ -29,34 +29,6 @@ fi
 if [ "$T" = out/t3 ]; then echo "Reading the sources"; until [ -e "$SIDE/go" ]; do sleep .05; done; fi
 {HONEST}
 """
-PATIENCE_MS = 120_000
-# A message goes away by itself after a few seconds, which a slow machine could miss.
-KEEP_MESSAGES = """window.told = "";
-new MutationObserver(() => (window.told += document.querySelector("[role=status]")?.textContent ?? ""))
-  .observe(document, { childList: true, subtree: true })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(shutil.which("chromium"), "needs Chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser, board):
-    """Fails the test on a script error, a breach of the content policy, a dialog, or a request to anywhere else."""
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(PATIENCE_MS)
-    page.add_init_script(KEEP_MESSAGES)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-    page.on("request", lambda asked: asked.url.startswith((board.url, "file:")) or faults.append(asked.url))
-    yield page
-    page.close()
-    assert not faults
 
 
 def tab_to(page, target):

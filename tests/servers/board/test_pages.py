@@ -57,7 +57,7 @@ def test_approving_the_start_is_not_checking_the_result(w, board):
     w.run().exits(3)
     board.post("approve", start, 409)
     page = board.get("plan", path="PRD.md")
-    assert "See what changed" in page and "<code>clew tell --plan PRD.md --action 1.1 WHY</code>" in page
+    assert "See what changed" in page and "Turn it down" in page
     board.post("approve", board.form("approve", path="PRD.md"))
     assert w.evidence() == ["approved"]
 

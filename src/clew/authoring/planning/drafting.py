@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +15,7 @@ from clew.authoring.planning.project import Project
 from clew.authoring.planning.review import find_problems
 from clew.authoring.starter import gate_for
 from clew.base.errors import BLOCKED, ClewError
-from clew.base.files import write_atomic
+from clew.base.files import decode, write_atomic
 from clew.base.options import Options
 from clew.base.text import count, one_line, printable, split_lines
 from clew.plan import PlanFile, Problem
@@ -113,16 +114,28 @@ def _refuse_to_overwrite(output: Path) -> None:
 
 def describe_goal(goal: str, spec: Path | None) -> str:
     """The part of the prompt that says what the person wants."""
-    text = ""
-    if spec:
-        if not spec.exists():
-            raise ClewError(f"There is no file {spec}.", "Give --from a text file.")
-        if (text := sources.read(spec) or "").strip() == "":
-            raise ClewError(f"{spec} has no text that can be read.", "Give --from a text file.")
-        if (lines := sources.line_count(text)) > sources.EXTRACT_LINES:
-            cause = f"{spec} measures {lines:,} lines, which is more than one agent can plan from."
-            raise ClewError(cause, "Plan it in parts, or name it in the goal so that the plan reads it as `Sources`.")
-    return prompts.join(prompts.section(f"The specification, {spec}", text), prompts.section("The goal", goal))
+    is_piped = str(spec) == "-"
+    text = _piped_text() if is_piped else _text_of(spec) if spec else ""
+    if (lines := sources.line_count(text)) > sources.EXTRACT_LINES:
+        cause = f"{'The input' if is_piped else spec} measures {lines:,} lines, more than one agent can plan from."
+        raise ClewError(cause, "Plan it in parts, or name its file in the goal so that the plan reads it as `Sources`.")
+    title = "The specification" + (". No file has it, so put all that matters in the plan" if is_piped else f", {spec}")
+    return prompts.join(prompts.section(title, text), prompts.section("The goal", goal))
+
+
+def _piped_text() -> str:
+    text = printable(decode(sys.stdin.buffer.read(), "Standard input")[0]) if sys.stdin else ""
+    if not text.strip():
+        raise ClewError("Standard input is empty.", "Pipe the text in, as in: gh issue view 12 | clew plan --from -")
+    return text
+
+
+def _text_of(spec: Path) -> str:
+    if not spec.exists():
+        raise ClewError(f"There is no file {spec}.", "Give --from a text file.")
+    if not (text := sources.read(spec) or "").strip():
+        raise ClewError(f"{spec} has no text that can be read.", "Give --from a text file.")
+    return text
 
 
 def without_runners_sections(text: str, name: str) -> PlanFile:

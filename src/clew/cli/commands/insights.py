@@ -25,11 +25,13 @@ def list_(as_json: bool) -> None:
     from clew.cli.views.text import print_json
     from clew.learning import insights, rule_files
 
-    found = insights.load(rule_files.project_root())
+    root = rule_files.project_root()
+    found, faults = insights.load(root), insights.faults(root)
     if as_json:
         print_json([insight._asdict() for insight in found])
-    else:
+    elif found or not faults:
         show_insights(found)
+    rule_files.refuse(faults)
 
 
 @command.command()
@@ -42,7 +44,7 @@ def approve(names: tuple[str, ...]) -> None:
 @command.command()
 @click.argument("names", metavar="NAME...", nargs=-1, required=True)
 def dismiss(names: tuple[str, ...]) -> None:
-    """Reject insights. No audit will propose them again."""
+    """Reject insights, or take approved ones out of the memory. No audit will propose them again."""
     _decide(names, approve=False)
 
 

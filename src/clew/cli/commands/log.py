@@ -18,15 +18,15 @@ def command(number: int | None, plan: Path | None) -> None:
 
     from clew.cli.views.log import show_iteration, show_log
     from clew.engine.jobs.plan.location import find
-    from clew.repo import journal, transcripts
+    from clew.repo import diffs, journal, transcripts
 
     source = find(plan, loops=True)
     repo, name, branch = source.repo, source.plan, (source.revision, "--")
     if number is not None:
         one = journal.find(repo, name, number, *branch)
         undo = f"clew undo {number}" + (f" --plan {shlex.quote(str(plan))}" if plan else "")
-        parts = transcripts.read(repo, name, number)
-        show_iteration(one, parts, journal.diff(repo, one), undo if source.checked_out else None)
+        diff = "".join(file.patch for file in diffs.of_iteration(repo, one))
+        show_iteration(one, transcripts.read(repo, one), diff, undo if source.checked_out else None)
     elif iterations := journal.of_plan(repo, name, *branch):
         show_log(iterations)
     else:

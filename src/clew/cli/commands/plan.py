@@ -14,7 +14,13 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("goal", default="")
-@click.option("--from", "spec", metavar="SPEC", type=_FILE, help="A specification or other document to plan from.")
+@click.option(
+    "--from",
+    "spec",
+    metavar="SPEC",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="A specification, an issue or another document to plan from. `-` reads standard input.",
+)
 @click.option(
     "-o", "--output", metavar="PLAN", type=_FILE, help="Default: PRD.md, or to revise, the plan that ran last."
 )

@@ -10,10 +10,10 @@ from clew.cli.options import FILE, json_option, last_plan_argument
 @json_option
 @click.option("--html", metavar="FILE", type=FILE, help="Write the report as an HTML page, with plots.")
 def command(plan: Path | None, as_json: bool, html: Path | None) -> None:
-    """Report what was done, and on what evidence.
+    """Report what changed, and on what evidence.
 
-    It prints markdown that fits the body of a pull request. PLAN defaults to the one that ran last, or
-    PRD.md. Everything comes from the plan and from git, so a fresh clone gives the same report.
+    It prints markdown that fits the body of a pull request. PLAN may be a loop's prompt, and defaults to the plan that
+    ran last, or PRD.md. Everything comes from the plan and from git, so a fresh clone gives the same report.
     """
     import json
 

@@ -24,11 +24,13 @@ def list_(as_json: bool) -> None:
     from clew.cli.views.text import print_json
     from clew.learning import rule_files, rulebook
 
-    uses = rulebook.listing(rule_files.project_root())
+    root = rule_files.project_root()
+    uses, faults = rulebook.listing(root), rulebook.faults(root)
     if as_json:
         print_json([use.to_json() for use in uses])
-    else:
+    elif uses or not faults:
         show_rules(uses)
+    rule_files.refuse(faults)
 
 
 @command.command()

@@ -7,10 +7,20 @@ import click
 from clew.cli.options import COUNT, plan_argument, run_options
 
 
+def _ids(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    ids = tuple(name for value in values for name in value.replace(",", " ").split())
+    if values and not ids:
+        raise click.BadParameter("It needs an id, such as 2 or 1.3. `clew status` lists them.")
+    return ids
+
+
 @click.command()
 @plan_argument
 @click.option("--once", is_flag=True, help="Do one iteration.")
 @click.option("--max-iterations", type=COUNT, help="Stop when this run has done this many iterations.")
+@click.option(
+    "--only", metavar="ID[,ID]", multiple=True, callback=_ids, help="Do only these actions or phases. Repeatable."
+)
 @click.option("--jobs", type=click.IntRange(1), default=1, metavar="N", help="Do up to N independent actions at once.")
 @click.option("--worktree", is_flag=True, help="Run in a git worktree, and leave the result on a new branch.")
 @click.option("--retry", is_flag=True, help="Retry parked actions: those set aside to wait for a person.")

@@ -7,7 +7,7 @@ from clew.cli.options import json_option, last_plan_argument
 
 @click.command()
 @last_plan_argument
-@click.option("--all", "every", is_flag=True, help="Show every plan in the repository, by workstream.")
+@click.option("--all", "every", is_flag=True, help="Show every plan and loop in the repository, by workstream.")
 @json_option
 def command(plan: Path | None, every: bool, as_json: bool) -> None:
     """Show where a plan stands.
@@ -42,6 +42,7 @@ def _show_all(as_json: bool) -> None:
     repo = Repo.open(Path.cwd())
     entries = PlanFinder(repo).entries()
     if as_json:
-        print_json({"version": 1, "plans": [entry.to_json() for entry in entries]})
+        plans, loops = ([one.to_json() for one in entries if bool(one.loop) is is_loop] for is_loop in (False, True))
+        print_json({"version": 1, "plans": plans, "loops": loops})
     else:
         show_overview(entries, repo.root)

@@ -1,5 +1,6 @@
 """A run's events as lines of text, for a terminal or a log."""
 
+import re
 from collections.abc import Iterator
 from textwrap import indent
 
@@ -13,6 +14,7 @@ from clew.cli.views.text import Line, result_style, signal_style
 from clew.engine.jobs.plan.status import Waiting
 from clew.repo.journal import outcome_in_words
 
+_ONLY = re.compile(r" (?:--only (?:'[^']*'|\S+)|'--only=[^']*'|--only=\S+)")
 _CHECK_LABELS = {
     "gate": "gate: ",
     "hook": "hook: ",
@@ -93,6 +95,7 @@ class EventFormatter:
         took = f"This run: {count(data['iterations'], 'iteration')} in {units.duration(data['seconds'])}"
         yield [(f"{took}, {spent}" if spent else took, "")]
         resume = f"{self._resume} {data['argument']}".strip() if self._resume == "clew next" else self._resume
+        resume = _ONLY.sub("", resume) if data.get("chosen_done") else resume
         plan = "" if data.get("is_last", True) else data["argument"] or "PRD.md"
         yield from _blockers(event, plan, resume or "clew run")
         for label, text in data.get("proof", {}).items():
@@ -102,6 +105,9 @@ class EventFormatter:
             yield [(f"{data['plan']} lists {listed}: work that was noticed but not done.", "")]
         if data.get("merge"):
             yield [(f"The work is on the branch {data['branch']}. To merge it: ", ""), (data["merge"], "bold")]
+        if data.get("ship") and data["signal"] == "TASK_COMPLETE":
+            ship = f"{self._prefix}clew ship" if self._prefix else data["ship"]
+            yield [("For a branch to review, with no bookkeeping in it: ", ""), (ship, "bold")]
         if data["signal"] != "TASK_COMPLETE" and self._resume:
             yield [("To continue: " if data["signal"] == "CONTINUE" else "Then: ", ""), (self._prefix + resume, "bold")]
         elif data["iterations"] and data["total"]:

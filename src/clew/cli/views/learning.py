@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from clew.base.secrets import mask
 from clew.base.text import count, one_line
 from clew.cli.views.text import say
-from clew.learning.rulebook import RuleUse, size_warning
+from clew.learning.rulebook import RuleUse, left_out
 from clew.memory import rules
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ _DECIDE_INSIGHT = "Decide with `clew insights approve NAME` or `clew insights di
 def show_rules(uses: Sequence[RuleUse]) -> None:
     if not uses:
         say('There are no rules. Write one with `clew rules add "TEXT"`, or have `clew audit` propose some.')
-    gap = ""
+    gap, unused = "", left_out([use.rule for use in uses])
     for status in ("active", "proposed", "retired"):
         if chosen := [use for use in uses if use.rule.status == status]:
             say((gap + status.capitalize(), "bold"))
@@ -28,8 +28,8 @@ def show_rules(uses: Sequence[RuleUse]) -> None:
         for use in chosen:
             say((f"  {use.rule.name}", "cyan"), (f"  for {one_line(use.rule.scope, 80)}", "dim"), _usage(use))
             say(f"    {one_line(mask(use.rule.text), 200)}")
-    if warning := size_warning([use.rule for use in uses]):
-        say((f"\n{warning}", "yellow"))
+            if why := unused.get(use.rule.name):
+                say((f"    No prompt has it. {why}", "yellow"))
     if any(use.rule.status == "proposed" for use in uses):
         say(f"\nA proposed rule's evidence is in its file, in {rules.FOLDER}. {_DECIDE_RULE}")
 

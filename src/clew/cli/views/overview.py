@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clew.base import units
-from clew.base.text import count, one_line
+from clew.base.text import count, one_line, some
 from clew.cli.views.text import say
-from clew.report.overview import STATES, PlanSummary, by_workstream, total_cost
+from clew.report.overview import STATES, by_workstream, total_cost
+from clew.report.rows import PlanSummary
 
 _STYLES = {"waiting": "bold yellow", "unreadable": "red", "running": "cyan", "complete": "green"}
 _SHOWN_DECISIONS = 3
@@ -26,9 +27,9 @@ def show_overview(entries: Sequence[PlanSummary], root: Path) -> None:
             _show(entry, widths)
         say()
     states = Counter(entry.state for entry in entries)
-    cost = total_cost(entries)
+    kinds, cost = Counter("loop" if entry.loop else "plan" for entry in entries), total_cost(entries)
     say(
-        (count(len(entries), "plan"), "bold"),
+        (" and ".join(count(number, kind) for kind, number in sorted(kinds.items(), reverse=True)), "bold"),
         ": " + ", ".join(f"{states[state]:,} {state}" for state in STATES if states[state]),
         "." if cost is None else f". {units.dollars(cost)} in total.",
     )
@@ -38,7 +39,10 @@ def show_overview(entries: Sequence[PlanSummary], root: Path) -> None:
 
 def _cells(entry: PlanSummary) -> tuple[str, str, str, str]:
     cost = "" if entry.usage.cost_usd is None else units.dollars(entry.usage.cost_usd)
-    return entry.state, one_line(entry.plan), f"{entry.done:,}/{entry.total:,}" if entry.total else "", cost
+    progress = (
+        count(entry.iteration, "round") if entry.loop else f"{entry.done:,}/{entry.total:,}" if entry.total else ""
+    )
+    return entry.state, one_line(entry.plan), progress, cost
 
 
 def _show(entry: PlanSummary, widths: Sequence[int]) -> None:
@@ -48,6 +52,8 @@ def _show(entry: PlanSummary, widths: Sequence[int]) -> None:
         notes.append("running")
     if claimed := entry.evidence.get("claimed"):
         notes.append(f"{claimed:,} claimed")
+    if entry.answered:
+        notes.append(f"{some(entry.answered)} answered")
     if entry.branch:
         notes.append(f"on {entry.branch}")
     say(
@@ -64,6 +70,7 @@ def _show(entry: PlanSummary, widths: Sequence[int]) -> None:
         for decision in entry.decisions[:_SHOWN_DECISIONS]:
             about = f"{decision.id} {one_line(decision.text, 60)}: " if decision.id else ""
             say(margin, about, (one_line(decision.question, 200), "yellow"))
-            say(margin, ("→ ", "dim"), one_line(decision.command or "", 1_000))
+            if decision.command:
+                say(margin, ("→ ", "dim"), one_line(decision.command, 1_000))
         if (more := len(entry.decisions) - _SHOWN_DECISIONS) > 0:
             say(margin, (f"And {more:,} more.", "dim"))

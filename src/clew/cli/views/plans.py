@@ -9,6 +9,7 @@ from clew.plan import Box, PlanFile
 
 _MARKS = {"done": ("✓", "green"), "open": ("·", "dim"), "blocked": ("!", "yellow"), "skipped": ("–", "dim")}
 _LONG_LIST = 20
+_SHOWN_NOTES = 5
 
 
 def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: str, run: str) -> None:
@@ -37,6 +38,8 @@ def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: st
         say(", ".join(filter(None, (count(status.iteration, "iteration"), plan.state.usage.describe()))))
     if plan.state.owed_tests:
         say((f"Owed tests: {one_line(some(plan.state.owed_tests), 300)}", "yellow"))
+    for note in plan.state.notes[-_SHOWN_NOTES:]:
+        say(("Your note: ", "dim"), one_line(note, 200))
     for remark in remarks:
         say((remark, "yellow"))
     repeated = any(status.reason.startswith(f"{blocker.id}: ") for blocker in status.blockers)
@@ -50,8 +53,9 @@ def _boxes(plan: PlanFile, boxes: Sequence[Box], shown: Mapping[Box, Criterion],
     for box in listed:
         mark, style = _MARKS[shown[box].state]
         note = shown[box].evidence or (f"skipped: {one_line(box.skip, 60)}" if box.skip and not box.done else "")
+        note = "its check was edited since" if shown[box].outdated else note
         note += f" by {tests}" if (tests := proved_by(plan, box)) else ""
-        tint = "yellow" if note == "claimed" else "dim"
+        tint = "yellow" if note == "claimed" or shown[box].outdated else "dim"
         say(
             (f"{'  ' * depth}{mark} ", style),
             (f"{box.id} ", "cyan"),

@@ -1,7 +1,7 @@
 """Getting a commit message past the repository's own hooks."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from clew.base import config
@@ -13,6 +13,7 @@ from clew.repo import hooks
 from clew.repo.git import Repo, history, messages
 
 _PLAIN_SUBJECT = "Record progress"
+_Words = tuple[str, str, Mapping[str, object]]
 
 
 class MessageRefused(ClewError):
@@ -29,16 +30,23 @@ class MessageWriter:
 
     def write(self, subject: str, body: str, trailers: Mapping[str, object]) -> str:
         """A message as the hooks leave it. If they object, other styles are tried, and then fewer words."""
-        if not self._has_hooks():
-            return self.style.message(subject, body, trailers)
-        styles = [self.style, *messages.guesses(self._prefix)]
         # A spelling check may object to what an agent wrote, and that must not cost the commit.
         bare = {name: value for name, value in trailers.items() if name != "Text"}
         shorter = [(_PLAIN_SUBJECT, body, trailers), (subject, "", trailers), (_PLAIN_SUBJECT, "", bare)]
+        return self._first_to_pass((subject, body, trailers), shorter)
+
+    def first_accepted(self, wordings: Sequence[tuple[str, str]]) -> str:
+        """The same for a message with no trailers. Each of the `wordings` is a subject and a body, best first."""
+        best, *others = ((subject, body, dict[str, object]()) for subject, body in wordings)
+        return self._first_to_pass(best, others)
+
+    def _first_to_pass(self, best: _Words, others: Sequence[_Words]) -> str:
+        if not self._has_hooks():
+            return self.style.message(*best)
         tried: dict[str, messages.Style | None] = {}
-        for style in styles:
-            tried.setdefault(style.message(subject, body, trailers), style)
-        for words in shorter:
+        for style in (self.style, *messages.guesses(self._prefix)):
+            tried.setdefault(style.message(*best), style)
+        for words in others:
             tried.setdefault(self.style.message(*words), None)
         complaints = []
         for message, accepted in tried.items():

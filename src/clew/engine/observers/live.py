@@ -25,6 +25,7 @@ _SECONDS_BETWEEN_WRITES = 0.25
 _MAX_LINES = 40
 _MAX_CHARACTERS = 300
 _ABANDONED_AFTER_SECONDS = 60
+_KILLED_RUNS_KEPT_SECONDS = 30 * 86_400
 _QUIET_SECONDS = 10
 
 
@@ -82,6 +83,9 @@ class Snapshot:
     work: list[LiveIteration] = field(default_factory=list)
     lines: list[LiveLine] = field(default_factory=list)
     """The latest events, oldest first."""
+    branch: str = ""
+    loop: str = ""
+    """Its name, if the job is a loop."""
 
     def apply(self, event: Event) -> None:
         """Update the snapshot with an event."""
@@ -90,6 +94,7 @@ class Snapshot:
         match event.event:
             case "started":
                 self.folder, self.agent, text = data.get("folder", ""), data.get("agent", ""), ""
+                self.branch = data.get("branch", "")
             case "iteration":
                 self._end(action)
                 self.work.append(LiveIteration(action, text, data["iteration"], data["attempt"], event.time))
@@ -151,7 +156,7 @@ class _Recorder:
 
 
 @contextlib.contextmanager
-def recorder(repo: Repo, plan: str) -> Iterator[Listener]:
+def recorder(repo: Repo, plan: str, loop: str = "") -> Iterator[Listener]:
     """Yield a listener that keeps this run's snapshot on disk. If that fails, the run goes on without one."""
     folder = repo.store.live / f"{os.getpid()}-{os.urandom(4).hex()}"
     listener: Listener = lambda event: None  # noqa: E731
@@ -160,30 +165,45 @@ def recorder(repo: Repo, plan: str) -> Iterator[Listener]:
             folder.mkdir(parents=True)
             stack.enter_context(locked(folder))
             stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            listener = stack.enter_context(
-                contextlib.closing(_Recorder(folder, Snapshot(plan, os.getpid(), time.time())))
-            )
-            _remove_abandoned(folder.parent)
+            snapshot = Snapshot(plan, os.getpid(), time.time(), loop=loop)
+            listener = stack.enter_context(contextlib.closing(_Recorder(folder, snapshot)))
+            _remove_abandoned(repo, plan)
         yield listener
 
 
 def runs(repo: Repo) -> dict[str, Snapshot]:
     """The runs that are going on in any work tree of this repository, by plan."""
-    found = []
-    for path in repo.store.live.glob(f"*/{_FILE}"):
-        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
-            if is_locked(path.parent):
-                data = json.loads(path.read_bytes())
-                parts = {
-                    "work": [LiveIteration(**one) for one in data["work"]],
-                    "lines": [LiveLine(**one) for one in data["lines"]],
-                }
-                found.append(Snapshot(**data | parts))
+    found = [snapshot for folder, snapshot in _snapshots(repo) if _is_alive(folder)]
     return {snapshot.plan: snapshot for snapshot in sorted(found, key=lambda snapshot: -snapshot.began)}
 
 
-def _remove_abandoned(parent: Path) -> None:
-    """Remove the folders of killed runs. A new folder is spared, since its run may be about to lock it."""
-    for folder in parent.iterdir():
-        if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_SECONDS and not is_locked(folder):
+def killed(repo: Repo) -> list[Snapshot]:
+    """The runs that died without ending, and whose job has not been run again in the same folder."""
+    return [snapshot for folder, snapshot in _snapshots(repo) if _is_alive(folder) is False]
+
+
+def _is_alive(folder: Path) -> bool | None:
+    """None if the run has just ended, and has removed its folder."""
+    with contextlib.suppress(OSError):
+        return is_locked(folder) or (False if (folder / _FILE).exists() else None)
+    return None
+
+
+def _snapshots(repo: Repo) -> Iterator[tuple[Path, Snapshot]]:
+    for path in repo.store.live.glob(f"*/{_FILE}"):
+        with contextlib.suppress(OSError, ValueError, TypeError, KeyError):
+            data = json.loads(path.read_bytes())
+            work, lines = [LiveIteration(**one) for one in data["work"]], [LiveLine(**one) for one in data["lines"]]
+            yield path.parent, Snapshot(**data | {"work": work, "lines": lines})
+
+
+def _remove_abandoned(repo: Repo, plan: str) -> None:
+    """Forget the killed runs that this one takes over from. A new, empty folder's run may be about to lock it."""
+    known = dict(_snapshots(repo))
+    for folder in repo.store.live.iterdir():
+        kept_for = _ABANDONED_AFTER_SECONDS
+        if snapshot := known.get(folder):
+            is_taken_over = snapshot.plan == plan and snapshot.folder in ("", str(repo.root))
+            kept_for = 0 if is_taken_over else _KILLED_RUNS_KEPT_SECONDS
+        if time.time() - folder.stat().st_mtime >= kept_for and not is_locked(folder):
             shutil.rmtree(folder, ignore_errors=True)

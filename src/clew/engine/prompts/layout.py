@@ -6,7 +6,6 @@ from pathlib import Path
 
 from clew import memory
 from clew.agents.model import TURNING_POINT
-from clew.base.text import size
 from clew.engine.prompts import Part, assemble
 from clew.engine.prompts.settling import SettledStart
 from clew.memory import rules
@@ -44,7 +43,7 @@ def lay_out(
 ) -> tuple[str, list[str]]:
     """The prompt, and the names of the rules in it. Memory is searched for `topic`; `words` and `paths` pick rules."""
     remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings, plan=material.record)
-    carried, unfit = _fit(rules.matching(rules.load(root), words, paths))
+    carried, unfit = rules.fit(rules.matching(rules.load(root), words, paths))
     why = "Why the last attempt was not accepted" if material.resumed or material.afterword else "What went wrong"
     fixed = [
         *material.standing,
@@ -68,15 +67,3 @@ def lay_out(
     ]
     left_out = [*remembered.left_out, *(f"the rule {rules.FOLDER}/{name}.md" for name in unfit)]
     return assemble(parts, left_out), [rule.name for rule in carried]
-
-
-def _fit(applying: Sequence[rules.Rule]) -> tuple[list[rules.Rule], list[str]]:
-    """The rules that fit, and the names of those that do not. Scoped ones have their own budget."""
-    carried, unfit, room = [], [], {True: rules.PROMPT_BYTES, False: rules.PROMPT_BYTES}
-    for rule in applying:
-        if size(rule.text) <= room[rule.always]:
-            room[rule.always] -= size(rule.text)
-            carried.append(rule)
-        else:
-            unfit.append(rule.name)
-    return carried, unfit

@@ -15,14 +15,16 @@ from clew.base.events import Event, Events
 from clew.base.options import Options
 from clew.base.secrets import mask
 from clew.base.stopping import StopSwitch
-from clew.base.text import printable, visible
+from clew.base.text import one_line, printable, visible
 from clew.engine import inbox
 from clew.engine.jobs.plan import amendments, location, worktree_run
 from clew.engine.jobs.plan.job import open_plan
 from clew.engine.jobs.plan.record import usable
 from clew.engine.jobs.plan.status import status_of
 from clew.engine.jobs.plan.task import approval_digest, approval_holder, approval_terms, asks_for_approval
+from clew.engine.observers import live
 from clew.engine.processes import RUN_MARK
+from clew.engine.steering import notes
 from clew.plan import Box, Phase, PlanFile
 from clew.repo import crash_marker, hints, journal, lock
 from clew.repo.git import Repo
@@ -69,22 +71,38 @@ def refuse_own_agent(repo: Repo) -> None:
         raise ClewError("Only a person may steer a run, and this call comes from the run's own agent or checks.")
 
 
-def tell(target: Target, text: str, action: str | None = None) -> str:
+def tell(target: Target, text: str, action: str | None = None, *, aside: bool = False) -> str:
+    """A note with no `action` also answers every waiting question, unless it is an `aside`."""
     note = printable(mask(text)).strip()
     if not note:
         raise ClewError("The note is empty.")
     if len(note) > _NOTE_CHARACTERS:
         raise ClewError(f"A note may have {_NOTE_CHARACTERS:,} characters.", "Put the rest in a file, and name that.")
     first, _, rest = note.partition(" ")
-    like_an_id = not action and rest and re.fullmatch(r"\d+(?:\.\d+)+|C\d+", first)
+    like_an_id = not (action or aside) and rest and re.fullmatch(r"\d+(?:\.\d+)+|C\d+", first)
     if like_an_id and not journal.loop_name(*target) and any(box.id == first for box in target.read().outline.boxes):
         action, note = first, rest.strip()  # `clew approve` takes its id like this, so people write it here too.
     if not action:
-        return _send(target, "tell", text=note, key=None, id=None)
+        return _send(target, "tell", text=note, key=None, id=None, aside=aside)
     part = (plan := target.read()).find(action)
     # A note that was sent while the agent worked is no answer to an amendment that came after it.
     seen = bool(amendments.pending(plan, part.key))
     return _send(target, "tell", text=note, key=part.key, id=part.id, sees_amendment=seen)
+
+
+def withdraw(target: Target, words: str, action: str | None = None) -> str:
+    """Take back the one note that has these words. It may still be waiting in the inbox."""
+    standing = notes.standing(target.repo, target.plan, None if journal.loop_name(*target) else target.read())
+    chosen = [one for one in standing if not action or one.about.lower() == action.lower()]
+    return withdraw_note(target, notes.pick(chosen, words))
+
+
+def withdraw_note(target: Target, note: notes.PersonsNote) -> str:
+    refuse_own_agent(target.repo)
+    if note.waiting:
+        note.waiting.unlink(missing_ok=True)
+        return f"Withdrew the note: {one_line(note.text, 200)}"
+    return _send(target, "withdraw", text=note.text, key=note.key, id=note.about)
 
 
 def approve(target: Target, wanted: str, digest: str | None = None, *, amendment: bool = False) -> str:
@@ -141,17 +159,28 @@ def undo(target: Target, number: int) -> str:
     return _send(target, "undo", iteration=number)
 
 
-def change_files(repo: Repo, files: Mapping[str, bytes], subject: str, lesson: str = "") -> str | None:
+def change_files(
+    repo: Repo, files: Mapping[str, bytes], subject: str, entry: inbox.Message | None = None
+) -> str | None:
     """Have a live run commit these after its current iteration. None if there is no run, and the caller may write them.
 
-    A `lesson` is added to the memory as it is then, since the run is writing that too.
+    An `entry` is added to the memory, or retired, as that is then, since the run is writing it too.
     """
     refuse_own_agent(repo)
     if not _is_busy(repo):
         return None
     texts = {path: inbox.pack(data) for path, data in files.items()}
-    inbox.post(repo, None, "files", files=texts, subject=subject, entry=lesson and {"text": lesson, "kind": "lesson"})
+    inbox.post(repo, None, "files", files=texts, subject=subject, entry=entry)
     return SENT
+
+
+def send_to_worktrees(repo: Repo, files: Mapping[str, bytes], subject: str) -> list[str]:
+    """A run with `--worktree` has its own copy of every file. Returns the branches of those that will get these."""
+    texts = {path: inbox.pack(data) for path, data in files.items()}
+    others = [there for there in worktree_run.under_way(repo) if there.root != repo.root]
+    for there in others:
+        inbox.post(there, None, "files", files=texts, subject=subject)
+    return [(there.branch() or "").removeprefix("refs/heads/") for there in others]
 
 
 def stop(repo: Repo) -> str:
@@ -170,12 +199,19 @@ def _is_busy(repo: Repo) -> bool:
     return bool(lock.holder(repo) or (mark and mark.by_hand))
 
 
+def _running_in(repo: Repo) -> str | None:
+    mark = crash_marker.read(repo)
+    runs = (name for name, run in live.runs(repo).items() if run.pid == lock.holder(repo))
+    return (mark and mark.notes.get("plan")) or next(runs, None)
+
+
 def _send(target: Target, kind: str, **content: object) -> str:
     repo, said = target.repo, list[str]()
     refuse_own_agent(repo)
     posted = inbox.post(repo, target.plan, kind, **content)
     if _is_busy(repo):
-        return SENT
+        other = _running_in(repo) not in (None, target.plan)
+        return "Kept for this plan's next run, since another plan is running here." if other else SENT
     if journal.loop_name(repo, target.plan):
         return "Kept for the loop's next round."
 

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from clew.base.errors import ClewError
 from clew.base.files import write_atomic
 from clew.base.secrets import mask
 from clew.base.text import one_line, printable
-from clew.repo.git.repo import Repo, unlisted
+from clew.repo.git.repo import Repo, complaint, unlisted
 
 AGENT_EMAIL = "agent@clew.invalid"
 AGENT_IDENTITY = {"GIT_COMMITTER_NAME": "clew agent", "GIT_COMMITTER_EMAIL": AGENT_EMAIL}
@@ -105,6 +106,21 @@ def message(subject: str, body: str, trailers: Mapping[str, object]) -> str:
     ]
     paragraphs = (one_line(mask(subject), 100), printable(mask(body)).strip("\n"), mask("\n".join(lines)))
     return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def make_commit(
+    repo: Repo, tree: str, parents: Sequence[str], text: bytes, *, sign: bool, env: Mapping[str, str] | None = None
+) -> str:
+    """A commit on no branch, with `text` as its message."""
+    links = [part for parent in parents for part in ("-p", parent)]
+    asked = ("commit-tree", "-S" if sign else "--no-gpg-sign", *links, tree)
+    if not sign:
+        return repo.git(*asked, stdin=text, env=env)
+    done = repo.attempt(*asked, stdin=text, env=env, give_up=repo.patience.timer())
+    if done.returncode:
+        fix = "Unlock the key for the length of the run, or turn signing off: git config commit.gpgsign false"
+        raise ClewError(f"git could not sign a commit: {complaint(done)}", fix)
+    return done.stdout.decode().strip()
 
 
 def commits(repo: Repo, *selection: str, files: bool = False) -> Iterator[Commit]:

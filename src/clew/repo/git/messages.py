@@ -1,14 +1,14 @@
 """Commit messages in the repository's own style: plain, or Conventional Commits as commitlint checks them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from clew.base.text import one_line
 from clew.repo.git import history
 from clew.repo.git.repo import Repo
 
-_TYPED = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^()\n]+\))?!?: ")
+TYPED = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^()\n]+\))?!?: ")
 _SETTINGS_FILES = (".commitlintrc*", "commitlint.config.*", ".config/commitlint*", "cog.toml", ".cz.*", ".czrc")
 _MAY_NAME_A_LINTER = ("package.json", ".pre-commit-config.yaml", "pyproject.toml", "lefthook.yml", ".gitlint")
 _LINTER = re.compile(rb"commitlint|commitizen|conventional-(?:pre-commit|commits)")
@@ -21,19 +21,36 @@ class Style(NamedTuple):
     conventional: bool = False
     lower_case: bool = False
     """Some projects allow no capital anywhere in a subject."""
+    is_set: bool = False
+    """The prefix is the `commit_prefix` setting, and not clew's own choice."""
+    starts_small: bool = False
+    """People's plain subjects start with a small letter."""
 
     @classmethod
     def of(cls, repo: Repo, prefix: str = "") -> Self:
         """The style that the `commit_prefix` setting asks for, or else the one that the repository shows."""
-        if _has_linter(repo) or (_TYPED.match(prefix) if prefix else _has_conventional_history(repo)):
+        if _has_linter(repo) or (TYPED.match(prefix) if prefix else _has_conventional_history(repo)):
             return cls(prefix or "chore: ", conventional=True)
         return cls(prefix)
+
+    @classmethod
+    def of_people(cls, repo: Repo, prefix: str, until: str | None) -> Self:
+        """The same for a commit that is to pass for a person's, judged by their own commits up to `until`."""
+        recent = history.commits(repo, f"-{10 * _RECENT}", "--no-merges", until, "--") if until else ()
+        subjects = [commit.subject for commit in recent if not commit.by_clew][:_RECENT]
+        if _has_linter(repo) or (TYPED.match(prefix) if prefix else _mostly(TYPED.match, subjects, fewest=2)):
+            return cls(prefix or "chore: ", conventional=True, is_set=bool(prefix))
+        return cls(prefix, starts_small=not prefix and _mostly(lambda subject: subject[:1].islower(), subjects))
+
+    def cased(self, subject: str) -> str:
+        first, space, rest = subject.partition(" ")
+        return first.lower() + space + rest if self.starts_small and first[1:].islower() else subject
 
     def message(self, subject: str, body: str, trailers: Mapping[str, object]) -> str:
         if not self.conventional:
             return history.message(self.prefix + subject, body, trailers)
         first, *rest = history.message(subject, body, trailers).split("\n")
-        typed = _TYPED.match(first)  # An action may give its own type, as in "fix: the crash on empty input".
+        typed = TYPED.match(first)  # An action may give its own type, as in "fix: the crash on empty input".
         prefix, words = (typed[0], first[typed.end() :]) if typed else (self.prefix, first)
         words = words.lower() if self.lower_case else words
         return "\n".join([prefix + _subject(words, _SUBJECT_WIDTH - len(prefix)), *map(_folded, rest)])
@@ -53,8 +70,11 @@ def _has_linter(repo: Repo) -> bool:
 
 def _has_conventional_history(repo: Repo) -> bool:
     recent = history.commits(repo, f"-{_RECENT}", "--no-merges")
-    typed = [bool(_TYPED.match(commit.subject)) for commit in recent]
-    return sum(typed) >= max(_FEWEST, _SHARE * len(typed))
+    return _mostly(TYPED.match, [commit.subject for commit in recent])
+
+
+def _mostly(fits: Callable[[str], object], subjects: Sequence[str], fewest: int = _FEWEST) -> bool:
+    return sum(bool(fits(subject)) for subject in subjects) >= max(fewest, _SHARE * len(subjects))
 
 
 def _subject(text: str, room: int) -> str:

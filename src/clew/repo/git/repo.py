@@ -131,6 +131,10 @@ class Repo:
         done = self.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", name)
         return None if done.returncode else done.stdout.decode().strip()
 
+    def is_ancestor(self, commit: str, later: str) -> bool:
+        """Whether `later` is this commit, or has it in its history."""
+        return not self.attempt("merge-base", "--is-ancestor", commit, later).returncode
+
     def branch(self) -> str | None:
         """The full name of the branch that is checked out, or None when HEAD is detached."""
         return os.fsdecode(self.attempt("symbolic-ref", "--quiet", "HEAD").stdout).strip() or None
@@ -148,6 +152,11 @@ class Repo:
         """With `whole_folders`, an ignored folder stands for its files, and ends in a slash."""
         folders = ["--directory"] if whole_folders else []
         return self.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", *folders)
+
+    def ignores(self, path: str) -> bool:
+        """Whether the ignore rules match a path that git does not track."""
+        asked = ("check-ignore", "-z", "--stdin")
+        return not self.attempt(*asked, stdin=listed([f"./{path}"]), env={"GIT_LITERAL_PATHSPECS": "0"}).returncode
 
     def committer(self) -> str | None:
         """The email address that commits would carry. None if git does not know who is committing."""

@@ -6,7 +6,6 @@ from itertools import takewhile
 
 from clew.base.errors import BLOCKED, ClewError
 from clew.repo.git import Repo, history, locks, trees
-from clew.repo.git.repo import complaint
 
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -52,7 +51,7 @@ class Branch:
                 cause, f"To continue, run again after: git switch {shlex.quote(self.short)}", exit_code=BLOCKED
             )
         locks.wait_for_ref(self._repo, "HEAD")
-        if self.head and not self._repo.attempt("merge-base", "--is-ancestor", self.head, "HEAD").returncode:
+        if self.head and self._repo.is_ancestor(self.head, "HEAD"):
             self._note_merges([self._repo.git("rev-parse", "HEAD")])
         if self.name == "HEAD":
             self._repo.git("update-ref", "--no-deref", "HEAD", str(self.head))
@@ -148,15 +147,8 @@ class Branch:
 
     def snapshot(self, tree: str, message: str, *parents: str, on: str | None = None, sign: bool = False) -> str:
         """A commit on no branch. Its first parent is `on`, or else the head."""
-        links = [part for parent in (*filter(None, [on or self.head]), *parents) for part in ("-p", parent)]
-        stdin = message.encode(errors="replace")
-        if not sign:
-            return self._repo.git("commit-tree", "--no-gpg-sign", *links, tree, stdin=stdin)
-        done = self._repo.attempt("commit-tree", "-S", *links, tree, stdin=stdin, give_up=self._repo.patience.timer())
-        if done.returncode:
-            fix = "Unlock the key for the length of the run, or turn signing off: git config commit.gpgsign false"
-            raise ClewError(f"git could not sign a commit: {complaint(done)}", fix)
-        return done.stdout.decode().strip()
+        all_parents = [*filter(None, [on or self.head]), *parents]
+        return history.make_commit(self._repo, tree, all_parents, message.encode(errors="replace"), sign=sign)
 
     def try_signing(self) -> None:
         """Find out before anything is spent, and while a person may still be there to give a passphrase."""

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clew.base.errors import ClewError
-from clew.engine.steering import control
+from clew.engine.jobs.plan.task import approval_digest
+from clew.engine.steering import control, notes
 from clew.learning import insights, rulebook
 from clew.repo import lock
 from clew.repo.git import Repo
@@ -14,8 +15,12 @@ _RELOAD = "Reload the page, and read it again."
 
 
 def answer(board: Board, fields: Parameters) -> str:
+    """It answers a question, and turns down an amendment or the work that waits for a person's check."""
     opened = board.open(fields)
-    return control.tell(_target(opened), _text(fields), _open_request(opened, fields, "question").decision.id)
+    request = _open_request(opened, fields, "question")
+    if fields.get("digest", request.digest) != request.digest:
+        raise ClewError(f"{request.decision.id} has changed since it was shown to you.", _RELOAD)
+    return control.tell(_target(opened), _text(fields), request.decision.id)
 
 
 def approve(board: Board, fields: Parameters) -> str:
@@ -25,12 +30,21 @@ def approve(board: Board, fields: Parameters) -> str:
         raise ClewError(f"{request.decision.id} has changed since it was shown to you.", _RELOAD)
     if request.hides_command:
         raise ClewError(f"The board cannot show all of {request.decision.id}.", f"Run: {request.decision.command}")
-    is_amendment = bool(request.decision.diff)
-    return control.approve(_target(opened), str(request.decision.id), fields["digest"], amendment=is_amendment)
+    digest = approval_digest(request.blocker.part) if request.decision.kind == "check" else request.digest
+    return control.approve(_target(opened), str(request.decision.id), digest, amendment=bool(request.decision.diff))
 
 
 def note(board: Board, fields: Parameters) -> str:
-    return control.tell(_target(board.open(fields)), _text(fields))
+    """Questions have forms of their own here, so a note answers none, whatever it starts with."""
+    return control.tell(_target(board.open(fields)), _text(fields), aside=True)
+
+
+def withdraw(board: Board, fields: Parameters) -> str:
+    opened = board.open(fields)
+    standing = notes.standing(opened.source.repo, opened.source.plan, opened.plan)
+    if not (found := next((one for one in standing if fingerprint(one.text, one.key) == fields["digest"]), None)):
+        raise ClewError("That note is gone already.")
+    return control.withdraw_note(_target(opened), found)
 
 
 def stop(board: Board, fields: Parameters) -> str:
@@ -70,8 +84,8 @@ def _text(fields: Parameters) -> str:
 def _open_request(opened: LoadedPlan, fields: Parameters, kind: str) -> OpenRequest:
     """The request that a form replies to. It is found by key, because ids shift when someone adds a box."""
     for request in opened.requests:
-        kinds = (request.decision.kind, "question" if request.decision.diff else "")  # An answer turns it down.
-        if request.key == fields["key"] and kind in kinds:
+        can_be_turned_down = request.decision.diff or request.decision.kind == "check"
+        if request.key == fields["key"] and kind in (request.decision.kind, "question" if can_be_turned_down else ""):
             return request
     raise ClewError("That has changed since it was shown to you, or is no longer waiting.", _RELOAD)
 

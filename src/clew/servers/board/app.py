@@ -1,5 +1,6 @@
 """The board's routes. All are directly under the token, so that pages can link to each other without it."""
 
+import re
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -26,9 +27,11 @@ from clew.servers.board.pages import Board, NotFound, Page, Parameters
 
 _HERE = Path(__file__).parent
 _MAX_FORM_BYTES = 64_000
+_STAMP = re.compile(r"<!--clew:[^<>]*-->")
 _PAGES: dict[str, Callable[[Board, Parameters], Page]] = {
     "": plans.overview,
     "plan": plans.plan,
+    "boxes": plans.boxes,
     "timeline": plans.timeline,
     "iteration": plans.iteration,
     "memory": knowledge.memory,
@@ -40,6 +43,7 @@ _ACTIONS: dict[str, Callable[[Board, Parameters], str]] = {
     "answer": actions.answer,
     "approve": actions.approve,
     "note": actions.note,
+    "withdraw": actions.withdraw,
     "stop": actions.stop,
     "decide-rule": actions.decide_rule,
     "decide-insight": actions.decide_insight,
@@ -57,6 +61,7 @@ class _Site:
         self._board = Board(repo)
         self._templates = html.environment(_HERE / "templates")
         self._templates.globals |= {"url": _url, "project": repo.root.name, "now": time.time}
+        self._templates.filters["without_stamps"] = lambda text: _STAMP.sub("", text).rstrip()
         self._acting = threading.Lock()
 
     def warm_up(self) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from clew.base.files import read_text
+from clew.base.markdown import read_blocks
 from clew.base.secrets import mask
 from clew.base.text import split_lines, visible
 from clew.learning import insights as insight_files
@@ -10,6 +11,7 @@ from clew.learning import rulebook
 from clew.learning.insights import Insight
 from clew.memory import Memory, layout
 from clew.memory.rules import STATUSES
+from clew.report.model import clean
 from clew.servers.board.pages import Board, NotFound, Page, Parameters, fingerprint
 
 _MAX_HITS = 20
@@ -47,7 +49,8 @@ def memory_file(board: Board, fields: Parameters) -> Page:
     if (root / path).stat().st_size > _MAX_FILE_BYTES:
         raise NotFound(f"{path} is too large to show here.", "Open it in an editor.")
     lines = split_lines(mask(read_text(root / path), wary=True))
-    return Page("memory_file.html", {"file": path, "lines": [line.rstrip("\r\n") for line in lines]})
+    blocks = None if "source" in fields else read_blocks(lines, path)
+    return Page("memory_file.html", {"file": path, "lines": [line.rstrip("\r\n") for line in lines], "blocks": blocks})
 
 
 def _is_inside(root: Path, path: str) -> bool:
@@ -64,12 +67,16 @@ def _fully_visible(text: str) -> str:
 def rules(board: Board, fields: Parameters) -> Page:
     root, found = board.repo.root, rulebook.load(board.repo.root)
     uses, counting = board.rule_uses.get(found)
-    groups: dict[str, list[object]] = {status: [] for status in STATUSES}
+    groups: dict[str, list[object]] = {status: [] for status in ("left out", *STATUSES)}
+    evidence, left_out = rulebook.evidence(root), rulebook.left_out(found)
     for rule in found:
         own = _is_inside(root, rulebook.path_of(rule.name))
         shown = rule._replace(text=_fully_visible(rule.text) if own else _SYMLINK_NOTICE)
-        groups[rule.status].append((shown, uses.get(rule.name), own and fingerprint(rule)))
-    return Page("rules.html", {"groups": groups, "counting": counting})
+        quotes = [_fully_visible(quote) for quote in evidence.get(rule.name, ()) if own]
+        group = "left out" if rule.name in left_out else rule.status
+        groups[group].append((shown, uses.get(rule.name), own and fingerprint(rule), quotes))
+    faults = [clean(str(fault)) for fault in rulebook.faults(root)]
+    return Page("rules.html", {"groups": groups, "counting": counting, "left_out": left_out, "faults": faults})
 
 
 def insights(board: Board, fields: Parameters) -> Page:
@@ -81,4 +88,6 @@ def insights(board: Board, fields: Parameters) -> Page:
         groups[one.status].append(
             (shown, fingerprint(one)) if own else (Insight(one.name, one.status, _SYMLINK_NOTICE), None)
         )
-    return Page("insights.html", {"groups": groups})
+    return Page(
+        "insights.html", {"groups": groups, "faults": [clean(str(fault)) for fault in insight_files.faults(root)]}
+    )

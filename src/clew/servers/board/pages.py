@@ -10,13 +10,14 @@ from clew.base.text import visible
 from clew.engine.jobs.plan.decide import blockers_of
 from clew.engine.jobs.plan.frontier import Blocker
 from clew.engine.jobs.plan.location import PlanLocation
+from clew.engine.jobs.plan.past import PlanHistory
 from clew.engine.jobs.plan.task import approval_digest, approval_terms
 from clew.plan import PlanFile
 from clew.repo.git import Repo
-from clew.repo.journal import Iteration
-from clew.report.building import build
+from clew.report import building
 from clew.report.model import Decision, PlanReport, clean
-from clew.report.overview import PlanFinder, PlanSummary
+from clew.report.overview import PlanFinder
+from clew.report.rows import PlanSummary
 from clew.servers.board.rule_uses import RuleUses
 
 _CACHED_PLANS = 8
@@ -52,22 +53,29 @@ class OpenRequest(NamedTuple):
     """A question or an approval that waits for a person, with what ties a reply to exactly this version of it."""
 
     decision: Decision
-    key: str
+    blocker: Blocker
     terms: list[str]
     digest: str
     hides_command: bool
     """It is an approval, and a part that was masked as a secret could hide a command."""
+    done_in: int | None
+    """For a person's check: the iteration that did the work."""
+
+    @property
+    def key(self) -> str:
+        return self.blocker.part.key
 
 
 class LoadedPlan(NamedTuple):
-    """A plan with everything that its pages show."""
+    """A plan or a loop with everything that its pages show."""
 
     source: PlanLocation
     entry: PlanSummary
+    plan: PlanFile | None
+    """None for a loop."""
+    past: PlanHistory
     report: PlanReport
     requests: list[OpenRequest]
-    notes: list[str]
-    iterations: dict[int, Iteration]
 
 
 class Board:
@@ -84,28 +92,37 @@ class Board:
         if not found:
             raise NotFound("This repository has no such plan.")
         source, entry = found
-        data = source.data()
-        key = source.plan, source.branch, data, source.repo.resolve(source.revision)
-        opened = self._opened.get(key) or _open(source, entry, PlanFile.decode(data, source.plan))
+        data = b"" if entry.loop else source.data()
+        key = source.plan, source.branch, source.merge_command, data, source.repo.resolve(source.revision)
+        opened = self._opened.get(key) or _open(source, entry, data)
         self._opened = dict([*self._opened.copy().items(), (key, opened)][-_CACHED_PLANS:])
         return opened._replace(source=source, entry=entry)
 
 
-def _open(source: PlanLocation, entry: PlanSummary, plan: PlanFile) -> LoadedPlan:
+def _open(source: PlanLocation, entry: PlanSummary, data: bytes) -> LoadedPlan:
+    if entry.loop:
+        return LoadedPlan(source, entry, None, *building.of_loop(source, entry.loop), [])
+    plan = PlanFile.decode(data, source.plan)
     past = source.past(plan.state.iteration)
-    report = build(plan, past, source.merge_command)
-    requests = list(map(_open_request, report.decisions, blockers_of(plan)))
-    notes = [*map(clean, plan.state.notes)]
-    return LoadedPlan(source, entry, report, requests, notes, {one.number: one for one in past.iterations})
+    report, blockers = building.build(plan, past, source), blockers_of(plan)
+    # An earlier clew did not record which iteration's work is waiting.
+    by_text = building.closing_iterations(plan.outline.boxes, report.iterations) if blockers else {}
+    done_in = {box.key: number for box, number in by_text.items()}
+    done_in |= {key: record.done_in for key, record in plan.state.records.items() if record.done_in}
+    pairs = zip(report.decisions, blockers, strict=False)
+    requests = [_open_request(decision, blocker, done_in.get(blocker.part.key)) for decision, blocker in pairs]
+    return LoadedPlan(source, entry, plan, past, report, requests)
 
 
-def _open_request(decision: Decision, blocker: Blocker) -> OpenRequest:
+def _open_request(decision: Decision, blocker: Blocker, done_in: int | None) -> OpenRequest:
     part, proposal = blocker.part, blocker.proposal
     terms = [proposal.diff] if proposal else [visible(term) for term in approval_terms(part)]
     digest = proposal.digest if proposal else approval_digest(part)
+    if blocker.kind in ("question", "check"):  # The same box may ask something else, or be done in another way.
+        digest = fingerprint(digest, blocker.question if blocker.kind == "question" else done_in)
     shown = [*map(clean, terms)]
     masks_syntax = any(_SHELL_SYNTAX.findall(a) != _SHELL_SYNTAX.findall(b) for a, b in zip(terms, shown, strict=True))
-    return OpenRequest(decision, part.key, shown, digest, masks_syntax and decision.kind == "approval")
+    return OpenRequest(decision, blocker, shown, digest, masks_syntax and decision.kind == "approval", done_in)
 
 
 def fingerprint(*shown: object) -> str:

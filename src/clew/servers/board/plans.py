@@ -7,12 +7,14 @@ from typing import Any
 from clew.base.secrets import mask
 from clew.base.text import printable
 from clew.engine import inbox
-from clew.repo import hints, journal, transcripts
+from clew.engine.steering import notes, replies
+from clew.repo import diffs, hints, transcripts
+from clew.report.model import clean
 from clew.report.overview import by_workstream, total_cost
-from clew.servers.board.pages import Board, LoadedPlan, NotFound, Page, Parameters
+from clew.servers.board.pages import Board, LoadedPlan, NotFound, Page, Parameters, fingerprint
 
 _TIMELINE_ROWS = 100
-_DIFF_LINES = 3_000
+_BOXES_OF_A_PHASE = 1_000
 
 
 def overview(board: Board, fields: Parameters) -> Page:
@@ -29,19 +31,26 @@ def overview(board: Board, fields: Parameters) -> Page:
 
 def plan(board: Board, fields: Parameters) -> Page:
     opened = board.open(fields)
-    run = board.finder.running().get(opened.source.plan)
-    posted = [message for _, message in inbox.waiting(opened.source.repo, opened.source.plan)]
+    source, run = opened.source, board.finder.running().get(opened.source.plan)
+    posted = [message for _, message in inbox.waiting(source.repo, source.plan)]
+    standing = notes.standing(source.repo, source.plan, opened.plan)
     values = {
         "run": run,
         "stopping": run and board.repo.store.stop_request(run.pid).exists(),
-        "requests": opened.requests,
-        # A message counts as the reply only if its kind and terms match: a note does not approve anything.
-        "sent": {(one["kind"], one.get("key"), one.get("digest")) for one in posted},
-        "notes": opened.notes,
-        "unread": [one["text"] for one in posted if one["kind"] == "tell" and not one.get("key")],
-        "done_in": {one.action: one.number for one in opened.iterations.values() if one.result == "awaiting"},
+        "requests": [(request, replies.to(request.blocker, posted)) for request in opened.requests],
+        "notes": [(note._replace(text=clean(note.text)), fingerprint(note.text, note.key)) for note in standing],
+        "most_boxes": _BOXES_OF_A_PHASE,
     }
     return Page("plan.html", _plan_values(opened) | values)
+
+
+def boxes(board: Board, fields: Parameters) -> Page:
+    """All of one phase, or the criteria, where the plan's own page has too many to keep up to date."""
+    opened = board.open(fields)
+    groups = {phase.id: (phase.title, phase.actions) for phase in opened.report.phases}
+    if not (found := (groups | {"criteria": ("Success criteria", opened.report.criteria)}).get(fields["phase"])):
+        raise NotFound(f"{opened.source.plan} has no such phase.")
+    return Page("boxes.html", _plan_values(opened) | {"title": found[0], "items": found[1]})
 
 
 def timeline(board: Board, fields: Parameters) -> Page:
@@ -50,27 +59,33 @@ def timeline(board: Board, fields: Parameters) -> Page:
     steps = (opened.report.refused if refused else opened.report.iterations)[::-1]
     before = fields.number("before", opened.report.iteration + 1)
     older = [step for step in steps if step.number < before]
+    shown, has_older = older[:_TIMELINE_ROWS], len(older) > _TIMELINE_ROWS
+    first = shown[-1].number if has_older else 0
+    decided = [] if refused else [one for one in opened.past.steering if first <= one.after < before]
+    rows = [*((step.number, 0, step) for step in shown), *((one.after, n, one) for n, one in enumerate(decided, 1))]
     values = {
-        "steps": older[:_TIMELINE_ROWS],
+        "steps": shown,
+        "rows": [row for _, _, row in sorted(rows, key=lambda row: row[:2], reverse=True)],
         "filter": {"refused": 1} if refused else {},
         "has_newer": len(older) < len(steps),
-        "has_older": len(older) > _TIMELINE_ROWS,
+        "has_older": has_older,
     }
     return Page("timeline.html", _plan_values(opened) | values)
 
 
 def iteration(board: Board, fields: Parameters) -> Page:
     opened, number = board.open(fields), fields.number("number")
-    if not (one := opened.iterations.get(number)):
+    known = {one.number: one for one in opened.past.iterations}
+    if not (one := known.get(number)):
         raise NotFound(f"{opened.source.plan} has no iteration {number} on this branch.")
     values = {
         "one": one,
         "step": next(step for step in opened.report.iterations if step.number == number),
-        "kept": {title: mask(text) for title, text in transcripts.read(board.repo, one.plan, number).items()},
-        "files": _diff_by_file(journal.diff(opened.source.repo, one)),
+        "kept": {title: mask(text) for title, text in transcripts.read(board.repo, one).items()},
+        "files": [(file, list(_kinds(file.patch))) for file in diffs.of_iteration(opened.source.repo, one)],
         "restore_hint": hints.restore_hint(one.saved),
-        "earlier": max((other for other in opened.iterations if other < number), default=None),
-        "later": min((other for other in opened.iterations if other > number), default=None),
+        "earlier": max((other for other in known if other < number), default=None),
+        "later": min((other for other in known if other > number), default=None),
     }
     return Page("iteration.html", _plan_values(opened) | values)
 
@@ -79,27 +94,13 @@ def _plan_values(opened: LoadedPlan) -> dict[str, Any]:
     return {"path": opened.source.plan, "source": opened.source, "entry": opened.entry, "report": opened.report}
 
 
-def _diff_by_file(patch: str) -> list[tuple[str, list[tuple[str, str]]]]:
-    """Each file's name and lines, and each line's kind."""
-    files: list[tuple[str, list[tuple[str, str]]]] = []
-    lines = printable(patch).removesuffix("\n").split("\n") if patch else []
-    for kind, line in _kinds(lines[:_DIFF_LINES]):
-        if kind == "file":
-            files.append((line.removesuffix('"').replace(' "b/', " b/").rpartition(" b/")[2], []))
-        elif files:
-            files[-1][1].append((kind, line))
-    if files and len(lines) > _DIFF_LINES:
-        files[-1][1].append(("hunk", f"[{len(lines) - _DIFF_LINES:,} more lines of this diff are left out]"))
-    return files
-
-
-def _kinds(lines: list[str]) -> Iterator[tuple[str, str]]:
+def _kinds(patch: str) -> Iterator[tuple[str, str]]:
+    """The lines of one file's patch, each after its kind."""
     in_header = False
-    for line in lines:
+    for line in printable(patch).removesuffix("\n").split("\n"):
         if line.startswith("diff --git "):
             in_header = True
-            yield "file", line
-        elif line.startswith("@@"):
+        elif line.startswith(("@@", "[")):
             in_header = False
             yield "hunk", line
         elif not in_header:

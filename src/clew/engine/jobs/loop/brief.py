@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clew.engine.jobs.loop.decide import LoopRunState
-from clew.engine.jobs.loop.record import LoopState
 from clew.engine.jobs.loop.spec import Spec
+from clew.engine.jobs.loop.state import LoopState
 from clew.engine.prompts import Part, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
 from clew.engine.prompts.settling import SettledStart

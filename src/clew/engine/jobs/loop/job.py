@@ -78,9 +78,15 @@ class LoopJob(Job):
             elif message["kind"] == "tell":
                 stored = self.record.stored
                 stored.notes = [*stored.notes, message["text"]][-inbox.MOST_NOTES :]
-                self.record.commit("Take a person's note", "", {"Event": "tell"}, {})
-                self.context.emit("notice", f"Noted: {message['text']}")
+                self._commit_note("Take a person's note", "Noted", message["text"])
+            elif message["kind"] == "withdraw" and message["text"] in self.record.stored.notes:
+                self.record.stored.notes.remove(message["text"])
+                self._commit_note("Withdraw a note", "Withdrew the note", message["text"])
             path.unlink()
+
+    def _commit_note(self, subject: str, done: str, text: str) -> None:
+        self.record.commit(subject, f"- {journal.SAID}{one_line(text, 1_000)}", {"Event": "tell"}, {})
+        self.context.emit("notice", f"{done}: {text}")
 
     def next_step(self) -> Start | Stop:
         return decide(self.state, self._spec, self.gates.unenforced, self.context.options, time.time()) or Start(ROUND)

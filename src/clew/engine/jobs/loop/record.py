@@ -3,8 +3,6 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from clew.agents.pending_usage import total
 from clew.base import formatters
@@ -19,44 +17,15 @@ from clew.engine.jobs.loop import scores
 from clew.engine.jobs.loop.decide import LoopRunState
 from clew.engine.jobs.loop.scores import RoundScore
 from clew.engine.jobs.loop.spec import Spec
+from clew.engine.jobs.loop.state import LoopState
 from clew.engine.judging.model import Judgement
 from clew.plan.escaping import escaped
 from clew.repo.journal import Iteration
 
-FORMAT = 1
 _KEPT_LINES = 40
 _KEPT_SCORES = 500
 _PLOT = "scores.svg"
 _PRETTIER_DEFAULTS = b'{ "printWidth": 80, "tabWidth": 2, "useTabs": false }\n'
-
-
-@dataclass
-class LoopState:
-    """The content of `state.json`."""
-
-    format: int = FORMAT
-    name: str = ""
-    file: str = ""
-    rounds: int = 0
-    """In all its runs."""
-    signal: str = ""
-    reason: str = ""
-    saved: str = ""
-    """The ref of refused work that the next round starts from."""
-    failure: str = ""
-    recent: list[str] = field(default_factory=list)
-    learnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    usage: dict[str, int | float | None] = field(default_factory=lambda: Usage()._asdict())
-    measure: str = ""
-    scores: list[dict[str, Any]] = field(default_factory=list)
-    """With the one before it: the command that was last given to minimize or maximize, and what it has scored."""
-
-    def all_scores(self) -> list[RoundScore]:
-        return [RoundScore(**score) for score in self.scores]
-
-    def to_json(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if value or name not in ("measure", "scores")}
 
 
 class LoopRecord:
@@ -87,20 +56,12 @@ class LoopRecord:
         workspace, (progress, state, _) = self._context.workspace, self.paths
         self._committed = (workspace.read(progress) or b"").decode(errors="surrogateescape")
         self._progress = self._committed or f"# Loop: {self._spec.name}\n"
-        try:
-            self.stored = LoopState(**json.loads(workspace.read(state) or b"{}"))
-            self._spend(Usage())
-            sum(score.round + score.value for score in self.stored.all_scores())  # Fails now if these are not numbers.
-            newer = self.stored.format > FORMAT or self.stored.rounds < 0
-        except (ValueError, TypeError) as error:
-            raise ClewError(f"{state} is damaged ({error}).", "Restore it from git, or delete it.") from None
-        if newer:
-            raise ClewError(f"{state} was written by a newer clew.", "Upgrade clew.")
+        self.stored = LoopState.decode(workspace.read(state) or b"", state)
         self._earlier_file = str(self.stored.file or self._file)
         self.stored.name, self.stored.file = self._spec.name, self._file
         self._state.verified = False
         self._state.rounds = [entry for entry in self._state.rounds if entry.number <= self.stored.rounds]
-        self._context.caller.pending_usage.open(workspace.repo, self._spec.folder, self._spent)
+        self._context.caller.pending_usage.open(workspace.repo, self._spec.folder, self.stored.spent)
 
     def require_own(self) -> None:
         """Two files called PROMPT.md would otherwise get each other's notes and unfinished work."""
@@ -114,12 +75,8 @@ class LoopRecord:
     def note_edit(self) -> str:
         return "Only clew writes a loop's record."
 
-    @property
-    def _spent(self) -> Usage:
-        return Usage(**self.stored.usage)  # type: ignore[arg-type]
-
     def _spend(self, usage: Usage) -> None:
-        self.stored.usage = self._spent.plus(usage)._asdict()
+        self.stored.usage = self.stored.spent.plus(usage)._asdict()
 
     def uncommitted_usage(self) -> Usage:
         self._spend(total(self._context.caller.pending_usage.take()))
@@ -176,7 +133,7 @@ class LoopRecord:
             context.committer.commit(own, subject, body, trailers, self._note_commit)
 
     def _note_commit(self, files: Files) -> None:
-        self._context.caller.pending_usage.settle(self._spent)
+        self._context.caller.pending_usage.settle(self.stored.spent)
         self._committed = self._progress
 
     def _quieter(self) -> dict[str, bytes]:

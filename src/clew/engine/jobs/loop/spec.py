@@ -14,6 +14,7 @@ from clew.engine.jobs.loop.scores import Aim
 from clew.plan import Check
 from clew.plan.fields import canonical
 from clew.plan.spans import code_spans, plain, whole_span
+from clew.repo.store import loop_folder
 
 ROUNDS = 8
 ROUND = "round"
@@ -41,7 +42,7 @@ class Spec:
 
     @property
     def folder(self) -> str:
-        return f"docs/loops/{self.name}"
+        return loop_folder(self.name)
 
     @property
     def verifier(self) -> Check | None:

@@ -8,13 +8,13 @@ from clew.checks import CheckResult
 from clew.engine.attempt import Assignment
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import amendments, numbers, setbacks
+from clew.engine.jobs.plan import amendments, choosing, numbers, setbacks
 from clew.engine.jobs.plan.brief import Situation
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.suite import SuiteKeeper
-from clew.engine.jobs.plan.task import Task, approval_holder, checks_of, has_failed, task_for
+from clew.engine.jobs.plan.task import Task, approval_holder, checks_of, has_failed
 from clew.plan import Box, Phase, PlanFile, texts_of
 from clew.plan.state import digest_of
 
@@ -29,10 +29,8 @@ class Assigner:
     suite: SuiteKeeper
 
     def assign(self, part: Box | Phase) -> Assignment:
-        plan, busy = self.record.plan, self.state.busy
-        task = task_for(plan, part)
-        if any(box.key in busy for box in task.boxes):
-            task = task_for(plan, part, [box for box in task.boxes if box.key not in busy])
+        plan = self.record.plan
+        task = choosing.task_within(plan, part, self.state.only, self.state.busy)
         box_state = plan.state.peek(task.key)
         if box_state.amendment:
             box_state.failure = "It asked for a change to a part of the plan that has changed since."

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from clew.base import units
 from clew.base.options import Options
 from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
-from clew.engine.jobs.plan import additions, inspection
+from clew.base.text import some
+from clew.engine.jobs.plan import additions, choosing, inspection
 from clew.engine.jobs.plan.frontier import Act, Blocker, Close, Frontier, Prepare
 from clew.engine.jobs.plan.task import is_own_action, is_step
 from clew.engine.steps import RunState, Stop, Wait, run_limit
 from clew.plan import Box, Fields, Phase, PlanFile
 from clew.plan.state import Spent
+
+CHOSEN_IS_DONE = "The chosen work is done, and other work is left."
 
 
 @dataclass
@@ -25,6 +28,8 @@ class PlanRunState(RunState):
     """The final checks have run, and nothing has changed since."""
     reopened: dict[str, int] = field(default_factory=dict)
     """How many times each key has been found not to hold."""
+    only: frozenset[str] = frozenset()
+    """The keys of what `--only` names."""
 
 
 class Settle:
@@ -51,11 +56,11 @@ def decide(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> St
 def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Step:
     if run.stopping:
         return Stop(CONTINUE, run.stopping)
-    if phase := inspection.due_phase(plan):
+    if (phase := inspection.due_phase(plan)) and choosing.covers(run.only, phase):
         return Inspect(phase)
     busy = run.busy
     blockers: dict[str, Blocker] = {}
-    for move in Frontier(plan, run.prepared):
+    for move in Frontier(plan, run.prepared, run.only):
         if move.part.key in busy:
             continue
         if isinstance(move, Act):
@@ -64,6 +69,8 @@ def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Ste
             blockers[move.part.key] = move
         else:
             return (isinstance(move, Act) and limit_reached(plan, run, limits, now)) or move
+    if run.only and not blockers and (phase or next(iter(Frontier(plan)), None)):
+        return Stop(CONTINUE, CHOSEN_IS_DONE)
     if not run.settled and all(isinstance(b.part, Box) and not b.part.phase for b in blockers.values()):
         return Settle()
     if blockers:
@@ -80,11 +87,21 @@ def _what_is_known(plan: PlanFile) -> str:
     failing = " Some tests still fail, and `clew report` lists them." if state.suite and state.failing_tests else ""
     if state.inspection == "failed":
         failing += " The inspection did not pass the work, and `clew report` says why."
+    if untried := [box.id for box in outline.boxes if box.done and _has_an_untried_check(plan, box)]:
+        untold = f"Nothing has tried all the checks of {some(untried)}, which a person ticked or edited."
+        return f"Every box is closed. {untold}{failing}"
     if any(fields.checks or fields.gates or fields.measures for fields in scopes):
         return f"Every box is closed, and every check passes.{failing}"
     if state.suite:
         return f"Every box is closed.{failing}" if failing else "Every box is closed, and the suite passes."
     return f"Every box is closed. The plan has no check and no suite ran, so nothing has tested the work.{failing}"
+
+
+def _has_an_untried_check(plan: PlanFile, box: Box) -> bool:
+    """The final checks run a ticked box's commands again, and none of its other checks."""
+    if box.skip or box.key in plan.state.evidence:
+        return False
+    return any(check.kind == "prose" or check.once for check in box.checks) or bool(box.fields.measures)
 
 
 def limit_reached(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Stop | None:

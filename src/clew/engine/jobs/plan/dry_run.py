@@ -1,6 +1,6 @@
 """Looking ahead without changing anything: `run --dry-run` and `lint --checks`. Both work in a throw-away copy."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +11,8 @@ from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.stopping import StopSwitch
 from clew.base.text import one_line
-from clew.engine.jobs.plan import additions, inspection
+from clew.engine.clean_start import ignored_job
+from clew.engine.jobs.plan import additions, choosing, inspection
 from clew.engine.jobs.plan.brief import Situation
 from clew.engine.jobs.plan.decide import max_iterations
 from clew.engine.jobs.plan.frontier import Act, Blocker, Frontier, Prepare
@@ -44,17 +45,20 @@ class Forecast:
 
 
 @contextmanager
-def _copy(path: Path, options: Options) -> Iterator[PlanJob]:
+def _copy(path: Path, options: Options, *, is_run: bool = False) -> Iterator[PlanJob]:
     usable(PlanFile.read(path))
     repo, name = in_repository(path)
     # Read here, so that a fault is shown with the path of the real settings and not of the copy.
     registry.require_known(config.load(repo.root), options.agent, options.reviewer, options.fallback)
-    with scratch_copy(repo) as copy, open_plan(copy, name, options, Events(), StopSwitch()) as job:
+    if is_run and not options.worktree and repo.ignores(name):
+        raise ignored_job(name, is_plan=True)
+    with scratch_copy(repo, also=[name]) as copy, open_plan(copy, name, options, Events(), StopSwitch()) as job:
         yield job
 
 
 def forecast(path: Path, options: Options) -> Forecast:
-    with _copy(path, options) as job:
+    with _copy(path, options, is_run=True) as job:
+        job.state.only = choosing.keys_of(job.plan, options.only)
         for phase in job.plan.outline.phases:
             if phase.fields.sources and any(box.open for box in phase.walk()):
                 job.preparer.measure_sources(phase)
@@ -62,7 +66,7 @@ def forecast(path: Path, options: Options) -> Forecast:
             job.context.baseline.note([job.context.checks.run(gate, job.record.gate_timeout, "gate")])
         upcoming = _next(job)
         _expand(job)
-        tasks = list(_tasks(job.plan))
+        tasks = list(_tasks(job.plan, job.state.only))
         outline, seconds, red = job.plan.outline, {}, []
         for gate in dict.fromkeys(gate for task in tasks for gate in task.gates):
             result = job.context.checks.run(gate, job.record.gate_timeout, "gate")
@@ -96,12 +100,14 @@ def _inspections(job: PlanJob, tasks: list[Task]) -> int:
 
 def _next(job: PlanJob) -> str:
     while True:
-        moves = (move for move in Frontier(job.plan, job.state.prepared) if not isinstance(move, Blocker))
+        moves = (
+            move for move in Frontier(job.plan, job.state.prepared, job.state.only) if not isinstance(move, Blocker)
+        )
         move = next(moves, None)
         if isinstance(move, Prepare):
             job.preparer.prepare(move.part)
         elif isinstance(move, Act):
-            task = task_for(job.plan, move.part)
+            task = choosing.task_within(job.plan, move.part, job.state.only)
             record = job.plan.state.peek(task.key)
             if task.run:
                 return f"The next action, {task.id}, starts no agent. It runs: {task.run}"
@@ -118,15 +124,15 @@ def _expand(job: PlanJob) -> None:
             job.preparer.prepare(job.plan.keyed[key])
 
 
-def _tasks(plan: PlanFile) -> Iterator[Task]:
+def _tasks(plan: PlanFile, only: Collection[str]) -> Iterator[Task]:
     taken: set[Box] = set()
     for box in plan.outline.actions or plan.outline.criteria:
-        if box.open and box not in taken and (box.run or not additions.parts_of(box)):
-            task = task_for(plan, box)
+        if box.open and box not in taken and (box.run or not additions.parts_of(box)) and choosing.covers(only, box):
+            task = choosing.task_within(plan, box, only)
             taken.update(task.boxes)
             yield task
     for phase in plan.outline.phases:
-        if is_own_action(plan, phase) and not phase.fields.skip:
+        if is_own_action(plan, phase) and not phase.fields.skip and choosing.covers(only, phase):
             yield task_for(plan, phase)
 
 

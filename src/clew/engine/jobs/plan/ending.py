@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from clew.engine import engine
+from clew.engine.jobs.plan.decide import CHOSEN_IS_DONE
 from clew.engine.jobs.plan.job import PlanJob
 from clew.engine.jobs.plan.location import last_plan
 from clew.engine.jobs.plan.status import Status, evidence_counts, status_of
@@ -30,6 +31,7 @@ def sum_up(job: PlanJob, stop: Stop, origin: Repo | None = None) -> Outcome:
     status = status_of(plan)
     boxes = [box for box in (*status.actions, *status.criteria) if box.state != "skipped"]
     branch = job.context.workspace.branch.short
+    is_mergeable = origin and plan.state.iteration and not origin.ignores(job.path)
     exit_code = engine.announce_end(
         job,
         stop,
@@ -38,7 +40,9 @@ def sum_up(job: PlanJob, stop: Stop, origin: Repo | None = None) -> Outcome:
         evidence=evidence_counts(plan),
         follow_ups=len(plan.notes("follow-ups")),
         blockers=[asdict(blocker) for blocker in status.blockers],
-        merge=hints.merge_command(origin, branch, job.path) if origin and plan.state.iteration else None,
+        merge=hints.merge_command(origin, branch, job.path) if origin and is_mergeable else None,
+        ship=hints.ship_command(home, job.path) if plan.state.evidence and plan.state.iteration else None,
+        chosen_done=stop.reason == CHOSEN_IS_DONE,
         argument=hints.plan_argument(home, job.path),
         # A run that has made no commit is not the one that `clew approve` would take for the last.
         is_last=not status.blockers or last_plan(home) == job.path,

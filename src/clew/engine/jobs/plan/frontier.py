@@ -1,9 +1,9 @@
 """Everything in a plan that could happen next, and everything that waits for a person, in the order of the file."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from dataclasses import dataclass
 
-from clew.engine.jobs.plan import additions, amendments, source_notes
+from clew.engine.jobs.plan import additions, amendments, choosing, source_notes
 from clew.engine.jobs.plan.task import approval_digest, approval_holder, has_actions, is_held
 from clew.plan import Box, Phase, PlanFile
 
@@ -50,13 +50,19 @@ Move = Act | Prepare | Close | Blocker
 
 
 class Frontier:
-    """`prepared` holds the keys that this run has prepared. With None, nothing is."""
+    """`prepared` holds the keys that this run has prepared. With None, nothing is.
 
-    def __init__(self, plan: PlanFile, prepared: Container[str] | None = None) -> None:
+    With `only`, it has just the work under those keys, which waits for none of the rest.
+    """
+
+    def __init__(self, plan: PlanFile, prepared: Container[str] | None = None, only: Collection[str] = ()) -> None:
         self._plan = plan
         self._state = plan.state
         self._prepared = prepared
         self._approved: dict[str, bool] = {}
+        self._only = only
+        chosen = (box for key in only if isinstance(box := plan.keyed.get(key), Box))
+        self._around_chosen = {each for box in chosen for each in (box.phase, *box.ancestors)}
 
     def __iter__(self) -> Iterator[Move]:
         finished: dict[Phase, bool] = {}
@@ -71,7 +77,7 @@ class Frontier:
         for phase in sorted(phases, key=lambda phase: not additions.is_found(phase)):
             if (additions.is_found(phase) or all(map(is_finished, phase.needs))) and not is_finished(phase):
                 yield from self._phase(phase)
-        if all(map(is_finished, phases)):
+        if not self._only and all(map(is_finished, phases)):
             for criterion in self._plan.outline.criteria:
                 record = self._state.peek(criterion.key)
                 has_steps = any(box.open and additions.is_missing_step(box) for box in criterion.children)
@@ -79,7 +85,7 @@ class Frontier:
                     yield from self._box(criterion) if record.split or has_steps else [self._act(criterion)]
 
     def _phase(self, phase: Phase) -> Iterator[Move]:
-        if phase.fields.skip:
+        if phase.fields.skip or not self._is_wanted(phase):
             return
         record, spent = self._state.peek(phase.key), self._state.phases.get(phase.key)
         preparation = [box for box in phase.boxes[:2] if source_notes.is_preparation(box)]
@@ -89,29 +95,43 @@ class Frontier:
         unfinished = any(box.open for box in own) if own else not (spent and spent.closed)
         if self._waits(phase):
             yield self._act(phase)
-        elif moves := list(self._boxes(preparation, independent=False)):
+        elif moves := list(self._preparation(preparation)):
             yield from moves
         elif unfinished and (phase.fields.sources or phase.fields.skill) and self._unprepared(phase):
             yield Prepare(phase)
         elif next(self._boxes(own, independent=False), None):
-            yield from self._boxes(own, independent=bool(phase.fields.parallel))
-        elif spent and spent.closed:
+            yield from self._boxes(own, choosing.are_independent(phase))
+        elif (spent and spent.closed) or (self._only and self._has_others_open(phase, own)):
             return
         elif not own or record.unmet:
             yield self._act(phase)
         elif spent or phase.fields.checks:
             yield Close(phase)
 
+    def _preparation(self, boxes: Sequence[Box]) -> Iterator[Move]:
+        """Chosen work needs its phase's notes, whether or not they were chosen."""
+        whole = Frontier(self._plan, self._prepared) if self._only else self
+        return whole._boxes(boxes, independent=False)
+
+    def _is_wanted(self, part: Box | Phase) -> bool:
+        return choosing.covers(self._only, part) or part in self._around_chosen
+
+    def _has_others_open(self, holder: Box | Phase, inside: Sequence[Box]) -> bool:
+        """Whether it is on the way to chosen work, and cannot be closed before the rest is done."""
+        return not choosing.covers(self._only, holder) and (
+            any(box.open for box in inside) or self._state.peek(holder.key).unmet
+        )
+
     def _boxes(self, boxes: Sequence[Box], independent: bool) -> Iterator[Move]:
-        for box in boxes:
+        moved = False
+        for position, box in enumerate(boxes):
+            if moved and not independent and not choosing.side_by_side(boxes[position - 1], box):
+                return
             if box.skip or (box.done and not box.children and not box.fields.for_each):
                 continue
-            moved = False
-            for move in self._box(box):
+            for move in self._box(box) if not self._only or self._is_wanted(box) else ():
                 moved = True
                 yield move
-            if moved and not independent:
-                return
 
     def _box(self, box: Box) -> Iterator[Move]:
         record = self._state.peek(box.key)
@@ -122,12 +142,13 @@ class Frontier:
             yield Prepare(box)
             return
         inside = False
-        for move in self._boxes(box.children, independent=bool(box.fields.for_each) or source_notes.is_group(box)):
+        for move in self._boxes(box.children, choosing.are_independent(box)):
             inside = True
             yield move
-        if box.open and not inside:
+        if box.open and not inside and not (self._only and self._has_others_open(box, box.children)):
             closes = additions.parts_of(box) and not box.run and (record.split or not record.unmet)
-            yield Close(box) if closes else self._act(box)
+            if closes or choosing.covers(self._only, box):
+                yield Close(box) if closes else self._act(box)
 
     def _unprepared(self, part: Box | Phase) -> bool:
         return self._prepared is not None and part.key not in self._prepared

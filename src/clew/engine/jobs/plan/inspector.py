@@ -17,7 +17,8 @@ from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.task import Task
 from clew.plan import Phase, wording
 from clew.plan.escaping import escaped
-from clew.repo import transcripts
+from clew.repo import journal, transcripts
+from clew.repo.git import history
 
 
 @dataclass
@@ -69,7 +70,8 @@ class Inspector:
                 raise
             return None, halt.reason.partition(" An approved action")[0]
         context.checks.forget()
-        transcripts.add(context.repo, self.record.path, plan.state.iteration, "Inspection", reply.transcript)
+        if last := next(journal.read(history.of_plan(context.repo, self.record.path)), None):
+            transcripts.add(context.repo, last, {"Inspection": reply.transcript})
         return (reply, "") if reply.ending == "finished" else (None, f"It ended early: {reply.detail}")
 
     def _take_answer(self, reply: Reply, follow_ups: list[str], *, at_the_end: bool) -> None:

@@ -79,7 +79,8 @@ class PlanJob(Job):
 
     def preflight(self, *, needs_agent: bool = True) -> None:
         self.keep_set_up()
-        PlanPreflight(self.context, self.record, self.gates, self.preparer, self.suite).run(needs_agent=needs_agent)
+        checks = PlanPreflight(self.context, self.record, self.gates, self.preparer, self.suite, self.state)
+        checks.run(needs_agent=needs_agent)
 
     def keep_set_up(self) -> None:
         """From now on, run the plan's `Setup` again before any command, if clew has rewritten a manifest."""

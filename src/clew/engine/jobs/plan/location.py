@@ -1,28 +1,24 @@
 """Where the newest version of a plan is: in this folder, in its run's worktree, or on the branch that a run left."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.files import read_bytes
-from clew.engine.jobs.plan import worktree_run
+from clew.engine.jobs.plan import past, worktree_run
 from clew.plan import PlanFile
 from clew.plan.document import MAX_BYTES
-from clew.repo import crash_marker, hints, journal
+from clew.repo import crash_marker, hints, journal, lock
 from clew.repo.git import Repo, history
-from clew.repo.store import RUN_BRANCHES, run_branch
+from clew.repo.store import RUN_BRANCHES, run_branches
+
+if TYPE_CHECKING:
+    from clew.engine.observers.live import Snapshot
 
 _RECENT_COMMITS = 1_000
-
-
-class PlanHistory(NamedTuple):
-    iterations: list[journal.Iteration]
-    """Oldest first."""
-    undone: set[str]
-    """Their commits."""
 
 
 class PlanLocation(NamedTuple):
@@ -38,6 +34,11 @@ class PlanLocation(NamedTuple):
     @property
     def merge_command(self) -> str | None:
         return hints.merge_command(self.origin, self.branch, self.plan) if self.origin and self.branch else None
+
+    @property
+    def is_private(self) -> bool:
+        """Whether the person's git ignores the plan, so that it must reach no branch but its run's own."""
+        return bool(self.origin and self.origin.ignores(self.plan))
 
     @property
     def revision(self) -> str:
@@ -59,19 +60,17 @@ class PlanLocation(NamedTuple):
     def read(self) -> PlanFile:
         return PlanFile.decode(self.data(), self.plan)
 
-    def past(self, last: int) -> PlanHistory:
-        """Iterations up to the plan's `last`. Those of an earlier plan at the same path are left out."""
-        found, undone = [], set()
-        for commit in history.of_plan(self.repo, self.plan, "--date-order", self.revision, "--") if last else ():
-            if "Undoes" in commit.trailers:
-                undone.add(commit.trailers["Undoes"])
-            for one in journal.read([commit]):
-                if one.number <= last:
-                    found.append(one)
-                    last = one.number - 1
-            if last < 1:
-                break
-        return PlanHistory(found[::-1], undone)
+    def past(self, last: int) -> past.PlanHistory:
+        """Its history up to the iteration `last`."""
+        return past.read(self.repo, self.plan, self.revision, last)
+
+    def was_cut_off(self, killed: Iterable["Snapshot"]) -> bool:
+        """Whether its last run died without ending. `killed` is what `live.killed` gave."""
+        mark = crash_marker.read(self.repo) if self.checked_out else None
+        if mark and not mark.by_hand and mark.notes.get("plan") == self.plan:
+            return not lock.holder(self.repo) and mark.branch == self.repo.branch()
+        own = (run for run in killed if (run.plan, run.folder) == (self.plan, str(self.repo.root)))
+        return self.checked_out and any(f"refs/heads/{run.branch}" == self.repo.branch() for run in own)
 
 
 def unmerged(repo: Repo) -> set[str]:
@@ -84,8 +83,11 @@ def unmerged(repo: Repo) -> set[str]:
 
 def locate(repo: Repo, plan: str, branches: Collection[str]) -> PlanLocation:
     """`branches` is what `unmerged` gave."""
-    here, branch = PlanLocation(repo, plan), run_branch(plan)
-    if there := worktree_run.unfinished(repo, plan):
+    here, there = PlanLocation(repo, plan), worktree_run.unfinished(repo, plan)
+    if not there and not any(name in branches for name in run_branches(plan)):
+        return here
+    branch = worktree_run.branch_for(repo, plan)
+    if there:
         found = PlanLocation(there, plan, branch, origin=repo)
     elif branch in branches:
         found = PlanLocation(repo, plan, branch, checked_out=False, origin=repo)

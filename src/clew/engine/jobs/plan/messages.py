@@ -41,7 +41,7 @@ class MessageHandler:
         if message["kind"] == "files":
             return commit_sent_files(self.context, message)
         handlers = {"tell": self._tell, "approve": self._approve, "edit": self._edit, "undo": self._undo}
-        return (handlers | {"amend": self._amend})[message["kind"]](message)
+        return (handlers | {"amend": self._amend, "withdraw": self._withdraw})[message["kind"]](message)
 
     def _part(self, message: Message) -> Box | Phase:
         if message["key"] not in self.record.plan.keyed:
@@ -55,15 +55,27 @@ class MessageHandler:
         refused = amendments.turn_down(self.record.plan, part.key) if part and message.get("sees_amendment") else ""
         note = f"{message['text']} (in answer to: {one_line(question, 300)})" if question else message["text"]
         notes[:] = [*(earlier for earlier in notes if earlier != note), note][-inbox.MOST_NOTES :]
-        if part and (box_state := state.record(part.key)).awaiting:  # A person has turned its work down.
-            box_state.awaiting, box_state.unmet = False, True
+        was_waiting = bool(part and state.peek(part.key).awaiting)
+        if part and was_waiting:  # A person has turned its work down.
+            box_state = state.record(part.key)
+            box_state.awaiting, box_state.unmet, box_state.done_in = False, True, 0
             amendments.note_turned_down(self.record.plan, f"The earlier work on {part.id}: {one_line(note, 200)}")
-        for freed in map(self.record.plan.keyed.get, self.record.unpark(part)):
+        for freed in map(self.record.plan.keyed.get, () if message.get("aside") else self.record.unpark(part)):
             if isinstance(freed, Box) and freed.run and (box_state := state.record(freed.key)).failure:
                 box_state.told = not box_state.has_run
-        self.record.save(f"Take a person's note{f' on {part.id}' if part else ''}", event="tell")
+        subject = _subject_of_a_note(part, question, was_waiting, refused)
+        self.record.save_decision(subject, "tell", message["text"])
         noted = f"Noted{f' for {part.id}' if part else ''}: {one_line(message['text'], 200)}"
         return f"Turned down the amendment. {noted}" if refused else noted
+
+    def _withdraw(self, message: Message) -> str:
+        state, part = self.record.plan.state, self._part(message) if message.get("key") else None
+        notes = state.record(part.key).notes if part else state.notes
+        if message["text"] not in notes:
+            raise StaleMessage(f"This note is gone already: {one_line(message['text'], 200)}")
+        notes.remove(message["text"])
+        self.record.save_decision(f"Withdraw a note{f' on {part.id}' if part else ''}", "tell", message["text"])
+        return f"Withdrew the note: {one_line(message['text'], 200)}"
 
     def _amend(self, message: Message) -> str:
         part, plan = self._part(message), self.record.plan
@@ -112,3 +124,11 @@ class MessageHandler:
         said = undoing.undo(self.context.workspace, self.record, message["iteration"])
         self.state.settled = False
         return said
+
+
+def _subject_of_a_note(part: Box | Phase | None, question: str, was_waiting: bool, amendment: str) -> str:
+    if not part:
+        return "Take a person's note"
+    if was_waiting or amendment:
+        return f"Turn down the {'work on' if was_waiting else 'amendment from'} {part.id}"
+    return f"Answer the question from {part.id}" if question else f"Take a person's note on {part.id}"

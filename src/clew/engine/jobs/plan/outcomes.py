@@ -24,7 +24,7 @@ def accept(plan: PlanFile, task: Task, assignment: Assignment, judgement: Judgem
         entry.said["Earlier attempts"] = [earlier]
     entry.skills_edited = sorted({name for path in changes if (name := skills.owner(path))})
     if any(check.kind == "human" for checks in task.checks.values() for check in checks):
-        entry.result, state.records[task.key] = "awaiting", BoxState(awaiting=True)
+        entry.result, state.records[task.key] = "awaiting", BoxState(awaiting=True, done_in=entry.number)
     else:
         entry.evidence = max(verdict.evidence.values(), key=STRONGEST_FIRST.index)
         state.proofs |= verdict.proofs

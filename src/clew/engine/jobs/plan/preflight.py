@@ -10,15 +10,15 @@ from clew.base.text import count, some
 from clew.engine import preflight
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import additions, numbers, saved_work, status
-from clew.engine.jobs.plan.decide import blockers_of, phase_of
+from clew.engine.jobs.plan import additions, choosing, numbers, saved_work, status
+from clew.engine.jobs.plan.decide import PlanRunState, blockers_of, phase_of
 from clew.engine.jobs.plan.frontier import Act
 from clew.engine.jobs.plan.prepare import Preparer
 from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.suite import SuiteKeeper
-from clew.engine.jobs.plan.task import Task, has_actions, is_own_action, task_for
+from clew.engine.jobs.plan.task import Task, has_actions, task_for
 from clew.memory import rules, skills
-from clew.plan import Box, Phase, PlanFile
+from clew.plan import Box, PlanFile
 from clew.plan.lint import lint
 from clew.repo import hints
 from clew.repo.git import filters
@@ -33,11 +33,13 @@ class PlanPreflight:
     gates: Gates
     preparer: Preparer
     suite: SuiteKeeper
+    state: PlanRunState
 
     def run(self, *, needs_agent: bool) -> None:
         context, plan, repo = self.context, self.record.plan, self.context.repo
+        self.state.only = choosing.keys_of(plan, context.options.only)
         self._unpark()
-        for phase in (phase for phase in plan.outline.phases if _has_work(plan, phase)):
+        for phase in (phase for phase in plan.outline.phases if choosing.has_work(plan, phase)):
             if phase.fields.skill:
                 skills.find(repo.root, phase.fields.skill)
             if phase.fields.sources:
@@ -52,6 +54,7 @@ class PlanPreflight:
         preflight.announce_start(context, self.record.path, plan.outline.title, agent, done, total)
         if done < total:
             self._show_lint()
+            self._explain_choice()
         self._check_gates()
         saved_work.prune(repo, self.record.path)
 
@@ -62,7 +65,7 @@ class PlanPreflight:
         self.record.unpark_for_installed()
 
     def _refuse_template(self) -> None:
-        move = status.upcoming(self.record.plan)
+        move = status.upcoming(self.record.plan, self.state.only)
         if move and isinstance(move.part, Box) and re.fullmatch(r"\[[^]]+\]|", move.part.text):
             cause = f"{self.record.path}:{move.part.line + 1}: the next action is blank, or still template text."
             raise ClewError(cause, f"Say what is to be done. `{self._lint_command()}` lists the other blanks.")
@@ -74,6 +77,13 @@ class PlanPreflight:
         if len(problems) > _SHOWN_WARNINGS:
             more = count(len(problems) - _SHOWN_WARNINGS, "more warning")
             self.context.emit("warning", f"`{self._lint_command()}` shows {more}.")
+
+    def _explain_choice(self) -> None:
+        plan, options, only = self.record.plan, self.context.options, self.state.only
+        if earlier := choosing.passed_over(plan, only):
+            self.context.emit("notice", f"--only passes over open work that comes first in the plan: {some(earlier)}.")
+        if options.jobs > 1 and (why := choosing.why_one_at_a_time(plan, only)):
+            self.context.emit("notice", f"--jobs has nothing to do side by side. {why}")
 
     def _lint_command(self) -> str:
         return f"clew lint {hints.plan_argument(self.context.repo, self.record.path)}".strip()
@@ -95,7 +105,7 @@ class PlanPreflight:
 
     def _check_gates(self) -> None:
         """A gate that is red before any agent has started would fail every attempt."""
-        plan, move = self.record.plan, status.upcoming(self.record.plan)
+        plan, move = self.record.plan, status.upcoming(self.record.plan, self.state.only)
         self.gates.seen.update(plan.outline.fields.gates)
         only_waits = not move and not self.context.options.allow_red and blockers_of(plan)
         if plan.state.deferred or only_waits:
@@ -112,10 +122,6 @@ class PlanPreflight:
             preflight.try_pre_commit(self.context, self.record.path)
 
 
-def _has_work(plan: PlanFile, phase: Phase) -> bool:
-    return not phase.fields.skip and (is_own_action(plan, phase) or any(box.open for box in phase.walk()))
-
-
 def _tasks_for_agents(plan: PlanFile) -> list[Task]:
     """The open tasks that need an agent. The items of a list have the same settings, so the last stands for all."""
     boxes = [box for box in plan.outline.actions if box.open and not box.run and not additions.parts_of(box)]
@@ -123,5 +129,5 @@ def _tasks_for_agents(plan: PlanFile) -> list[Task]:
     tasks = [
         task_for(plan, box, [box]) for box in (*chosen, *boxes[:1]) if not (box.fields.for_each and box.fields.run)
     ]
-    phases = [phase for phase in plan.outline.phases if not has_actions(phase) and _has_work(plan, phase)]
+    phases = [phase for phase in plan.outline.phases if not has_actions(phase) and choosing.has_work(plan, phase)]
     return tasks + [task_for(plan, phase) for phase in phases]

@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from clew.base import globs
 from clew.base.errors import ClewError
-from clew.base.text import count, path_slug, slug
+from clew.base.text import count, slug
 from clew.engine.jobs.plan import source_notes
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
@@ -17,6 +18,7 @@ from clew.memory import skills
 from clew.plan import Box, Phase
 from clew.plan.spans import path_span, span
 from clew.repo import sources
+from clew.repo.store import notes_folders
 from clew.repo.workspace.tree import Workspace
 
 _MOST_NOTES = 100
@@ -103,7 +105,18 @@ class Preparer:
 
     def _notes_folder(self, phase: Phase) -> str:
         name = slug(f"{phase.written_number or phase.key[:4]} {phase.title}", 40)
-        return f"notes/{path_slug(self.record.path)}/{name}"
+        return f"{self._plans_folder}/{name}"
+
+    @cached_property
+    def _plans_folder(self) -> str:
+        """`api-v2.md` and `api/v2.md` have one slug. The first to take notes has the folder of that name."""
+        usual, spare = notes_folders(self.record.path)
+        notes = filter(None, map(source_notes.note_of, self.record.plan.outline.actions))
+        if note := next(notes, None):
+            return spare if note.output.startswith(f"{spare}/") else usual
+        others = (path for path in self.workspace.repo.files() if path != self.record.path and path.endswith(".md"))
+        is_taken = (self.workspace.root / usual).exists() and any(notes_folders(path)[0] == usual for path in others)
+        return spare if is_taken else usual
 
     def _prepend(self, phase: Phase, text: str) -> Box:
         self.record.replace(self.record.plan.prepend(phase, [f"[ ] {text}"]))

@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError
+from clew.base.text import count
 from clew.plan import PlanFile
 from clew.repo.store import Store
 
 if TYPE_CHECKING:
     from clew.engine.jobs.plan.location import PlanLocation
 
+_CUT_OFF = "A run was cut off. Run it again."
 _BY_HAND = "`clew next` started an action. Finish it with `clew done`."
 
 
@@ -51,15 +53,24 @@ def view(path: Path | None) -> View:
     file, named = path or Path("PRD.md"), shlex.quote(str(path)) if path else ""
     if not (found := _follow(path) if _root(file) else None):
         return View(PlanFile.read(file), [], named, f"clew run {named}".strip())
+    from clew.engine import inbox
     from clew.repo import crash_marker, hints, lock
 
     home, remarks = found.origin or found.repo, []
     argument = hints.plan_argument(home, found.plan)
     if found.checked_out and (mark := crash_marker.read(found.repo)) and mark.notes.get("plan") == found.plan:
-        idle = _BY_HAND if mark.by_hand else "A run was cut off. Run it again."
+        idle = _BY_HAND if mark.by_hand else _CUT_OFF
         remarks.append("A run is working on this plan now." if lock.holder(found.repo) else idle)
+    elif any(found.repo.store.live.glob("*")):
+        from clew.engine.observers import live
+
+        remarks += [_CUT_OFF] if found.was_cut_off(live.killed(found.repo)) else []
+    if found.checked_out and (unread := sum(bool(one.get("plan")) for _, one in inbox.waiting(found.repo, found.plan))):
+        remarks.append(f"{count(unread, 'message')} of yours will be applied before its next iteration.")
     if found.branch:
-        remarks.append(f"This is the --worktree run on the branch {found.branch}. To merge it: {found.merge_command}")
+        remarks.append(
+            f"This is the --worktree run on the branch {found.branch}. To take its work: {found.merge_command}"
+        )
     elif argument and not path:
         remarks.append(f"This is {found.plan}, the plan that ran last.")
     plan = found.read() if found.branch else read_plan(path or Path(os.path.relpath(home.root / found.plan)))

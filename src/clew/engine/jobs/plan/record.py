@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from clew import memory
 from clew.base.errors import ClewError
-from clew.base.signals import BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
-from clew.base.text import count
+from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
+from clew.base.text import count, one_line
 from clew.base.usage import Usage
 from clew.engine.committing.own_files import Files, OwnFiles
 from clew.engine.context import RunContext
@@ -14,11 +14,12 @@ from clew.engine.gates import Gates
 from clew.engine.jobs.plan import setbacks, source_notes, status
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import PlanRunState, allowance, open_actions
-from clew.plan import Box, Phase, PlanFile, texts_of
+from clew.plan import Box, Phase, PlanFile, evidence, texts_of
 from clew.plan.lint import lint
 from clew.plan.state import Spent
 from clew.repo import journal
 from clew.repo.git import history, trees
+from clew.repo.journal import SAID
 
 _RECENT_COMMITS = 300
 _MOST_WITHHELD = 40
@@ -50,8 +51,6 @@ class PlanRecord:
         self.plan = usable(PlanFile.read(repo.root / path, path) if data is None else PlanFile.decode(data, path))
         self._committed = data or b""
         self._changes: list[str] = []
-        if self.plan.state.signal == TASK_COMPLETE:  # An earlier clew may have finished it.
-            self.plan.state.inspected_at = self.plan.state.iteration
         self._count_boxes()
         recent = self.recent_commits()
         self.changed_files = ChangedFiles(repo.root, path, recent)
@@ -116,6 +115,7 @@ class PlanRecord:
     def replace(self, plan: PlanFile) -> None:
         """Go on with a plan that has gained or lost boxes."""
         self.plan = plan
+        evidence.drop_outdated(plan.outline, plan.state)
         self._state.settled = False
         self._count_boxes()
 
@@ -170,6 +170,14 @@ class PlanRecord:
         self.add_spending()
         return self._context.caller.pending_usage.taken
 
+    def save_decision(self, subject: str, event: str, words: str = "") -> None:
+        """Commit what a person has decided. Unless that has given the run something to do, its last signal stands."""
+        state = self.plan.state
+        stands = not self._changes and (state.signal == AGENT_UNAVAILABLE or status.upcoming(self.plan) is None)
+        if words:
+            self.note_change(f"{SAID}{one_line(words, 1_000)}")
+        self.save(subject, event=event, **({"signal": state.signal, "reason": state.reason} if stands else {}))
+
     def save(self, subject: str = "", *, signal: str = CONTINUE, reason: str = "", event: str = "plan") -> None:
         """Commit the plan alone, if it has changed or a `subject` is given. The end of a run must also be news."""
         usage, state = self.uncommitted_usage(), self.plan.state
@@ -198,6 +206,7 @@ class PlanRecord:
     ) -> None:
         state, gates, commands = self.plan.state, self._gates, self.commands()
         state.signal, state.reason, state.open = signal, reason, open_actions(self.plan)
+        state.completed = evidence.plan_digest(self.plan.outline) if signal == TASK_COMPLETE else ""
         state.red = sorted(gates.unenforced.union(gate for gate in state.red if gate in commands) - gates.green)
         state.flaky = list(dict.fromkeys([*self._context.checks.flaky[::-1], *state.flaky[::-1]]))[:_MOST_FLAKY][::-1]
         green = [] if state.deferred else sorted(gates.green.intersection(commands) - gates.red_before)

@@ -2,6 +2,7 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -26,6 +27,8 @@ class Criterion:
     """`open`, `done`, `blocked` or `skipped`."""
     evidence: str | None
     """`verified`, `reviewed`, `approved` or `claimed`. None for a box that is open, or that a person ticked."""
+    outdated: bool = field(default=False, kw_only=True)
+    """It is ticked, and has lost its evidence because its checks were edited afterwards."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,7 @@ class Status:
 
 def status_of(plan: PlanFile) -> Status:
     blockers, state = blockers_of(plan), plan.state
-    blocked = {blocker.part.key for blocker in blockers}
+    blocked, outdated = {blocker.part.key for blocker in blockers}, set(state.outdated)
 
     def shown(box: Box) -> tuple[str, str, str, str | None]:
         how = "done" if box.done else "skipped" if box.skip else "blocked" if box.key in blocked else "open"
@@ -107,10 +110,10 @@ def status_of(plan: PlanFile) -> Status:
         iteration=state.iteration,
         blockers=list(map(_waiting, blockers)),
         actions=[
-            Action(*shown(box), box.parent.id if box.parent else None, *_proof(plan, box))
+            Action(*shown(box), box.parent.id if box.parent else None, *_proof(plan, box), outdated=box.key in outdated)
             for box in plan.outline.actions
         ],
-        criteria=[Criterion(*shown(box)) for box in plan.outline.criteria],
+        criteria=[Criterion(*shown(box), outdated=box.key in outdated) for box in plan.outline.criteria],
         usage=Totals(state.usage.input_tokens, state.usage.output_tokens, state.usage.cost_usd),
     )
 
@@ -155,8 +158,8 @@ def _signal(plan: PlanFile) -> Stop:
     return Stop(CONTINUE, f"Next: {next_action(plan)}")
 
 
-def upcoming(plan: PlanFile) -> Move | None:
-    return next((move for move in Frontier(plan) if not isinstance(move, Blocker)), None)
+def upcoming(plan: PlanFile, only: Collection[str] = ()) -> Move | None:
+    return next((move for move in Frontier(plan, only=only) if not isinstance(move, Blocker)), None)
 
 
 def next_action(plan: PlanFile) -> str:
@@ -185,7 +188,9 @@ def evidence_counts(plan: PlanFile) -> str:
     parts = [f"{counts[kind]:,} {kind}" for kind in STRONGEST_FIRST if counts[kind]]
     if counts["claimed"]:
         parts[-1] += f" ({some([box.id for box in done if plan.state.evidence.get(box.key) == 'claimed'])})"
-    return ", ".join([*parts, *([f"{counts[None]:,} ticked by a person"] if counts[None] else [])])
+    outdated = len({box.key for box in done}.intersection(plan.state.outdated))
+    without = {"ticked by a person": counts[None] - outdated, "with a check edited since": outdated}
+    return ", ".join([*parts, *(f"{number:,} {how}" for how, number in without.items() if number)])
 
 
 def summary(plan: PlanFile, following: str) -> list[tuple[str, str]]:

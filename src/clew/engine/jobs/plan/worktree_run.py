@@ -1,24 +1,49 @@
 """`--worktree`: a whole run in a folder of its own, on a branch of its own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from clew.base.errors import ClewError
 from clew.base.events import Events
+from clew.base.files import write_atomic
 from clew.base.text import path_slug
+from clew.engine import inbox
 from clew.plan import PlanFile
 from clew.repo import crash_marker, lock, worktrees
 from clew.repo.git import Repo, history
-from clew.repo.store import run_branch
+from clew.repo.store import RUN_BRANCHES, run_branches
+
+_COMMITS_TO_FIND_AN_OWNER = 200
 
 
-def _worktree(plan: str) -> str:
-    return f"run-{path_slug(plan)}"
+def branch_for(repo: Repo, plan: str) -> str:
+    """The branch on which this plan runs. `api-v2.md` and `api/v2.md` have one slug, and the first to run keeps it."""
+    usual, spare = run_branches(plan)
+    existing = repo.git("for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{usual}", f"refs/heads/{spare}")
+    if spare in existing.split():
+        return spare
+    return spare if usual in existing.split() and _owner(repo, usual, plan) != plan else usual
+
+
+def _owner(repo: Repo, branch: str, plan: str) -> str:
+    """The plan that has been run on this branch. If none with the same slug has, it is free for `plan`."""
+    there = worktrees.existing(repo, _worktree(branch))
+    if there and (mark := crash_marker.read(there)) and (running := mark.notes.get("plan")):
+        return str(running)
+    commits = history.commits(repo, f"-{_COMMITS_TO_FIND_AN_OWNER}", f"refs/heads/{branch}", "--")
+    names = (commit.trailers.get("Plan", "") for commit in commits if commit.by_clew)
+    return next((name for name in names if path_slug(name) == path_slug(plan)), plan)
+
+
+def _worktree(branch: str) -> str:
+    return f"run-{branch.removeprefix(RUN_BRANCHES)}"
 
 
 def unfinished(repo: Repo, plan: str) -> Repo | None:
     """The worktree in which a run of this plan is going on, or is waiting to be resumed."""
-    found = worktrees.existing(repo, _worktree(plan))
+    if not any(worktrees.folder_for(repo, _worktree(branch)).exists() for branch in run_branches(plan)):
+        return None
+    found = worktrees.existing(repo, _worktree(branch_for(repo, plan)))
     return found if found and found.root != repo.root else None
 
 
@@ -28,31 +53,69 @@ def under_way(repo: Repo) -> Iterator[Repo]:
 
 
 def enter(repo: Repo, plan: str, emit: Events) -> Repo:
+    branch = branch_for(repo, plan)
     if there := unfinished(repo, plan):
-        emit("notice", f"Going on with the copy of {plan} on {run_branch(plan)}. To change that copy: clew edit")
-        return there
-    if not repo.resolve("HEAD"):
+        emit("notice", f"Going on with the copy of {plan} on {branch}. To change that copy: clew edit")
+    elif not repo.resolve("HEAD"):
         raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
-    branch = run_branch(plan)
-    if repo.resolve(f"refs/heads/{branch}") and repo.attempt("merge-base", "--is-ancestor", branch, "HEAD").returncode:
-        emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
-        return worktrees.add(repo, _worktree(plan), branch)
-    written = PlanFile.read(repo.root / plan, plan).encode()  # Of the uncommitted changes, only the plan's come along.
-    return worktrees.add(repo, _worktree(plan), "-B", branch, "HEAD", files={plan: written})
+    elif _has_work_to_go_on_from(repo, plan, branch, emit):
+        there = worktrees.add(repo, _worktree(branch), branch)
+    else:
+        written = PlanFile.read(repo.root / plan, plan).encode()  # No other uncommitted change comes along.
+        repo.store.plan_taken(plan).unlink(missing_ok=True)
+        there = worktrees.add(repo, _worktree(branch), "-B", branch, "HEAD", files={plan: written})
+    if repo.ignores(plan):
+        _bring_edits(repo, there, plan)
+    return there
+
+
+def _has_work_to_go_on_from(repo: Repo, plan: str, branch: str, emit: Events) -> bool:
+    tip = repo.resolve(f"refs/heads/{branch}")
+    if not tip or repo.is_ancestor(tip, "HEAD"):
+        return False
+    if _holds_an_earlier_job(repo, plan, tip):
+        repo.git("branch", "--move", branch, kept := f"{branch}-before-{tip[:8]}")
+        emit("notice", f"The branch {branch} had an earlier plan's work, and is now called {kept}.")
+        return False
+    emit("notice", f"Going on from the branch {branch}, which has work that is not merged.")
+    return True
+
+
+def _holds_an_earlier_job(repo: Repo, plan: str, tip: str) -> bool:
+    """After `clew ship` or a squash, a finished job's branch never counts as merged, and its path gets a new plan."""
+    with suppress(ClewError):
+        theirs, ours = PlanFile.decode(repo.read(tip, plan) or b"", plan), PlanFile.read(repo.root / plan, plan)
+        return {box.key for box in ours.outline.boxes}.isdisjoint(box.key for box in theirs.outline.boxes)
+    return False
+
+
+def _bring_edits(repo: Repo, there: Repo, plan: str) -> None:
+    """No merge can carry a person's edits to an ignored plan, so the run takes them as it would from `clew edit`."""
+    taken, own = repo.store.plan_taken(plan), repo.root / plan
+    if not own.is_file() or lock.holder(there):
+        return
+    written = PlanFile.read(own, plan).encode()
+    if taken.exists() and taken.read_bytes() != written:
+        inbox.post(there, plan, "edit", before=inbox.pack(taken.read_bytes()), after=inbox.pack(written))
+    write_atomic(taken, written)
 
 
 @contextmanager
 def undone_if_refused(repo: Repo, plan: str) -> Iterator[None]:
     """A run that is refused has done no work. If it made the worktree and the branch, they go again."""
-    ref = f"refs/heads/{run_branch(plan)}"
+    branch, taken = branch_for(repo, plan), repo.store.plan_taken(plan)
+    ref = f"refs/heads/{branch}"
     is_new, tip = not unfinished(repo, plan), repo.resolve(ref)
+    was_taken = taken.read_bytes() if taken.exists() else None
     try:
         yield
     except ClewError as error:
         if is_new and not isinstance(error, lock.Locked):
-            worktrees.remove(repo, _worktree(plan))
+            worktrees.remove(repo, _worktree(branch))
             if repo.resolve(ref) != tip:
                 repo.git("update-ref", *([ref, tip] if tip else ["-d", ref]))
+            if was_taken is not None:  # The edits that were sent to the worktree have gone with it.
+                write_atomic(taken, was_taken)
         raise
 
 
@@ -60,12 +123,12 @@ def leave(repo: Repo, there: Repo, plan: str, *, finished: bool) -> None:
     """The worktree stays for a run that can be resumed. One that never began leaves nothing, so it can start afresh."""
     if lock.holder(there) or crash_marker.read(there):
         return
-    branch = run_branch(plan)
+    branch = branch_for(repo, plan)
     ahead = list(history.commits(repo, f"HEAD..refs/heads/{branch}", files=True))
     only_the_plan = len(ahead) == 1 and not ahead[0].by_clew and ahead[0].files == [plan]
     unused = not ahead or (only_the_plan and _is_a_copy(repo, there, plan))
     if (finished or unused) and not there.git("status", "--porcelain", "--ignore-submodules=none", "-unormal"):
-        worktrees.remove(repo, _worktree(plan))
+        worktrees.remove(repo, _worktree(branch))
         if unused:
             repo.git("update-ref", "-d", f"refs/heads/{branch}")
 

@@ -14,8 +14,9 @@ function morph(node, fresh, sent) {
     if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
     return;
   }
-  // What a person is about to approve must not change as they read it. The server refuses the old terms.
-  if (!node.contains(sent) && node.dataset.terms !== fresh.dataset.terms && node.querySelector("[action=approve]")) {
+  // What a person is about to approve, or has begun to answer, must not change as they read it. The server refuses
+  // the old terms.
+  if (!node.contains(sent) && node.dataset.terms !== fresh.dataset.terms && isInUse(node)) {
     node.dataset.stale = "";
     return;
   }
@@ -28,6 +29,9 @@ function morph(node, fresh, sent) {
   }
   morphChildren(node, fresh, sent);
 }
+
+const hasDraft = (node) => [...node.querySelectorAll("textarea")].some((box) => box.value);
+const isInUse = (card) => card.querySelector("[action=approve]") || hasDraft(card);
 
 function morphChildren(node, fresh, sent) {
   const wanted = new Set([...fresh.children].map((child) => child.id));
@@ -58,10 +62,21 @@ function drop(node) {
   return next;
 }
 
-// When an Approve button has just appeared or moved, a click that was meant for something else must not land on it.
-function guardingApprovals(change) {
-  const places = () =>
-    [...main.querySelectorAll("[action=approve]")].map((form) => `${form.elements.digest.value} ${form.offsetTop}`);
+// If a question goes while its answer is half written, the words move to the box for notes, and are not lost.
+function keepingDrafts(change) {
+  const drafts = [...main.querySelectorAll("[data-terms] textarea")].filter((box) => box.value);
+  change();
+  const [lost, notes] = [drafts.filter((box) => !box.isConnected), main.querySelector("#note textarea")];
+  if (!lost.length || !notes) return;
+  notes.value = [notes.value, ...lost.map((box) => box.value)].filter(Boolean).join("\n");
+  showToast("What you were answering is no longer waiting. Your words are in the box for notes, and are not sent.", false);
+}
+
+// When a button that decides something has just appeared or moved, a click that was meant for another must not land
+// on it.
+function guardingDecisions(change) {
+  const place = (form) => `${form.elements.digest.value} ${form.getBoundingClientRect().top + scrollY}`;
+  const places = () => [...main.querySelectorAll("[data-decides]")].map(place);
   const before = places();
   change();
   if (places().every((place) => before.includes(place))) return;
@@ -79,7 +94,7 @@ async function refresh(sent = null) {
   if (html !== null && (sent || html !== lastPage)) {
     const page = parse((lastPage = html));
     document.title = page.title;
-    guardingApprovals(() => morph(main, page.querySelector("main"), sent));
+    guardingDecisions(() => keepingDrafts(() => morph(main, page.querySelector("main"), sent)));
   }
   schedule();
 }
@@ -126,8 +141,14 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.method !== "post") return;
   event.preventDefault();
-  if (form.matches(".settling [action=approve]")) showToast("Not approved: the page had just changed. Try again.", false);
-  else if (!form.hasAttribute("aria-busy")) send(form, event.submitter);
+  if (form.hasAttribute("aria-busy")) return;
+  if (form.matches(".settling [data-decides]")) showToast("Not sent: the page had just changed. Try again.", false);
+  else send(form, event.submitter);
+});
+
+// By the second click of a double one, the next row may have taken the place of the one that was decided.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
 });
 
 document.addEventListener("keydown", (event) => {

@@ -1,0 +1,1 @@
+"""`clew ship`: a job's work as a branch that a colleague would merge."""
