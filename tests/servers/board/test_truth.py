@@ -13,8 +13,9 @@ pytestmark = pytest.mark.outside
 
 SAY = r"""say() { python3 -c '
 import json, sys
-usage = {"input_tokens": 1200, "output_tokens": 300}
-print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": "\n".join(sys.argv[1:]), "total_cost_usd": 0.25, "usage": usage}))' "$@"; }
+text, usage = "\n".join(sys.argv[1:]), {"a-model": {"inputTokens": 1200, "outputTokens": 300, "costUSD": 0.25}}
+print(json.dumps({"type": "assistant", "message": {"id": "1", "content": [{"type": "text", "text": text}]}}))
+print(json.dumps({"type": "result", "subtype": "success", "is_error": False, "result": text, "total_cost_usd": 0.25, "modelUsage": usage}))' "$@"; }
 """
 WORKS = 'work; say "Result: done" "Summary: Wrote $T"'
 ASKS = f'grep -q ANSWER-MARK "$CALL.prompt" || {{ say "Result: blocked" "Question: $(cat "$SIDE/question")"; exit; }}; {WORKS}'
@@ -41,7 +42,7 @@ def test_a_persons_check_is_turned_down_with_a_reason_which_the_timeline_shows(w
     w.run().exits(3)
     printed = json.loads(w.clew("report", "--json").out)["decisions"][0]["question"].split("`")[1]
     show(page, board)
-    expect(page.locator("#totals")).to_contain_text("$0.25")
+    expect(page.locator("#totals")).to_contain_text("Tokens1.5k Cost$0.25")
     page.get_by_label("Why 1.1 will not do").fill("The header is cut off")
     press(page, "Turn it down")
     expect(page.locator("#asks")).to_have_count(0)
