@@ -37,7 +37,13 @@ def test_it_tells_the_whole_story_and_the_same_from_a_clone(w):
     for wanted in (
         *("**Needs a person.** 3 of 4 done: 1 verified, 1 claimed, 1 ticked.", "Owner: platform team"),
         *("| 1.2 | Create out/t2 | **claimed** |", "no check to prove the work: 1.2.", "no evidence: 1.3."),
-        *("Skipped: 1.4.", "has no gate", "**Iteration 1, failed**", "1 refused attempt, fixed since", "3 iterations (1 refused)"),
+        *(
+            "Skipped: 1.4.",
+            "has no gate",
+            "**Iteration 1, failed**",
+            "1 refused attempt, fixed since",
+            "3 iterations (1 refused)",
+        ),
     ):
         assert wanted in text
     w.clew("report", "--html", "../here.html").exits(0)

@@ -75,6 +75,13 @@ class Iteration:
         """Why the work was not accepted, or else the agent's summary."""
         return next((lines[0] for label in ("Reason", "Summary") if (lines := self.said.get(label))), "")
 
+    @property
+    def summary(self) -> str:
+        """What agents said of the work in its commit, part of which earlier attempts may have done."""
+        texts = dict.fromkeys([*self.said.get("Earlier attempts", ()), *self.said.get("Summary", ())])
+        *earlier, last = texts or [""]
+        return " ".join([*(text if text.endswith((".", "!", "?")) else f"{text}." for text in earlier), last])
+
     def body(self) -> str:
         lines = [f"{label}: {one_line(text, 600)}" for label, texts in self.said.items() for text in texts if text]
         return "\n".join(lines) + (f"\n\n{_OUTPUT}{indent(self.output, '    ')}" if self.output else "")

@@ -33,7 +33,7 @@ def of_iterations(
             iteration=one.number,
             action=printable(one.action),
             text=printable(one.text),
-            summary=printable(next(iter(one.said.get("Summary", ())), "")),
+            summary=printable(one.summary),
             files=[clean(path) for path in one.files if is_work[path]],
             decisions=[printable(text) for text in one.said.get("Decision", ())],
             tests=list(dict.fromkeys(name for box in closed if box.proved_by for name in box.tests)),
@@ -79,14 +79,14 @@ def to_read_first(
 
 def _reasons(path: str, change: ChangeSummary, is_doubted: bool, is_unproved: bool) -> Iterator[tuple[int, str]]:
     """Each has a rank, and the lowest counts."""
-    is_test = is_test_side(path)
+    is_test, is_prose = is_test_side(path), path.lower().endswith(".md")
     if is_doubted and (is_test or is_settings(path)):
         yield 0, f"{change.action} may have weakened a check"
     if path.startswith(".github/") or is_settings(path) or filetypes.names_dependencies(path):
         yield 1, "it sets how the project is built or checked"
-    if is_unproved and not is_test:
+    if is_unproved and not (is_test or is_prose):
         yield 2, f"no check proves {change.action}"
-    yield 4 if is_test or path.lower().endswith(".md") else 3, ""
+    yield 4 if is_test or is_prose else 3, ""
 
 
 def _with_size(reason: str, added: int, removed: int) -> str:

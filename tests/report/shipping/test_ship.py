@@ -238,3 +238,11 @@ def test_an_ignored_plan_is_only_ever_on_its_runs_branch(w):
     assert "an earlier plan's work" in w.run("--worktree").exits(0).out
     w.clew("ship").exits(0)
     assert subjects(w, "job") == ["Create out/t9"]
+
+
+def test_the_commit_with_which_a_run_begins_does_not_name_the_plan(w):
+    begin(w, plan(boxes(1)))
+    w.write("MEMORY.md", "# Memory\n\n- Use tabs.\n")
+    w.run().exits(0)
+    ship(w)
+    assert subjects(w) == ["Update MEMORY.md", "Create out/t1"]

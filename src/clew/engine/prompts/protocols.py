@@ -12,7 +12,7 @@ End your final message with a report, one line each. Leave out any line that you
 
 Result: done | partial | blocked
 Summary: what you did, in one line
-Commit: a subject for this change's commit, in the style that this project's people use
+Commit: a subject for the commit of all this work, in the style that this project's people use
 Learning: something that the next agent would otherwise find out the hard way
 Decision: a choice that you made, and why
 Dead end: what you tried that does not work

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from clew.engine.committing.message_hooks import MessageWriter
 from clew.plan.model import Outline
-from clew.repo.git import Repo, history
+from clew.repo.git import Repo, history, trees
 from clew.repo.git.history import Commit
 from clew.report.shipping import wording
 from clew.report.shipping.contents import Built
@@ -24,7 +24,8 @@ class CommitMaker:
         for piece, tree, merged in built:
             parents, source = [*filter(None, [made[-1] if made else parent]), *merged], piece.changes[-1].commit
             if piece.kind != "persons":
-                wordings = wording.for_piece(piece, self.by, self.plans, self.messages.style)
+                files = list(trees.changes(self.repo, parents[0] if parents else self.repo.git("mktree"), tree))
+                wordings = wording.for_piece(piece, files, self.by, self.plans, self.messages.style)
                 made.append(self._commit(source, tree, parents, self.messages.first_accepted(wordings)))
             elif (tree, parents) == (self.repo.resolve(f"{source.id}^{{tree}}"), source.parents):
                 made.append(source.id)

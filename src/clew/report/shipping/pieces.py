@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from clew.base.text import some
 from clew.repo import journal
 from clew.repo.git.history import Commit
 
@@ -29,8 +30,9 @@ class SourceChange(NamedTuple):
 class Piece:
     """One commit of the shipped branch."""
 
-    kind: Literal["work", "persons", "other", "memory", "plan"]
-    """Accepted actions; a person's own commit; an undo or a new rule; and at the end, the memory or the plan alone."""
+    kind: Literal["work", "persons", "set-up", "other", "memory", "plan"]
+    """Accepted actions; a person's own commit; their edits that a run committed as it began; an undo or a new rule; and
+    at the end, the memory or the plan alone."""
     changes: list[SourceChange]
     iterations: list[journal.Iteration] = field(default_factory=list)
 
@@ -63,7 +65,7 @@ def arrange(
     for change in (change for change in changes if change.commit.id not in left_out):
         commit, files = change.commit, set(filter(is_work, change.commit.files))
         if not commit.by_clew:
-            pieces.append(Piece("persons", [change]))
+            pieces.append(Piece("set-up" if _is_set_up(commit, files) else "persons", [change]))
         elif not (files or change.is_merge):
             continue
         elif not (one := change.iteration):
@@ -74,6 +76,12 @@ def arrange(
         else:
             pieces.append(Piece("work", [change], [one]))
     return pieces
+
+
+def _is_set_up(commit: Commit, work: set[str]) -> bool:
+    """It has no trailers. Its subject lists its files, which may include a plan that is not shipped."""
+    listed = f"update {some(sorted(commit.files), 3)}".lower()
+    return all(path.startswith(".clew/") for path in work) and listed[:30] in commit.subject.lower().replace("`", "")
 
 
 def _group_for(one: journal.Iteration, files: set[str], pieces: list[Piece], by: Grouping) -> Piece | None:

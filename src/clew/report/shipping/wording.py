@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from clew.base import filetypes
-from clew.base.text import without_id
+from clew.base.text import some, without_id
 from clew.checks.edits import is_test_side
 from clew.plan.model import Outline
 from clew.plan.spans import plain
@@ -30,25 +30,25 @@ Wording = tuple[str, str]
 """A subject and a body."""
 
 
-def for_piece(piece: Piece, by: Grouping, plans: Mapping[str, Outline], style: Style) -> list[Wording]:
-    """Ways to word it, best first, since a hook may refuse one. `plans` are by path."""
-    files = [path for change in piece.changes for path in change.commit.files]
-    if piece.kind in ("memory", "plan"):
-        subjects = ["Update the project's memory" if piece.kind == "memory" else "Record the plan of this work"]
-        files, body = [], ""
+def for_piece(
+    piece: Piece, files: Sequence[str], by: Grouping, plans: Mapping[str, Outline], style: Style
+) -> list[Wording]:
+    """Ways to word it, best first, since a hook may refuse one. `files` are those that it changes."""
+    if piece.kind in ("memory", "plan", "set-up"):
+        subjects, body = ["Record the plan of this work" if piece.kind == "plan" else f"Update {some(files, 3)}"], ""
     elif piece.kind == "other":
         subject = re.sub(r"(?i)undo iteration \d+: ", "Revert: ", _untyped(piece.changes[0].commit.subject, style))
         subjects, body = [subject], ""
     elif len(piece.iterations) == 1 and by != "plan":
         one = piece.iterations[0]
-        opening = _summary(one) or (_task(one) if len(_task(one)) > _WIDTH - 12 else "")
+        opening = one.summary or (_task(one) if len(_task(one)) > _WIDTH - 12 else "")
         subjects, body = [*one.said.get("Commit", ()), _task(one)], _body(piece.iterations, opening)
     else:
         first = piece.iterations[0]
         plan = plans.get(first.plan) or Outline()
         titles = [phase.title for phase in plan.phases if by == "phase" and phase.id == first.phase]
         title = _plain_words(next(filter(None, [*titles, plan.title]), "")) or _task(first)
-        listed = "\n".join(_wrapped(_summary(one) or _task(one), "- ") for one in piece.iterations)
+        listed = "\n".join(_wrapped(one.summary or _task(one), "- ") for one in piece.iterations)
         subjects, body = [title], _body(piece.iterations, listed, is_wrapped=True)
     fitted = [fit(subject, files, style) for subject in subjects]
     return [(subject, text) for text in dict.fromkeys([body, ""]) for subject in fitted]
@@ -70,17 +70,13 @@ def _untyped(subject: str, style: Style) -> str:
 
 def _task(one: Iteration) -> str:
     if one.action.startswith("R") and not one.total:  # A loop's rounds all have the same text.
-        return _summary(one) or f"Work on {one.text}"
+        return one.summary or f"Work on {one.text}"
     return _TAGS.sub("", _plain_words(without_id(one.action, one.text))) or one.text
 
 
 def _plain_words(text: str) -> str:
     """Without bold and italics. A lone `*`, as in a glob, is no emphasis."""
     return plain(text) if re.search(r"(?<!\S)(\*\*?)\w[^*]*\1(?!\w)", text) else text
-
-
-def _summary(one: Iteration) -> str:
-    return next(iter(one.said.get("Summary", ())), "")
 
 
 def _body(iterations: Sequence[Iteration], opening: str, *, is_wrapped: bool = False) -> str:
