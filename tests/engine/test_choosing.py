@@ -88,3 +88,9 @@ def test_marked_boxes_run_side_by_side_and_others_say_why_not(w):
     (w.side / "go").touch()
     assert runner.wait(240) == 4 and "side by side" not in w.output()
     assert "nothing to do side by side" in w.run("--jobs", "3").exits(0).out
+
+
+def test_a_run_names_what_the_chosen_work_waits_for(w):
+    w.setup(plan(f"- Approval: required\n{boxes(1)}\n### Phase 2: Later\n{boxes(1, 2)}  - Approval: required\n"))
+    said = w.run("--only", "2.1").exits(3).out
+    assert "clew approve 2.1" in said and "clew approve 1" not in said

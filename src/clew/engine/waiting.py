@@ -9,7 +9,7 @@ from clew.base.signals import BLOCKED_NEED_HUMAN
 from clew.engine import inbox
 from clew.engine.clean_start import require_clean
 from clew.engine.jobs.plan.job import PlanJob
-from clew.engine.jobs.plan.status import status_of
+from clew.engine.jobs.plan.status import waiting_for
 from clew.engine.steps import Stop, run_limit
 from clew.repo import hints
 
@@ -23,7 +23,7 @@ def patiently(job: PlanJob, drive: Callable[[], Stop]) -> Stop:
         if run_limit(job.state, context.options, time.time()):
             break
         job.record_end(stop)
-        blockers = [asdict(blocker) for blocker in status_of(job.plan).blockers]
+        blockers = [asdict(blocker) for blocker in waiting_for(job.plan, job.state.only)]
         if announced != (announced := (stop.reason, blockers, job.state.iterations)):
             argument = hints.plan_argument(context.repo, job.path)
             context.emit("notice", stop.reason, blockers=blockers, argument=argument)

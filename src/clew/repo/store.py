@@ -48,9 +48,9 @@ def loop_folder(name: str) -> str:
     return f"{LOOPS}/{name}"
 
 
-def shipped_refs(began: str, branch: str) -> tuple[str, str]:
-    """Where `clew ship` last left a branch of the job whose first commit was `began`, and what it made that from."""
-    folder = f"{REFS}/shipped/{began[:12]}-{path_checksum(branch)}"
+def shipped_refs(job: str, branch: str) -> tuple[str, str]:
+    """Where `clew ship` last left a branch of a job, and the commit that it made that from."""
+    folder = f"{REFS}/shipped/{path_checksum(job)}-{path_checksum(branch)}"
     return f"{folder}/made", f"{folder}/source"
 
 

@@ -246,3 +246,44 @@ def test_the_commit_with_which_a_run_begins_does_not_name_the_plan(w):
     w.run().exits(0)
     ship(w)
     assert subjects(w) == ["Update MEMORY.md", "Create out/t1"]
+
+
+def test_an_ignored_plan_keeps_the_edits_of_both_copies_and_can_be_steered_when_it_is_finished(w):
+    begin(w, plan(boxes(2)), files={".gitignore": "PRD.md\n"})
+    w.run("--worktree", "--once").exits(4)
+    w.env["EDITOR"] = "sed -i -e '1a - Protect: `README`' -e 's/Create out.t2/Make out\\/t2/'"
+    w.clew("edit").exits(0)
+    w.write("PRD.md", plan(boxes(3)).replace("Create out/t2", "Write out/t2"))
+    assert "has changed this line too" in w.run("--worktree").exits(2).err
+    w.write("PRD.md", plan(boxes(3)))
+    w.run("--worktree").exits(0)
+    assert all(text in w.sh("git show clew/prd:PRD.md") for text in ("Protect", "[x] Make out/t2", "[x] Create out/t3"))
+    w.write("PRD.md", plan(boxes(3)).replace("-qx ok out/t1", "-q ok out/t1"))
+    assert w.evidence() == [None, "verified", "verified"] and "final checks have not passed" in ship(w).out
+    w.clew("undo", "3").exits(0)
+    assert w.states() == ["done", "done", "open"]
+    w.write("PRD.md", plan(boxes(1, 9)))
+    assert "an earlier plan's work" in w.run("--worktree").exits(0).out
+
+
+def test_a_pull_request_does_not_carry_an_earlier_jobs_bookkeeping(w):
+    begin(w, plan(boxes(1)))
+    add_hub(w)
+    w.sh("git fetch -q")
+    w.run().exits(0)
+    w.write("two.md", plan(boxes(1, 2)))
+    w.run("two.md").exits(0)
+    assert "clew's commits for PRD.md" in ship(w, "--pr", code=2).err
+    assert "also has the work of two.md" in ship(w, "PRD.md", "--pr").out
+    assert w.sh("git diff --name-only base clean").split() == ["out/t1", "out/t2"]
+
+
+def test_a_rebased_and_reworded_job_keeps_its_branch_and_an_agent_closes_no_issue(w):
+    begin(w, plan(boxes(2)), f'{HONEST}; echo "Summary: Fixes #12 for @someone"')
+    w.run().exits(0)
+    ship(w)
+    w.sh("git switch -qc up base; echo u > up; git add up; git commit -qm Up; git tag -f base; git switch -q main")
+    w.sh("""GIT_SEQUENCE_EDITOR="sed -i '2s/^pick/reword/'" GIT_EDITOR="sed -i '1s/.*/My words/'" git rebase -qi up""")
+    ship(w)
+    assert subjects(w) == ["My words", "Create out/t2"] and differences(w) == ["PRD.md"]
+    assert w.sh("git log -1 --format=%b clean") == "Fixes issue #12 for `@someone`"

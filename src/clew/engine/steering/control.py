@@ -55,7 +55,13 @@ def find(path: Path | None, folder: Path | None = None, *, loops: bool = False) 
     repo = Repo.open(path.resolve().parent if path else folder or Path.cwd())
     mark = crash_marker.read(repo)
     plan = repo.relative(path) if path else (mark and mark.notes.get("plan")) or location.last_plan(repo, loops=loops)
-    return Target(repo if lock.holder(repo) else worktree_run.unfinished(repo, plan) or repo, plan)
+    there = worktree_run.unfinished(repo, plan)
+    if repo.ignores(plan):  # Only its run's branch can hold what a person says to it.
+        if not there and location.locate(repo, plan, location.unmerged(repo)).branch:
+            refuse_own_agent(repo)
+            there = worktree_run.reopen(repo, plan)
+        return Target(there or repo, plan)
+    return Target(repo if lock.holder(repo) else there or repo, plan)
 
 
 def is_own_agent(repo: Repo) -> bool:
@@ -150,6 +156,9 @@ def edit(target: Target, before: bytes, after: bytes) -> str:
 
 
 def undo(target: Target, number: int) -> str:
+    found = location.locate(target.repo, target.plan, location.unmerged(target.repo))
+    if not found.checked_out:
+        raise ClewError(f"The work on {target.plan} is on the branch {found.branch}.", f"First: {found.merge_command}")
     entry = journal.find(target.repo, target.plan, number)
     if journal.loop_name(target.repo, target.plan):
         cause = "`clew undo` is for a plan's iterations, and not for a loop's rounds."

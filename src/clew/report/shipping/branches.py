@@ -45,7 +45,7 @@ def _try(repo: Repo, source: JobSource, name: str) -> ShippedBranch | str:
     if clash := next((each for each in refs if each.startswith(f"{ref}/") or ref.startswith(f"{each}/")), None):
         return f"The branch {clash.removeprefix('refs/heads/')} is in the way of {name}."
     pushed = [each for each in refs if each.startswith("refs/remotes/") and each.split("/", 3)[-1] == name]
-    made, covered = map(repo.resolve, shipped_refs(source.first.id, name))
+    made, covered = map(repo.resolve, shipped_refs(source.identity, name))
     tip, folder = refs.get(ref, (None, ""))
     if not tip:
         return f"A remote has a branch called {name}." if pushed else ShippedBranch(name)
@@ -61,13 +61,13 @@ def _try(repo: Repo, source: JobSource, name: str) -> ShippedBranch | str:
     if not pushed and holders == ref:
         return ShippedBranch(name, tip)
     if covered not in source.main_line:
-        return f"The branch {name} has been shared, and the job's commits have been rewritten since."
+        return f"The branch {name} has been shared, and the job has been rebased since, so it cannot be added to."
     return ShippedBranch(name, tip, covered)
 
 
 def move(repo: Repo, source: JobSource, branch: ShippedBranch, commit: str) -> None:
     """All or nothing, and only if the branch is still where it was."""
-    made, covered = shipped_refs(source.first.id, branch.name)
+    made, covered = shipped_refs(source.identity, branch.name)
     ref = f"refs/heads/{branch.name}"
     steps = [f"update {ref} {commit} {branch.tip}" if branch.tip else f"create {ref} {commit}"]
     steps += [f"update {made} {commit}", f"update {covered} {source.tip}"]

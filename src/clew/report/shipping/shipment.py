@@ -61,6 +61,8 @@ def ship(
         source = _source(found, tip, past)
         title = (plan and plan.outline.title) or report.loop or PurePosixPath(found.plan).stem
         branch = branches.choose(repo, source, name, slug(textwrap.shorten(title, 50, placeholder=""), 50))
+        if pr and (beneath := _earlier_bookkeeping(repo, source)):
+            raise ClewError(f"{beneath} A pull request would show them.", "Push them first, or ship that plan instead.")
         if pr:
             pull_request.check(repo, branch.name)
         made = _make_commits(repo, source, branch, by, emit, with_plan=with_plan)
@@ -74,7 +76,7 @@ def ship(
             cause = f"The branch {branch.name} is made, but its gates could not run. {error.cause}"
             raise ClewError(cause, error.fix) from None
     commits = list(history.commits(repo, "--no-walk=unsorted", *made, "--")) if made else []
-    shipment = Shipment(branch.name, source.base, commits, _remarks(source, branch, report), results)
+    shipment = Shipment(branch.name, source.base, commits, _remarks(repo, source, branch, report), results)
     if pr and not shipment.red_gates:
         shipment.pull_request = pull_request.publish(repo, branch.name, report, only_changes=found.is_private)
     return shipment
@@ -114,15 +116,28 @@ def _make_commits(
         return CommitMaker(repo, messages, by, source.bookkeeping.plans).make_all(built, parent)
 
 
-def _remarks(source: JobSource, branch: ShippedBranch, report: PlanReport) -> list[str]:
-    remarks = [branch.remark] if branch.remark else []
+def _earlier_bookkeeping(repo: Repo, source: JobSource) -> str:
+    """A sentence, if an earlier job's commits lie beneath this one and no remote has them."""
+    if not source.base or not repo.git("for-each-ref", "--count=1", "refs/remotes"):
+        return ""
+    unpushed = history.commits(repo, "--grep=^Clew-Plan: ", source.base, "--not", "--remotes", "--")
+    plans = list(dict.fromkeys(commit.trailers.get("Plan", "") for commit in unpushed if commit.by_clew))
+    return f"The branch starts from clew's commits for {some(plans[::-1])}, which no remote has." if plans else ""
+
+
+def _remarks(repo: Repo, source: JobSource, branch: ShippedBranch, report: PlanReport) -> list[str]:
+    remarks = list(filter(None, [branch.remark, _earlier_bookkeeping(repo, source)]))
     if branch.covers:
         remarks.append("Others have this branch already, so it is only added to.")
     if report.iterations and (first := report.iterations[0].number) > 1:
-        remarks.append(f"This history starts at iteration {first}, so earlier work is beneath the branch, not on it.")
+        remarks.append(
+            f"This history starts at iteration {first}. Earlier work was squashed into that, or lies beneath."
+        )
     if source.other_jobs:
         remarks.append(f"It also has the work of {some(source.other_jobs)}, which ran on the same branch.")
-    if report.signal != TASK_COMPLETE:
+    if report.signal != TASK_COMPLETE and report.total and report.done == report.total:
+        remarks.append(f"{report.plan} is not finished: its final checks have not passed since it last changed.")
+    elif report.signal != TASK_COMPLETE:
         progress = f": {report.done:,} of {report.total:,} boxes are done" if report.total else ""
         remarks.append(f"{report.plan} is not finished{progress}. After more work, ship it again.")
     return remarks

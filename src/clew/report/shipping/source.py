@@ -45,6 +45,8 @@ class JobSource:
 
     def __init__(self, repo: Repo, plan: str, tip: str, past: PlanHistory) -> None:
         self.tip, self.first = tip, _first_commit(repo, plan, past.commits[0])
+        self.identity = repr(sorted(next(one for one in past.commits if "Iteration" in one.trailers).trailers.items()))
+        """What tells this job from any other, even after a rebase."""
         self.base = next(iter(self.first.parents), None)
         since = history.commits(repo, "--topo-order", "--ancestry-path", f"{self.first.id}..{tip}", "--", files=True)
         self.commits = {commit.id: commit for commit in reversed([*since, self.first])}

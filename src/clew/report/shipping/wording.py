@@ -8,7 +8,8 @@ from clew.base import filetypes
 from clew.base.text import some, without_id
 from clew.checks.edits import is_test_side
 from clew.plan.model import Outline
-from clew.plan.spans import plain
+from clew.plan.spans import plain, split_at_spans
+from clew.repo.git.history import Commit
 from clew.repo.git.messages import TYPED, Style
 from clew.repo.journal import Iteration
 from clew.report.shipping.pieces import Grouping, Piece
@@ -18,6 +19,11 @@ _TAGS = re.compile(
     r"^(?:(?:\\?\[[A-Z][A-Za-z]{0,5}\d{0,3}\\?\]|(?:Step|Task) [\d.]+[:.]|\d+(?:\.\d+)*[.:]|\d+(?:\.\d+)+)\s+)+"
 )
 _PLACES_TO_CUT = (r"[.;:] | \(| [-–—] |,? (?:so that|which|because) ", r", | (?:and|with|when|by|using) ", " ")
+_ACTED_ON = re.compile(
+    r"(?P<name>(?<![\w`])@[\w/-]+)"
+    r"|\b(?P<verb>close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?P<issue>(?:[\w.-]+/[\w.-]+)?#\d+|https?://\S+/issues/\d+)",
+    re.I,
+)
 _TYPE_BY_VERB = {
     "fix": "fix repair correct prevent stop resolve",
     "refactor": "refactor rename move extract split replace port migrate convert simplify inline",
@@ -34,24 +40,53 @@ def for_piece(
     piece: Piece, files: Sequence[str], by: Grouping, plans: Mapping[str, Outline], style: Style
 ) -> list[Wording]:
     """Ways to word it, best first, since a hook may refuse one. `files` are those that it changes."""
-    if piece.kind in ("memory", "plan", "set-up"):
+    commit = piece.changes[0].commit
+    if piece.kind == "other" and commit.trailers["Event"] in ("undo", "settings"):
+        subjects, body = [re.sub(r"(?i)undo iteration \d+: ", "Revert: ", _untyped(commit.subject, style))], ""
+    elif piece.kind != "work":
         subjects, body = ["Record the plan of this work" if piece.kind == "plan" else f"Update {some(files, 3)}"], ""
-    elif piece.kind == "other":
-        subject = re.sub(r"(?i)undo iteration \d+: ", "Revert: ", _untyped(piece.changes[0].commit.subject, style))
-        subjects, body = [subject], ""
     elif len(piece.iterations) == 1 and by != "plan":
         one = piece.iterations[0]
-        opening = one.summary or (_task(one) if len(_task(one)) > _WIDTH - 12 else "")
-        subjects, body = [*one.said.get("Commit", ()), _task(one)], _body(piece.iterations, opening)
+        offered = (
+            [commit.subject]
+            if _is_reworded(commit, one)
+            else [_inert(text, one) for text in one.said.get("Commit", ())]
+        )
+        subjects, opening = [*offered, _task(one)], _inert(one.summary, one) or _task(one)
+        is_said = _letters(opening) in _letters(fit(subjects[0], files, style))
+        body = _body(piece.iterations, "" if is_said else _wrapped(opening))
     else:
         first = piece.iterations[0]
         plan = plans.get(first.plan) or Outline()
         titles = [phase.title for phase in plan.phases if by == "phase" and phase.id == first.phase]
         title = _plain_words(next(filter(None, [*titles, plan.title]), "")) or _task(first)
-        listed = "\n".join(_wrapped(one.summary or _task(one), "- ") for one in piece.iterations)
-        subjects, body = [title], _body(piece.iterations, listed, is_wrapped=True)
+        listed = "\n".join(_wrapped(_inert(one.summary, one) or _task(one), "- ") for one in piece.iterations)
+        subjects, body = [title], _body(piece.iterations, listed)
     fitted = [fit(subject, files, style) for subject in subjects]
     return [(subject, text) for text in dict.fromkeys([body, ""]) for subject in fitted]
+
+
+def _is_reworded(commit: Commit, one: Iteration) -> bool:
+    """Whether a person has given the run's commit a subject of their own."""
+    subject = _letters(commit.subject)
+    return _letters(TYPED.sub("", one.text))[:20] not in subject and "recordprogress" not in subject
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+def _inert(text: str, one: Iteration) -> str:
+    """An agent's words may not close an issue or notify anyone, unless the person's own action names them."""
+
+    def defused(found: re.Match[str]) -> str:
+        if found["name"] and found["name"] not in one.text:
+            return f"`{found[0]}`"
+        return (
+            f"{found['verb']} issue {found['issue']}" if found["issue"] and found["issue"] not in one.text else found[0]
+        )
+
+    return "".join(_ACTED_ON.sub(defused, prose) + code for prose, code in split_at_spans(text))
 
 
 def fit(subject: str, files: Sequence[str], style: Style) -> str:
@@ -70,7 +105,7 @@ def _untyped(subject: str, style: Style) -> str:
 
 def _task(one: Iteration) -> str:
     if one.action.startswith("R") and not one.total:  # A loop's rounds all have the same text.
-        return one.summary or f"Work on {one.text}"
+        return _inert(one.summary, one) or f"Work on {one.text}"
     return _TAGS.sub("", _plain_words(without_id(one.action, one.text))) or one.text
 
 
@@ -79,9 +114,9 @@ def _plain_words(text: str) -> str:
     return plain(text) if re.search(r"(?<!\S)(\*\*?)\w[^*]*\1(?!\w)", text) else text
 
 
-def _body(iterations: Sequence[Iteration], opening: str, *, is_wrapped: bool = False) -> str:
-    decisions = dict.fromkeys(text for one in iterations for text in one.said.get("Decision", ()))
-    paragraphs = [opening if is_wrapped else _wrapped(opening), *map(_wrapped, decisions)]
+def _body(iterations: Sequence[Iteration], opening: str) -> str:
+    decisions = dict.fromkeys(_inert(text, one) for one in iterations for text in one.said.get("Decision", ()))
+    paragraphs = [opening, *map(_wrapped, decisions)]
     # A line that starts so would be read as one of clew's trailers.
     return re.sub(r"(?m)^Clew-", "clew-", "\n\n".join(filter(None, paragraphs)))
 

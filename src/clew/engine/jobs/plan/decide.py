@@ -1,5 +1,6 @@
 """What to do next. Nothing here reads a file, runs a process or looks at the clock."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from clew.base import units
@@ -164,10 +165,10 @@ def max_iterations(plan: PlanFile) -> int:
     return written if written is not None else plan.state.allowance or allowance(plan)
 
 
-def blockers_of(plan: PlanFile) -> list[Blocker]:
+def blockers_of(plan: PlanFile, only: Collection[str] = ()) -> list[Blocker]:
     """All that waits for a person, whether or not other work can go on."""
     found: dict[str, Blocker] = {}
-    for move in Frontier(plan):
+    for move in Frontier(plan, only=only):
         blocker = _within_phase_limits(plan, move, PlanRunState()) if isinstance(move, Act) else move
         if isinstance(blocker, Blocker):
             found[blocker.part.key] = blocker

@@ -1,6 +1,7 @@
 """Where the newest version of a plan is: in this folder, in its run's worktree, or on the branch that a run left."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.files import read_bytes
-from clew.engine.jobs.plan import past, worktree_run
+from clew.engine.jobs.plan import own_copy, past, worktree_run
 from clew.plan import PlanFile
 from clew.plan.document import MAX_BYTES
 from clew.repo import crash_marker, hints, journal, lock
@@ -45,7 +46,16 @@ class PlanLocation(NamedTuple):
         return "HEAD" if self.checked_out else f"refs/heads/{self.branch}"
 
     def data(self) -> bytes:
-        """The plan's bytes, without parsing them, so that a caller can tell cheaply whether they have changed."""
+        """The plan's bytes, without parsing them, so that a caller can tell cheaply whether they have changed.
+
+        An ignored plan has the edits that its next run will take from the person's own copy.
+        """
+        data = self.stored_data()
+        with suppress(ClewError):  # That run will say why it cannot take them.
+            return own_copy.with_edits(self.origin, self.plan, data) if self.origin else data
+        return data
+
+    def stored_data(self) -> bytes:
         if not self.checked_out:
             if (data := self.repo.read(self.revision, self.plan)) is None:
                 raise ClewError(f"The branch {self.branch} has no plan at {self.plan}.")
@@ -94,7 +104,7 @@ def locate(repo: Repo, plan: str, branches: Collection[str]) -> PlanLocation:
     else:
         return here
     try:
-        (ours, our_boxes), (theirs, their_boxes) = (_progress(source.data(), plan) for source in (here, found))
+        (ours, our_boxes), (theirs, their_boxes) = (_progress(source.stored_data(), plan) for source in (here, found))
     except ClewError:
         return found if there else here
     if not there and our_boxes.isdisjoint(their_boxes):

@@ -118,6 +118,11 @@ def status_of(plan: PlanFile) -> Status:
     )
 
 
+def waiting_for(plan: PlanFile, only: Collection[str]) -> list[Waiting]:
+    """What the work that a run has chosen is waiting for."""
+    return list(map(_waiting, blockers_of(plan, only)))
+
+
 def _waiting(blocker: Blocker) -> Waiting:
     part, proposal = blocker.part, blocker.proposal
     shown = proposal and {"reason": proposal.reason, "diff": proposal.diff, "needs_flag": asks_for_approval(part)}

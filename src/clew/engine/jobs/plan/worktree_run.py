@@ -8,6 +8,7 @@ from clew.base.events import Events
 from clew.base.files import write_atomic
 from clew.base.text import path_slug
 from clew.engine import inbox
+from clew.engine.jobs.plan import own_copy
 from clew.plan import PlanFile
 from clew.repo import crash_marker, lock, worktrees
 from clew.repo.git import Repo, history
@@ -54,8 +55,12 @@ def under_way(repo: Repo) -> Iterator[Repo]:
 
 def enter(repo: Repo, plan: str, emit: Events) -> Repo:
     branch = branch_for(repo, plan)
+    there, is_ignored = unfinished(repo, plan), repo.ignores(plan)
+    if there and is_ignored and _holds_an_earlier_job(repo, plan, f"refs/heads/{branch}"):
+        leave(repo, there, plan, finished=True)
     if there := unfinished(repo, plan):
-        emit("notice", f"Going on with the copy of {plan} on {branch}. To change that copy: clew edit")
+        advice = "" if is_ignored else " To change that copy: clew edit"
+        emit("notice", f"Going on with the copy of {plan} on {branch}.{advice}")
     elif not repo.resolve("HEAD"):
         raise ClewError("--worktree starts from the last commit, and there is none yet.", "Make one first.")
     elif _has_work_to_go_on_from(repo, plan, branch, emit):
@@ -64,9 +69,15 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
         written = PlanFile.read(repo.root / plan, plan).encode()  # No other uncommitted change comes along.
         repo.store.plan_taken(plan).unlink(missing_ok=True)
         there = worktrees.add(repo, _worktree(branch), "-B", branch, "HEAD", files={plan: written})
-    if repo.ignores(plan):
+    if is_ignored:
         _bring_edits(repo, there, plan)
     return there
+
+
+def reopen(repo: Repo, plan: str) -> Repo:
+    """Make the worktree of a finished run again, so that its plan can be steered."""
+    branch = branch_for(repo, plan)
+    return worktrees.add(repo, _worktree(branch), branch)
 
 
 def _has_work_to_go_on_from(repo: Repo, plan: str, branch: str, emit: Events) -> bool:
@@ -90,14 +101,13 @@ def _holds_an_earlier_job(repo: Repo, plan: str, tip: str) -> bool:
 
 
 def _bring_edits(repo: Repo, there: Repo, plan: str) -> None:
-    """No merge can carry a person's edits to an ignored plan, so the run takes them as it would from `clew edit`."""
-    taken, own = repo.store.plan_taken(plan), repo.root / plan
+    """The run takes a person's edits to their own copy as it would take them from `clew edit`."""
+    own, current = repo.root / plan, there.read("HEAD", plan)
     if not own.is_file() or lock.holder(there):
         return
-    written = PlanFile.read(own, plan).encode()
-    if taken.exists() and taken.read_bytes() != written:
-        inbox.post(there, plan, "edit", before=inbox.pack(taken.read_bytes()), after=inbox.pack(written))
-    write_atomic(taken, written)
+    if current and (edited := own_copy.with_edits(repo, plan, current)) != current:
+        inbox.post(there, plan, "edit", before=inbox.pack(current), after=inbox.pack(edited))
+    write_atomic(repo.store.plan_taken(plan), own.read_bytes())
 
 
 @contextmanager
