@@ -127,9 +127,9 @@ def test_a_verifier_that_calls_an_agent_gets_the_loops_own(w):
     assert not w.calls()
 
 
-def test_report_points_to_the_loops_own_record(w):
+def test_the_report_on_an_unfinished_loop_says_that_nothing_has_verified_it(w):
     loop(w, "Do it.", GROW, "--max-iterations", "1").exits(4)
-    assert "docs/loops/prompt/progress.md" in w.clew("report", "PROMPT.md").exits(2).err
+    assert "No verifier has passed" in w.clew("report", "PROMPT.md").exits(0).out
 
 
 def test_a_round_may_move_the_prompt_file(w):

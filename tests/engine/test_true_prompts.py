@@ -88,13 +88,11 @@ def test_the_printed_way_to_add_an_ignored_plan_works_from_its_folder(w):
 
 
 @pytest.mark.parametrize("folder", [".", "sub"])
-def test_the_printed_way_to_add_an_ignored_plan_works_for_a_worktree_run(w, folder):
+def test_the_printed_way_to_ship_an_ignored_plan_works_from_any_folder(w, folder):
     w.setup("unused", files={".gitignore": "job.md\n", f"{folder}/job.md": plan(boxes(1))})
     w.repo /= folder
-    refusal = w.run("job.md", "--worktree").exits(2).err
-    assert "Then commit it" in refusal
-    assert w.passes(re.search("git add -f.*", refusal)[0] + " && git commit -qm plan")
-    w.run("job.md", "--worktree").exits(0)
+    assert w.passes(re.search("clew ship .*", w.run("job.md", "--worktree").exits(0).out)[0])
+    assert w.sh("git diff --name-only main job") == "out/t1"
 
 
 def test_the_printed_way_to_keep_hidden_edits_works_from_any_folder(w):

@@ -24,7 +24,8 @@ def test_only_an_approved_insight_enters_memory(w):
     assert statuses(w) == {"cents": "approved", "other": "dismissed"}
     briefing = w.clew("memory", "brief").out
     assert briefing.count("Billing stores cents") == 1 and "accents" not in briefing
-    assert "memory resolve" in w.clew("insights", "dismiss", "cents").exits(2).err
+    w.clew("insights", "dismiss", "cents").exits(0)
+    assert statuses(w)["cents"] == "dismissed" and "Billing stores cents" not in w.clew("memory", "brief").out
 
 
 @pytest.mark.quick
