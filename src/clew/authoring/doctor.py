@@ -22,6 +22,7 @@ _OLDEST_GIT = (2, 32)
 _EXTRAS = {
     "acp": "acp",
     "board": "starlette",
+    "documents": "pypdfium2",
     "mcp": "mcp",
     "notify": "apprise",
     "semantic": "onnxruntime",

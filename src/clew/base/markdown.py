@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from markdown_it.token import Token
 
 MAX_LEVELS = 50
-BOX = re.compile(r"\[([ xX~/\-\xa0])\]\*?(?:\s+|$)")
-"""The checkbox that opens the text of a task-list item."""
-BOX_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX~/\xa0-]\]\*?(?:\s|$)")
+BOX = re.compile(r"\[([ xX~/\-\xa0])\](?:\\?\*)?(?:\s+|$)")
+"""The checkbox that opens a task-list item. Kiro puts a star after an optional one, and prettier escapes that."""
+BOX_LINE = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[[ xX~/\xa0-]\](?:\\?\*)?(?:\s|$)")
 """A line that looks like a task-list item, whether or not markdown reads it as one."""
 # Where `#` is typed with the Option key, the space after it often comes out as a no-break one.
 _WIDE_SPACE_IN_HEADING = re.compile(r"^(#{1,6})[\xa0\u2000-\u200a\u202f\u3000]", re.M)

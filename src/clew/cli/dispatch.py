@@ -50,7 +50,10 @@ _SECTIONS = {
         "setup": "Give the project's memory to an agent's own sessions.",
         "mcp": "Serve the memory and the plan over MCP.",
     },
-    "For Verify lines": {"check": "Check a document without writing a shell script."},
+    "Documents": {
+        "check": "Check a document without writing a shell script.",
+        "text": "Print the text of a PDF, an Office file or a web page.",
+    },
 }
 
 

@@ -11,6 +11,7 @@ from clew.base.errors import ClewError
 from clew.base.files import MAX_LINES, Encoding, decode, read_bytes
 from clew.base.markdown import BOX, BOX_LINE, margin, missing_end, read_blocks, unclosed_ending
 from clew.base.text import split_lines
+from clew.plan import handwritten
 from clew.plan.evidence import checks_digest, drop_outdated
 from clew.plan.fields import FIELDS, split_field
 from clew.plan.ledger import Ledger, is_runner_line
@@ -43,7 +44,7 @@ class PlanFile:
         if sum(map(bool, map(BOX_LINE.match, self.lines))) > MAX_BOXES:
             raise ClewError(f"{name} has more than {MAX_BOXES:,} boxes.", _SPLIT_IT)
         self.blocks = nest_by_indent(read_blocks(self.lines, name, MAX_BLOCKS), self.lines)
-        sections = read_sections(self.blocks, len(self.lines))
+        self.sections = sections = read_sections(self.blocks, len(self.lines))
         self._refuse_hidden_boxes()
         self._unclosed, self._closer = unclosed_ending(self.blocks, self.lines)
         self.outline: Outline = read_outline(self.lines, sections)
@@ -89,9 +90,9 @@ class PlanFile:
         text, encoding = decode(data, name)
         plan = cls(text, name, encoding)
         if not plan.outline.boxes:
-            convert = f"clew import {shlex.quote(name)} -o PRD.md"
-            foreign = name.lower().endswith((".json", ".yaml", ".yml"))
-            fix = f"Convert it: {convert}" if foreign else "Write each action as `- [ ] Do this`."
+            convert = f"clew import {shlex.quote(name)} -o {'plan.md' if name == 'PRD.md' else 'PRD.md'}"
+            foreign = name.lower().endswith((".json", ".jsonl", ".yaml", ".yml"))
+            fix = f"Convert it: {convert}" if foreign else f"Write each action as `- [ ] Do this`, or try: {convert}"
             raise ClewError(f"{name}:1: this is not a plan, because it has no box outside a code block.", fix)
         return plan
 
@@ -112,6 +113,16 @@ class PlanFile:
         if found := next((part for part in self.keyed.values() if part.id.lower() == wanted.lower()), None):
             return found
         raise ClewError(f"{self.name} has nothing with the id {wanted}.", "`clew status` lists the ids.")
+
+    def awaits_check(self, part: Box | Phase) -> bool:
+        """Whether it is waiting for a person's check. One that is for a person does so until they turn it down."""
+        record = self.state.peek(part.key)
+        return record.awaiting or (isinstance(part, Box) and part.open and part.waits_for_a_person and not record.unmet)
+
+    def write_state(self, summary: Sequence[tuple[str, str]]) -> None:
+        """Bring the State section up to date, with these bullets."""
+        self.state.shown = handwritten.digests(summary)
+        self.ledger.write_state(summary, self.state.dump(self.keyed))
 
     def tick(self, box: Box, evidence: Evidence | None) -> None:
         """Mark a box as done, and record the evidence for that."""

@@ -9,7 +9,7 @@ from clew.plan.state import State, digest_of
 
 def checks_digest(box: Box) -> str:
     """What stands for the checks of a box as they are written now."""
-    inherited = _terms(box.parent.fields) if box.item is not None and box.parent else ""
+    inherited = _terms(box.parent.fields) + "".join(box.columns.values()) if box.item is not None and box.parent else ""
     return digest_of(inherited + _terms(box.fields))
 
 

@@ -24,7 +24,8 @@ _EXPECTED = {
     "protect": (".", _GLOBS),
     "may edit": (".", _GLOBS),
     "allow secrets": (".", _GLOBS),
-    "for each": (".", _GLOBS),
+    "for each": (".", f"{_GLOBS}. For a list of names, write `Items` instead"),
+    "items from": (".", "one file's name, in backticks"),
     "batch": (r"^\W*\d", _NUMBER),
     "approval": (".", "`required`"),
     "unit": (r"(?i)^\W*(?:box|parent|phase|task|action)\S*$", "`box`, `parent` or `phase`"),
@@ -52,7 +53,7 @@ _REAL_WORDS = {"date", "rate", "late", "game", "mode", "modal", "models", "proje
 _REAL_WORDS |= {"outcomes", "create", "creates", "patch", "match", "watch", "catch", "need", "tool", "units", "init"}
 _REAL_WORDS |= {"agents", "owners", "owned", "still", "ship", "skim", "skin", "skips", "kill", "runs", "seeds", "pools"}
 _REAL_WORDS |= {"site", "suit", "suits", "suites", "suited", "quite", "minimized", "maximized", "tolerances"}
-_REAL_WORDS |= {"efforts", "inspects", "insect"}
+_REAL_WORDS |= {"efforts", "inspects", "insect", "item", "stems"}
 
 Advice = tuple[str, str] | None
 """What is wrong and how to fix it, or None if there is nothing to say."""
@@ -63,6 +64,13 @@ def bad_value(name: str, written: str) -> Advice:
     if name not in _EXPECTED or not re.search(_EXPECTED[name][0], written[:300]):
         return None
     return read_as_prose(name)
+
+
+def escaped_backticks(name: str, written: str) -> Advice:
+    """Some editors put a backslash before each backtick, which then is no longer the start of a code span."""
+    if name in FIELDS and FIELDS[name].read is not str and re.fullmatch(r"\\`.*\\`\.?", written):
+        return f"{label(name)} is read as prose, because its backticks are escaped.", "Take the backslashes out."
+    return None
 
 
 def read_as_prose(name: str) -> tuple[str, str]:
@@ -81,6 +89,7 @@ def misplaced(name: str, written: str, value: object, scope: Scope) -> Advice:
         "sources": scope == "box" and "*" not in written,
         "skill": "`" not in written,
         "suite": not re.match(rf"(?i)`?(?:{COMMAND}|none\b)", written),
+        "items": True,
         "setup": scope == "box",
         "copy": scope == "box",
     }

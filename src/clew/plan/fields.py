@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from clew.base import ladder, units
+from clew.plan import lists
 from clew.plan.spans import code_spans, plain, span, whole_span, without_spans
 
 Scope = Literal["plan", "phase", "box"]
@@ -68,6 +69,8 @@ class Fields:
     may_edit: tuple[str, ...] = ()
     allow_secrets: tuple[str, ...] = ()
     for_each: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
+    items_from: str | None = None
     batch: int | None = None
     approval: bool | None = None
     unit: str | None = None
@@ -101,6 +104,15 @@ class Fields:
     """The line on which each attribute was first set, counted from 0. Checks also have `check 0`, `check 1`, …."""
     rows: dict[str, list[int]] = field(default_factory=dict, compare=False)
     """All the lines on which each attribute is written."""
+
+    @property
+    def has_list(self) -> bool:
+        return bool(self.items or self.items_from) and not self.for_each
+
+    @property
+    def repeats(self) -> bool:
+        """Whether the box is done once for each file or item."""
+        return bool(self.for_each or self.items or self.items_from)
 
     def set(self, name: str, value: object, line: int) -> bool:
         """Add to a field that may repeat, or replace any other. Returns whether a different value was replaced."""
@@ -189,6 +201,11 @@ def _globs(text: str) -> tuple[str, ...] | None:
     return tuple(words) if bare and text.lower() != "n/a" else None
 
 
+def _file(text: str) -> str | None:
+    name = _word(text)
+    return whole_span(text) or (name if re.fullmatch(r"[^\s`][^`]*\.\w{2,5}(?:#.+)?", name) else None)
+
+
 def _needs(text: str) -> list[int] | None:
     word = re.sub(r"\([^()]*\)", "", _word(text[:200]).lower()).replace("`", "").strip()
     if word in ("none", "nothing"):
@@ -251,6 +268,8 @@ FIELDS: dict[str, FieldKind] = {
     "may edit": FieldKind("may_edit", _ANY, _globs),
     "allow secrets": FieldKind("allow_secrets", _ANY, _globs),
     "for each": FieldKind("for_each", ("box",), _globs),
+    "items": FieldKind("items", ("box",), lists.read_line),
+    "items from": FieldKind("items_from", ("box",), _file),
     "batch": FieldKind("batch", ("box",), lambda text: _count(text) or None),
     "approval": FieldKind("approval", _PHASE_OR_BOX, _approval),
     "unit": FieldKind("unit", _PLAN_OR_PHASE, _one_of("box", "parent", "phase")),

@@ -5,9 +5,9 @@ import zlib
 from itertools import chain, count
 
 from clew.base.text import some
-from clew.plan.items import fill
+from clew.plan import lists
 from clew.plan.model import Box, Outline, Problem
-from clew.plan.spans import span_path, whole_span
+from clew.plan.spans import path_span, span_path, whole_span
 
 _OWN_ID = re.compile(r"\W*([A-Z]{1,8}[-_]?\d{1,6}(?:[.-]\d{1,6}){0,6}[a-z]?(?:-[A-Z]{1,4})?)(?![\w-]|\.\d)")
 
@@ -45,11 +45,15 @@ def _identify_boxes(outline: Outline) -> None:
     taken: set[str] = set()
     for box in outline.boxes:
         parent, phase = box.parent, box.phase
-        box.key = _key(f"{parent.key if parent else ''} {box.text}", phase.title if phase else "", taken)
+        item = lists.read_box(box.text) if parent and parent.fields.has_list else None
+        words = path_span(item.name) if item else box.text  # An item stays the same when a value in its row changes.
+        box.key = _key(f"{parent.key if parent else ''} {words}", phase.title if phase else "", taken)
         box.skip = box.fields.skip or (parent.skip if parent else phase.fields.skip if phase else None)
         if parent and parent.fields.for_each and (code := whole_span(box.text)):
-            box.item = span_path(code)
-            filled = fill(parent.text, box.item)
+            item = lists.Item(span_path(code))
+        if parent and item:
+            box.item, box.columns = item.name, item.columns
+            filled = box.fill(parent.text)
             box.text = filled if filled != parent.text else f"{parent.text}: {box.item}"
     for number, box in enumerate(outline.criteria, 1):
         box.id = f"C{number}"

@@ -1,36 +1,71 @@
-"""Replacing `{item}` and `{stem}` with a file's name, quoted so that the shell can never run part of a name."""
+"""Filling in `{item}` and its kin, quoted so that the shell can never run part of a value."""
 
 import re
 import shlex
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 
-PLACEHOLDER = re.compile(r"(?<!\$)\{(item|stem)\}")
-_TOKEN = re.compile(r"(?<!\$)\{(?:item|stem)\}|\$[('\{]|<<<|<<-?[ \t]*(['\"\\]?)([\w-]+)['\"]?|.", re.S)
+from clew.plan.lists import Item, column_key
+
+OWN_NAMES = {"item", "stem", "slug"}
+"""The placeholders that are no column's."""
+PLACEHOLDER = re.compile(r"(?<!\$)\{([^\W\d][\w /#().-]{0,40})\}")
+"""What may be one. The same can be a program for awk, or a route, so only known names are filled in."""
+_TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|\$[('\{{]|<<<|<<-?[ \t]*(['\"\\]?)([\w-]+)['\"]?|.", re.S)
 _CLOSERS = {"'": "'", '"': '"', "$'": "'", "$(": ")", "(": ")", "${": "}", "`": "`", "#": "\n"}
 # Where quoting follows other rules, the name goes through a variable, whose value the shell never reads as code.
 _COMPLEX_QUOTING = re.compile(r"`|<<|\$\{|\$'|\bcase\b")
 
 
-def fill(template: str, item: str, quoted: bool = False) -> str:
-    """Replace `{item}` with a file's path, and `{stem}` with its name without the extension.
+def values_of_file(path: str) -> dict[str, str]:
+    return {"item": path, "stem": PurePosixPath(path).stem}
 
-    Pass `quoted` if the template is a shell command.
-    """
-    values = {"item": item, "stem": PurePosixPath(item).stem}
+
+def values_of_item(item: Item) -> dict[str, str]:
+    return {**item.columns, "item": item.name, "slug": item.slug, "stem": PurePosixPath(item.name).stem}
+
+
+def uses(template: str, names: Collection[str]) -> bool:
+    """Whether it has a placeholder with one of these keys."""
+    return "{" in template and any(column_key(name) in names for name in PLACEHOLDER.findall(template))
+
+
+def unfilled(templates: Iterable[tuple[str, bool]], known: Collection[str]) -> list[str]:
+    """The placeholders whose keys are not `known`. In a command, a small word in single quotes is for awk or jq."""
+    found = []
+    for text, is_command in templates:
+        for match in PLACEHOLDER.finditer(text):
+            is_program = is_command and match[1][0].islower() and text.count("'", 0, match.start()) % 2
+            is_own = match[1] in OWN_NAMES
+            if (
+                column_key(match[1]) not in known
+                and (is_own or not is_program)
+                and text[match.start() - 1] not in "%@\\"
+            ):
+                found.append(match[1])
+    return list(dict.fromkeys(found))
+
+
+def fill(template: str, values: Mapping[str, str], *, quoted: bool = False, is_file: bool = True) -> str:
+    """Pass `quoted` if the template is a shell command. Only a list's placeholders may be in any letter case."""
+
+    def value_for(match: re.Match[str]) -> str | None:
+        return match[1] and values.get(match[1] if is_file else column_key(match[1]))
+
     if not quoted:
-        return PLACEHOLDER.sub(lambda match: values[match[1]], template)
+        return PLACEHOLDER.sub(lambda match: match[0] if (value := value_for(match)) is None else value, template)
     indirect = bool(_COMPLEX_QUOTING.search(template))
     shell = _QuoteTracker()
     output: list[str] = []
     variables: dict[str, str] = {}
     for match in _TOKEN.finditer(template):
-        if not PLACEHOLDER.fullmatch(match[0]):
+        if (value := value_for(match)) is None:
             shell.feed(match)
             output.append(match[0])
             continue
-        name = match[0][1:-1]
+        name = match[1] if match[1] in OWN_NAMES else "column"
         starts_word = not template[max(0, match.start() - 3) : match.start()].rstrip("'\"")[-1:].strip()
-        value = f"./{item}" if name == "item" and item.startswith("-") and starts_word else values[name]
+        value = f"./{value}" if is_file and name == "item" and value.startswith("-") and starts_word else value
         if shell.escaped:  # A backslash would escape the quote that is about to be added.
             output.pop()
             shell.escaped = False
@@ -94,5 +129,5 @@ class _QuoteTracker:
             self._open.pop()
         elif opens:
             self._open.append(token)
-        elif inside != '"' and match[2] and not match[2].isdigit():
-            self._document = ("<<'" if match[1] else "<<", match[2])
+        elif inside != '"' and match[3] and not match[3].isdigit():
+            self._document = ("<<'" if match[2] else "<<", match[3])

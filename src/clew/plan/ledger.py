@@ -13,6 +13,7 @@ from clew.base import formatters
 from clew.base.errors import ClewError
 from clew.plan.escaping import escaped, unescaped
 from clew.plan.fields import split_field
+from clew.plan.handwritten import by_hand
 from clew.plan.likeness import says_all_of
 from clew.plan.sections import STATE_OPENING
 from clew.plan.state import FORMAT, State
@@ -76,13 +77,15 @@ class Ledger:
         bullets = [f"- Format: {FORMAT}", *(f"- {name}: {value}" for name, value in summary)]
         block = [*bullets, "", STATE_OPENING, *record, _CLOSING]
         lines = self.sections["state"]
+        blockers = {lines[number] for number, name, _ in by_hand(lines) if name.startswith("block")}
         if found := self._state_block():
             # A person's line among the runner's moves below them, rather than being overwritten.
             ours = {*_STATE_NAMES, *_OPTIONAL_STATE_NAMES, *(name.lower() for name, _ in summary)}
-            theirs = [line for line in lines[found[0] : found[1]] if line.strip() and _name(line) not in ours]
+            among = filter(str.strip, lines[found[0] : found[1]])
+            theirs = [line for line in among if _name(line) not in ours or line in blockers]
             lines[found[0] : found[2]] = [*block, *([""] if theirs else []), *theirs]
         else:
-            lines[:] = [line for line in lines if _name(line) not in _STATE_NAMES]
+            lines[:] = [line for line in lines if _name(line) not in _STATE_NAMES or line in blockers]
             self._append("state", block, apart=True)
         self._shield(bullets)
 

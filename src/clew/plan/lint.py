@@ -5,41 +5,43 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from clew.base import ladder
-from clew.base.markdown import BOX_LINE, Block
+from clew.base.errors import ClewError
 from clew.base.named_agents import BUILT_IN
 from clew.base.text import one_line
-from clew.plan import field_typos, wording
+from clew.plan import field_typos, items, lists, unheeded, wording
 from clew.plan.document import PlanFile
-from clew.plan.fields import FIELDS, Fields, split_field, texts_of
-from clew.plan.items import PLACEHOLDER
+from clew.plan.fields import Fields, split_field, texts_of
 from clew.plan.model import Box, Phase, Problem
 from clew.plan.spans import span, without_spans
 
 MAX_PHASES = 10
 _MAX_ALIKE = 5
-_ALMOST_A_BOX = re.compile(
-    r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?"
-    r"(?:\[\s*+(?:[xXх✓✔?!>]\s*+)?\](?![(\[:])|[☐☑☒])|\[[ xX]\]\s)"
-)
 _ALWAYS_PASSES = re.compile(
     r"""(?:\|\| ?echo [^|&;\n]*|(?:\|\||;) ?(?:true|:))\Z"""
     r"""|sh -\w*c (["']).*(?:[^|]\| ?(?:tail|tee|head)|; ?echo)\b[^|&;]*\1\Z"""
 )
-_FIELD_MID_LINE = re.compile(r"\S[\s(]\W{0,3}(?:(?:Verify|Gate|Protect|For each)\W{0,2}:\W{0,2} `|Approval: required)")
+_FIELD_MID_LINE = re.compile(
+    r"\S[\s(]\W{0,3}(?:(?:Verify|Gate|Protect|For each|Items from)\W{0,2}:\W{0,2} `|Approval: required)"
+)
 
 
 def lint(plan: PlanFile, agents: Sequence[str] = BUILT_IN) -> list[Problem]:
     """Every problem in a plan that may name these agents, in the order of the file. A fatal one stops a run."""
-    found = [*plan.outline.problems, *_read_as_text(plan), *_merge_conflict(plan), *_whole_plan(plan)]
-    found += _names_without_backticks(plan, agents)
+    ignored = [*plan.outline.problems, *unheeded.find(plan), *_names_without_backticks(plan, agents)]
+    found = [*(problem._replace(unheeded=True) for problem in ignored), *_merge_conflict(plan), *_whole_plan(plan)]
     for fields in (plan.outline.fields, *(part.fields for part in plan.keyed.values())):
         found += [*_gates(fields), *_agent_and_model(fields, agents)]
     for phase in plan.outline.phases:
         found += [*_phase(phase), *_checks(phase)]
     for box in plan.outline.boxes:
         if box.open and box.item is None:
-            found += [*_box(box), *_risk(box), *_checks(box)]
+            found += [*_box(box), *_repeating(box), *_risk(box), *_checks(box)]
     return sorted(_without_repeats(found))
+
+
+def refuse_fatal(problems: Sequence[Problem], name: str) -> None:
+    if fatal := [problem for problem in problems if problem.fatal]:
+        raise ClewError("\n".join(problem.describe(name) for problem in fatal))
 
 
 def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
@@ -49,43 +51,6 @@ def _without_repeats(problems: list[Problem]) -> Iterator[Problem]:
             yield alike[0]._replace(fix=f"{alike[0].fix} The same goes for {len(alike) - 1:,} later lines.")
         else:
             yield from alike
-
-
-def _read_as_text(plan: PlanFile) -> Iterator[Problem]:
-    """Boxes and fields that markdown reads as text, although their author did not put them in a fence or comment."""
-    boxes = {box.line for box in plan.outline.boxes}
-    for block in (inner for outer in plan.blocks for inner in outer.walk()):
-        if block.kind == "code" and block.markup:
-            yield from _boxes_in_open_fence(block)
-        elif block.kind in ("paragraph", "table", "code", "html") and not block.text.lstrip().startswith("<!--"):
-            fix = "Put a blank line after the HTML tag." if block.kind == "html" else "Indent it less."
-            for line in (number for number in range(block.start, block.end) if number not in boxes):
-                text = plan.lines[line]
-                if BOX_LINE.match(text):
-                    yield Problem(line, "Markdown reads this line as text, so it is not an action.", fix)
-                elif block.kind != "code" and _ALMOST_A_BOX.match(text):
-                    yield Problem(line, "This is not quite a box, so it is not an action.", _box_advice(text))
-                elif block.kind == "paragraph" and re.match(r"#{2,6}[^\W\d]", text):
-                    yield Problem(line, "Markdown reads this line as text, so it is not a heading.", "Add a space.")
-                elif block.kind in ("code", "html") and "`" in text and (split_field(text) or "_")[0] in FIELDS:
-                    yield Problem(line, "Markdown reads this line as text, so it is not a field.", fix)
-
-
-def _box_advice(line: str) -> str:
-    """A line with an unusual space looks just like a good one."""
-    if space := re.search(r"[^\S \t]", line.partition("[")[0]):
-        return f"Column {space.start() + 1} has the space U+{ord(space[0]):04X}. Type an ordinary one there."
-    return "Write it as `- [ ] Do this`."
-
-
-def _boxes_in_open_fence(fence: Block) -> Iterator[Problem]:
-    """A fence that is left open is closed by the end of the next one, and the boxes between them become text."""
-    lines = [line.strip() for line in fence.text.split("\n")]
-    opening = next((n for n, line in enumerate(lines) if line.startswith(fence.markup) and line.strip("`~")), 0)
-    box = next((n for n in range(opening) if BOX_LINE.match(lines[n])), None)
-    if box is not None and fence.language not in ("markdown", "md"):
-        cause = "This code fence is still open where the next one starts, and hides the box on line"
-        yield Problem(fence.start, f"{cause} {fence.start + box + 2}.", f"Close it with {fence.markup}")
 
 
 def _merge_conflict(plan: PlanFile) -> Iterator[Problem]:
@@ -140,7 +105,7 @@ def _gates(fields: Fields) -> Iterator[Problem]:
         yield from _hides_failure(fields.lines["gates"], gate)
     if fields.suite:
         yield from _hides_failure(fields.lines["suite"], fields.suite)
-    if any(PLACEHOLDER.search(measure.command) for measure in fields.measures) and fields.for_each:
+    if fields.repeats and any(items.uses(measure.command, items.OWN_NAMES) for measure in fields.measures):
         cause = "A measure is taken of the whole list, so nothing fills in its placeholder."
         yield Problem(fields.lines["measures"], cause, "Measure all of the files with one command.")
 
@@ -169,7 +134,8 @@ def _phase(phase: Phase) -> Iterator[Problem]:
         yield Problem(fields.lines["context"], "`Context` has nothing to read.", "Give the phase a `Sources` glob.")
     if fields.outcome and wording.is_template(fields.outcome):
         yield Problem(fields.lines["outcome"], "The outcome is still template text.", "Say what the phase yields.")
-    scheduled = fields.approval is None and any(box.open and not box.fields.approval for box in phase.walk())
+    for_agents = (box for box in phase.walk() if box.open and not (box.fields.approval or box.for_a_person))
+    scheduled = fields.approval is None and any(for_agents)
     if scheduled and wording.is_not_for_agents(phase.title):
         cause = f"The boxes under “{one_line(phase.title, 50)}” will be given to an agent like any others."
         yield Problem(phase.line, cause, "If they are not for it, add `Skip: why` or `Approval: required` here.")
@@ -181,17 +147,68 @@ def _box(box: Box) -> Iterator[Problem]:
         yield Problem(box.line, "This box is blank or still template text.", "Say what is to be done, or delete it.")
     if _FIELD_MID_LINE.search(box.text):
         yield Problem(box.line, "A field on the box's own line is read as prose.", "Put it in a bullet under the box.")
-    used = "{item}" in without_spans(box.text) or any(re.search(r"(?<!\$)\{item\}", text) for text in _commands(box))
-    if used and not fields.for_each:
-        yield Problem(box.line, "Nothing fills in `{item}` here.", "Add a `For each` glob under the box.")
-    if fields.batch and not fields.for_each:
-        yield Problem(fields.lines["batch"], "`Batch` has no effect without `For each`.", "Add one, or use `Unit`.")
-    if fields.for_each and (own := [child for child in box.children if child.item is None]):
-        cause = "A box under `For each` is done once, and not for each file."
-        yield Problem(own[0].line, cause, "Make it a plain bullet, or give it a `For each` of its own beside this one.")
     if fields.run and len(re.findall(r"^(?:[-*+]|\d+[.)]) ", box.details, re.M)) > 1:
         cause = "With `Run`, the command is the whole action: no agent does what the other bullets say."
         yield Problem(fields.lines["run"], cause, "If the command only checks the work, call it `Verify`.")
+
+
+def _repeating(box: Box) -> Iterator[Problem]:
+    fields, each = box.fields, "file" if box.fields.for_each else "item"
+    for name in _never_filled(box):
+        fix = {
+            (False, False): "Add `Items` or a `For each` glob under the box.",
+            (True, False): "`For each` fills in `{item}` and `{stem}`.",
+            (False, True): "`Items` fills in `{item}` and `{slug}`. For columns, use `Items from` with a CSV file.",
+        }[bool(fields.for_each), fields.has_list]
+        yield Problem(box.line, f"Nothing fills in `{{{name}}}` here.", fix, unheeded=True)
+    if fields.batch and not fields.repeats:
+        cause = "`Batch` has no effect without `For each` or `Items`."
+        yield Problem(fields.lines["batch"], cause, "Add one, or use `Unit`.", unheeded=True)
+    if fields.repeats and (own := [child for child in box.children if child.item is None]):
+        label = "`For each`" if fields.for_each else "`Items`"
+        cause = f"A box under {label} is done once, and not for each {each}."
+        yield Problem(own[0].line, cause, f"Make it a plain bullet, or give it {label} of its own beside this one.")
+    if fields.for_each and (fields.items or fields.items_from):
+        cause = "This box has `For each` too, so its list has no effect."
+        line = fields.lines["items" if fields.items else "items_from"]
+        yield Problem(line, cause, "Keep one of the two.", unheeded=True)
+    elif fields.for_each and not box.children and all(map(_is_a_name, fields.for_each)) and len(fields.for_each) > 1:
+        cause = "`For each` takes files, and these look like names."
+        yield Problem(fields.lines["for_each"], cause, "For a list of names, write `Items` instead.")
+    elif fields.items:
+        yield from _items(box)
+
+
+def _is_a_name(pattern: str) -> bool:
+    return not re.search(r"[*?/\[{]|\.\w|^\.|file$", pattern)
+
+
+def _items(box: Box) -> Iterator[Problem]:
+    line = box.fields.lines["items"]
+    try:
+        lists.require_distinct([*map(lists.Item, box.fields.items)])
+    except ClewError as error:
+        yield Problem(line, error.cause, error.fix, fatal=True)
+    if len(box.fields.items) == 1 and re.search(r"(?i)\.(?:csv|tsv|xlsx|txt)$|\*", box.fields.items[0]):
+        cause = "This is taken for the name of one item."
+        yield Problem(line, cause, "To read a list from a file, write `Items from`. For a glob, write `For each`.")
+    elif not (box.children or box.placeholders()):
+        cause = "This box is done once for each of these items, but does not say where the item comes in."
+        yield Problem(line, cause, "Put `{item}` in its text. If it is to be done only once, reword this line.")
+
+
+def _never_filled(box: Box) -> list[str]:
+    """Those of a list in a file are judged by its header. Elsewhere braces may be code, so only some words count."""
+    fields = box.fields
+    if fields.has_list and fields.items_from:
+        return []
+    templates = [(box.text if fields.repeats else without_spans(box.text), False), *box.templates()[1:]]
+    if fields.has_list:
+        return items.unfilled(templates, items.OWN_NAMES)
+    absent = items.unfilled(templates, ("item", "stem") if fields.for_each else ())
+    if fields.for_each:
+        return [name for name in absent if name == "slug" or name[0].isupper()]
+    return [name for name in absent if name == "item"]
 
 
 def _commands(box: Box) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from clew.base.markdown import front_matter_length
-from clew.plan import field_typos, metadata
+from clew.plan import audience, field_typos, metadata
 from clew.plan.fields import FIELDS, Fields, read_code, split_field
 from clew.plan.identity import identify
 from clew.plan.model import Box, Outline, Phase
@@ -43,6 +43,7 @@ def read_outline(lines: Sequence[str], sections: Sequence[Section]) -> Outline:
     outline.actions = [box for box in reader.boxes if box.phase]
     outline.criteria = [box for box in reader.boxes if not box.phase]
     outline.problems = reader.problems
+    audience.skip_summaries(outline)
     identify(outline)
     return outline
 
@@ -77,6 +78,7 @@ def _read_group(group: list[Section], reader: BlockReader, outline: Outline) -> 
         outermost = [box for box in reader.boxes[known:] if not box.parent]
         _attach_nearby_prose(outermost, section, reader)
         _nest_by_number(outermost)
+        audience.mark_boxes_for_people(reader.boxes[known:], section)
     phase.boxes = [box for box in phase.boxes if not box.parent]
     body = reader.text(first.body, phase.end)
     if phase.boxes or (first.role == "phase" and (phase.fields.outcome or phase.fields.checks)):

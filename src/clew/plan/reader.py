@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from clew.base.markdown import BOX, Block
-from clew.plan import commands, field_typos, metadata
+from clew.plan import commands, field_typos, lists, metadata
 from clew.plan.fields import FIELDS, Check, Fields, Scope, attribute_of, read_code, split_field
 from clew.plan.model import Box, Phase, Problem
 from clew.plan.spans import plain, whole_span
@@ -132,7 +132,14 @@ class BlockReader:
     def _value_below(self, name: str, rows: range, following: Iterator[Block], owner: FieldOwner) -> None:
         """A bare `Verify:` takes the code block or the plain bullets that come after it."""
         block = next(following, None) or self._fence_after(rows.stop)
-        if block is None and FIELDS[name].attribute in ("checks", "gates", "protect", "for_each", "approval"):
+        if block is None and FIELDS[name].attribute in (
+            "checks",
+            "gates",
+            "protect",
+            "for_each",
+            "items_from",
+            "approval",
+        ):
             self.warn(
                 rows.start, (f"{field_typos.label(name)} has no value, so it has no effect.", "Put one after it.")
             )
@@ -148,7 +155,8 @@ class BlockReader:
                 written = rest  # It says how to check, and does not make the action a command.
             elif inner in FIELDS:
                 break
-            if self.set(name, written, range(lead.start, lead.end), owner):
+            whole = (one,) if name == "items" and (one := lists.read_name(written)) else None
+            if self.set(name, written, range(lead.start, lead.end), owner, whole):
                 self.used.update([*rows, *range(lead.start, lead.end)])
                 for fields in filter(None, (owner.fields, owner.outer)):
                     if lead.start in (its_rows := fields.rows.get(FIELDS[name].attribute, [])):
@@ -175,6 +183,10 @@ class BlockReader:
         `written` is the value's text. Pass `value` if that text has been parsed already.
         """
         kind, line = FIELDS[name], rows.start
+        if value is None and (advice := field_typos.escaped_backticks(name, written)):
+            self.warn(line, advice)
+            if kind.attribute != "checks":  # A check still goes to the reviewer.
+                return False
         value = kind.read(written) if value is None else value
         fields = owner.outer if owner.outer and "plan" in kind.scopes else owner.fields
         placed = fields is owner.outer or owner.scope in kind.scopes
@@ -212,7 +224,9 @@ def _continues_on_next_line(name: str, value: str) -> bool:
     if not value or value.endswith(",") or (value.count("`") % 2 and not whole_span(value)):
         return True
     read = FIELDS[name].read(value)
-    return name == "outcome" or (isinstance(read, tuple) and isinstance(read[0], Check) and read[0].kind == "prose")
+    return name in ("outcome", "items") or (
+        isinstance(read, tuple) and isinstance(read[0], Check) and read[0].kind == "prose"
+    )
 
 
 def _without_comment(text: str) -> str:

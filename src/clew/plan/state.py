@@ -163,6 +163,12 @@ class State:
     """The ticked boxes that have lost their evidence, because their checks were edited afterwards."""
     completed: str = ""
     """For a finished plan, a hash of the ticks, checks and gates with which it finished."""
+    made_later: dict[str, list[str]] = field(default_factory=dict)
+    """By the key of a list or a phase: the files that the plan's own work made or changed after those were read."""
+    unread: dict[str, list[str]] = field(default_factory=dict)
+    """By the same keys: a sentence for each file of which some or all could not be read."""
+    shown: str = ""
+    """Hashes of the blockers and the next action that the runner wrote, by which a person's are told from them."""
 
     def record(self, key: str) -> BoxState:
         """A box's state, for changing. It is created if there is none."""
@@ -190,7 +196,7 @@ class State:
             self.proofs,
             self.earned_by,
         )
-        for known in by_key:
+        for known in (*by_key, self.made_later, self.unread):
             known.update({new: known.pop(old) for old, new in new_keys.items() if old in known})
         self.outdated = [new_keys.get(key, key) for key in self.outdated]
 
@@ -202,6 +208,8 @@ class State:
             "earned_by": _by_value(self.earned_by, keys),
             "records": {key: kept for key, one in self.records.items() if key in keys and (kept := _changed(one))},
             "proofs": {key: _changed(proof) for key, proof in self.proofs.items() if key in keys},
+            "made_later": {key: paths for key, paths in self.made_later.items() if key in keys},
+            "unread": {key: texts for key, texts in self.unread.items() if key in keys and texts},
             "phases": {key: kept for key, one in self.phases.items() if (kept := _changed(one))},
             "models": {name: _changed(one) for name, one in self.models.items()},
         }
@@ -259,6 +267,8 @@ def _build(kind: type[_Stored], data: dict[str, Any]) -> _Stored:
 def _items_fit(name: str, value: Any) -> bool:
     if name in ("best", "started_at"):
         return all(isinstance(item, int | float) for item in value.values())
+    if name in ("made_later", "unread", "withheld"):
+        return all(isinstance(texts, list) and _items_fit("", texts) for texts in value.values())
     return not isinstance(value, list) or all(isinstance(item, str) for item in value)
 
 

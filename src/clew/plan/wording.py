@@ -41,6 +41,7 @@ _RISKY_COMMANDS = re.compile(
     r"|^(?!!? ?grep ).*\bdrop (?:table|database)\b",
     re.I | re.M,
 )
+_SHELL_LINE = re.compile(r"(?:! )?[a-z][\w.-]*(?: \S+)*? (?:--?[a-z]|&&|\||\S*[/*]\S*$)|\[ .* \]$")
 _NOT_FOR_AGENTS = re.compile(
     r"\blegend\b|^\W*(?:out of scope|non-goals|future(?: \w+)?|deferred|won'?t do|someday)\W*(?:\(.*)?$"
     r"|\b(?:operator|human|manual) (?:steps|tasks|actions)\b|\bpost-(?:merge|completion)\b",
@@ -69,7 +70,7 @@ def is_nearly_a_command(check: str) -> bool:
     check = check[:_MAX_READ]
     if not (spans := code_spans(check)):
         sentence = re.search(r" (?:is|are|has|shows|the|a|all|no|of|with|without) ", check)
-        return bool(re.match(COMMAND, check.strip("`'\""))) and not sentence
+        return bool(re.match(COMMAND, check.strip("`'\"")) or _SHELL_LINE.match(check)) and not sentence
     filler = r"\([^()]*\)|\b(?:run|and|then|must|should|pass(?:es)?|succeeds?|exits?|with|code|0|is|green|clean)\b|\W"
     looks_like_one = re.match(COMMAND, spans[0]) or " -" in spans[0]
     return bool(looks_like_one) and not re.sub(filler, "", without_spans(check).lower())
@@ -81,6 +82,10 @@ def is_risky(action: str) -> bool:
     commands = code_spans(action) if re.match(r"\W*(?:run|execute)\b|`", action, re.I) else []
     builds = re.search(r"^\W*(?:\S+\d\S* )?(?:add|implement|write|test|document|support)\b", action, re.I)
     return any(map(is_risky_command, commands)) or bool(not builds and _RISKY_WORDS.search(without_spans(action)))
+
+
+def writes_a_failing_test(action: str) -> bool:
+    return bool(re.search(r"\b(?:write|add)\b.{0,20}\bfailing tests?\b", plain(action[:_MAX_READ]), re.I))
 
 
 def is_risky_command(command: str) -> bool:

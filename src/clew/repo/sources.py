@@ -1,6 +1,7 @@
 """Measuring a phase's `Sources`, and cutting them into chunks that each fit an agent's context."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from math import ceil
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from typing import NamedTuple
 from clew.base import globs
 from clew.base.errors import ClewError
 from clew.base.files import decode
-from clew.base.text import count, size, some, split_lines
+from clew.base.text import size, some, split_lines
+from clew.repo import extracting
+from clew.repo.extracting import gaps
 
 DIRECT_LINES = 3_000
 """Sources with fewer lines than this are read directly. Each chunk also has fewer."""
@@ -17,6 +20,7 @@ EXTRACT_LINES = 6_000
 NOTE_LINES = 500
 """An agent's notes on a source must have fewer lines than this."""
 _LINE_BYTES = 200
+_BYTES_FOR_EACH_NUL = 20
 _PDF_OR_ZIP = (b"%PDF-", b"PK\x03\x04")
 
 
@@ -26,8 +30,8 @@ class Source(NamedTuple):
     path: str
     lines: int
     has_text: bool
-    error: ClewError | None = None
-    """Set for a file that is not binary, and has no text only because its encoding is not one that clew reads."""
+    problem: str = ""
+    """Sentences that name it and the fix, if some or all of it cannot be read."""
 
 
 def line_count(text: str) -> int:
@@ -39,43 +43,51 @@ def _weight(line: str) -> int:
     return max(1, ceil(size(line.rstrip("\r\n")) / _LINE_BYTES))
 
 
-def read(path: Path, name: str = "") -> str | None:
-    """A file's text, or None if it is missing or binary. Raises ClewError for text in an unknown encoding."""
+def read(path: Path, name: str = "", *, as_page: bool = False) -> str | None:
+    """A file's text, or None if it is missing or binary. Raises ClewError, with the fix, if it has text out of reach.
+
+    HTML may be code, so it gives the text that a browser would show only `as_page`.
+    """
+    name = name or str(path)
     try:
+        if extracting.is_document(path) or (as_page and extracting.is_web_page(path)):
+            return extracting.text_of(path, name)
         data = path.read_bytes()
     except OSError:
         return None
+    is_packed = b"\0" in data[:1_000] or data.startswith(b"{\\rtf")  # A `.key` or a `.doc` may also be plain text.
+    if is_packed and (refusal := extracting.refusal_of_kind(name)):
+        raise refusal
     if data.startswith(_PDF_OR_ZIP):
         return None
+    if 0 < data.count(b"\0") * _BYTES_FOR_EACH_NUL < len(data):
+        with suppress(ClewError):  # Text that was taken from a PDF often has a few.
+            return decode(data.replace(b"\0", b""), name)[0]
     try:
-        return decode(data, name or str(path))[0]
+        return decode(data, name)[0]
     except ClewError:
         if b"\0" in data:
             return None
         raise
 
 
-def measure(root: Path, files: Iterable[str], patterns: Iterable[str]) -> list[Source]:
+def measure(root: Path, files: Iterable[str], patterns: Iterable[str], *, as_pages: bool = False) -> list[Source]:
     """Measure those of `files` that the globs match."""
-    found = []
-    for path in globs.select(files, patterns):
-        try:
-            text = read(root / path, path)
-        except ClewError as error:
-            found.append(Source(path, 0, has_text=False, error=error))
-        else:
-            found.append(Source(path, line_count(text or ""), has_text=text is not None))
-    return found
+    return [measure_one(root, path, as_page=as_pages) for path in globs.select(files, patterns)]
 
 
-def describe_unreadable(found: Sequence[Source]) -> str:
-    """Words to follow "Phase 1 has", which name the sources that have no text and say why. Empty if all have text."""
-    parts = []
-    if binary := [source.path for source in found if not source.has_text and not source.error]:
-        parts.append(f"sources with no text, such as scans or binaries: {some(binary, 10)}.")
-    if errors := [source.error for source in found if source.error]:
-        parts.append(f"{count(len(errors), 'source')} that clew cannot read. {errors[0].cause} {errors[0].fix}")
-    return " It also has ".join(parts)
+def measure_one(root: Path, path: str, *, as_page: bool = False) -> Source:
+    try:
+        text = read(root / path, path, as_page=as_page)
+    except ClewError as error:
+        return Source(path, 0, has_text=False, problem=" ".join(filter(None, (error.cause, error.fix))))
+    if text is None:
+        fix = "Leave it out, or put what it says in a text file."
+        return Source(path, 0, has_text=False, problem=f"{path} has no text, since it is a picture or a binary. {fix}")
+    pages = gaps.pages_that_are_pictures(text) if extracting.is_document(path) else []
+    fix = "If that is a scan, add a text layer with an OCR tool."
+    problem = f"{path} has only a picture on page {some(pages, 8)}. {fix}" if pages else ""
+    return Source(path, line_count(text), has_text=True, problem=problem)
 
 
 def strategy_for(lines: int) -> str:

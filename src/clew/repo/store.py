@@ -220,6 +220,10 @@ def curation_proposal(memory: Path) -> Path:
     return _cache() / f"curate-{path_checksum(memory)}.json"
 
 
+def extracted_texts() -> Path:
+    return _cache() / "texts"
+
+
 def embedding_failure() -> Path:
     return _cache() / "embedding-model-failed"
 

@@ -15,6 +15,8 @@ from clew.repo.hints import as_argument
 from clew.repo.journal import Iteration
 from clew.report.model import Decision, clean
 
+_MOST_UNREAD = 12
+
 
 def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decision]:
     """What a person should do next. `merge` is the merge command, if `--worktree` left the work on a branch."""
@@ -57,6 +59,7 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     ):
         if which:
             yield f"{what}: {some(which, 8)}."
+    yield from _about_what_was_not_read(plan)
     yield from _about_tests(plan)
     yield from _about_additions(plan)
     has_gates = plan.outline.fields.gates or any(phase.fields.gates for phase in plan.outline.phases)
@@ -76,6 +79,14 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     if skills := sorted({name for one in not_undone for name in one.skills_edited}):
         yield f"Agents edited skills that go into later prompts: {some(skills)}."
     yield from _gaps(status, past.iterations)
+
+
+def _about_what_was_not_read(plan: PlanFile) -> Iterator[str]:
+    unread = dict.fromkeys(text for key, texts in plan.state.unread.items() if key in plan.keyed for text in texts)
+    if unread:
+        yield f"The work was done without these, or a part of them. {' '.join(list(unread)[:_MOST_UNREAD])}"
+    if len(unread) > _MOST_UNREAD:
+        yield f"The plan's State section names {len(unread) - _MOST_UNREAD:,} more that could not be read."
 
 
 def _about_additions(plan: PlanFile) -> Iterator[str]:

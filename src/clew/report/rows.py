@@ -24,7 +24,7 @@ from clew.report.building import count_evidence
 from clew.report.model import Decision, clean
 
 PLAN_NAME = re.compile(r"(?:^|/)(?:plans?/|prds?/|prd\b[^/]*$|plan\.\w+$)", re.I)
-_PLAN_FIELDS = {"gates", "checks", "for_each", "approval", "workstream", "max_iterations"}
+_PLAN_FIELDS = {"gates", "checks", "for_each", "items_from", "approval", "workstream", "max_iterations"}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ BOOKKEEPING = (
     "parentid",
     "parenttaskid",
     "schema",
+    "isproject",
     "complexity",
     "recommendedsubtasks",
     "expansionprompt",

@@ -1,41 +1,49 @@
-"""JSON and YAML as plain data. Numbers stay as they were written, since the id `1.10` is not `1.1`."""
+"""JSON, JSON Lines and YAML as plain data. Numbers stay as written, since the id `1.10` is not `1.1`."""
 
 import json
 import re
-import shlex
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from clew.authoring.importing.model import draft_instead
 from clew.base.errors import ClewError
 from clew.base.files import decode, read_bytes
+from clew.base.text import split_lines
 from clew.plan.document import MAX_BYTES
 
 _MAX_DEPTH = 40
+_OBJECTS_ON_TWO_LINES = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 _REPEATED = "Keep one of them: only the last would count."
 
 
-def load(path: Path) -> Any:
+def read_text(path: Path) -> str:
     if path.is_file() and path.stat().st_size > 2 * MAX_BYTES:
         raise ClewError(f"{path} is too large to become one plan.", "Split it into several files.")
-    text, suffix = decode(read_bytes(path), str(path))[0], path.suffix.lower()
+    text = decode(read_bytes(path), str(path))[0]
     if not text.strip():
         raise ClewError(f"{path} is empty, so there are no tasks in it.")
-    if suffix in (".md", ".markdown"):
-        raise ClewError(
-            f"{path} is markdown, which needs no import.", f"Run it as it is: clew run {shlex.quote(str(path))}"
-        )
+    return text
+
+
+def parse(text: str, path: Path, suffix: str = "") -> Any:
+    """`suffix` says which format it is, where the file's own does not."""
+    suffix = suffix or path.suffix.lower()
     is_json = suffix == ".json" or (suffix not in (".yaml", ".yml") and text.lstrip()[:1] in ("{", "["))
     try:
-        data = _json(text, path) if is_json else _yaml(text, path)
+        if suffix in (".jsonl", ".ndjson") or (is_json and _OBJECTS_ON_TWO_LINES.match(text)):
+            lines = enumerate(split_lines(text), 1)
+            data = [_json(line.strip(), path, number) for number, line in lines if line.strip()]
+        else:
+            data = _json(text, path) if is_json else _yaml(text, path)
     except RecursionError:
         raise ClewError(f"{path} is nested too deeply to be a list of tasks.") from None
     _check_size(data, path)
     return data
 
 
-def _json(text: str, path: Path) -> Any:
+def _json(text: str, path: Path, first_line: int = 1) -> Any:
     def mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if key := _repeated(key for key, _ in pairs):
             raise ClewError(f"{path}: one object has the key `{key}` twice.", _REPEATED)
@@ -46,7 +54,9 @@ def _json(text: str, path: Path) -> Any:
             text, parse_int=str, parse_float=str, parse_constant=str, object_pairs_hook=mapping, strict=False
         )
     except json.JSONDecodeError as error:
-        line = len(re.findall(r"\r\n?|\n", text[: error.pos])) + 1
+        line = len(re.findall(r"\r\n?|\n", text[: error.pos])) + first_line
+        if text.startswith("<<<<<<<", error.pos):
+            raise ClewError(f"{path}:{line}: this file has an unresolved merge conflict.", "Resolve it.") from None
         fix = "Fix it there. JSON allows no comments, and no comma before `]` or `}`."
         raise ClewError(f"{path}:{line}: this is not valid JSON ({error.msg}).", fix) from None
 
@@ -79,7 +89,10 @@ def _yaml(text: str, path: Path) -> Any:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         fix = "Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else "Fix it there."
         cause = " ".join(filter(None, (error.context, error.problem)))
-        raise ClewError(f"{path}:{line}: this is not valid YAML ({cause}).", fix) from None
+        is_prose = path.suffix.lower() in (".txt", ".rst", ".org", ".csv")
+        raise ClewError(
+            f"{path}:{line}: this is not valid YAML ({cause}).", draft_instead(path) if is_prose else fix
+        ) from None
     except (yaml.YAMLError, ValueError, KeyError, AttributeError) as error:  # The last three: a value under a `!!tag`.
         raise ClewError(f"{path}: this is not valid YAML ({str(error).splitlines()[0]}).") from None
 

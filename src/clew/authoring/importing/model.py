@@ -1,5 +1,6 @@
 """What a task file says, whichever tool wrote it."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,3 +53,8 @@ class TaskFile:
     details: dict[str, Any] = field(default_factory=dict)
     lists: list[TaskList] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+
+def draft_instead(source: Path) -> str:
+    """The way on, for a file that cannot be converted."""
+    return f"An agent can draft a plan from it: clew plan --from {shlex.quote(str(source))}"

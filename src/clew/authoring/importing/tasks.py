@@ -7,7 +7,7 @@ from typing import Any
 
 from clew.authoring.importing import status
 from clew.authoring.importing.entries import BOOKKEEPING, TaskMapping, flat, word
-from clew.authoring.importing.model import ImportedTask, TaskFile, TaskList
+from clew.authoring.importing.model import ImportedTask, TaskFile, TaskList, draft_instead
 from clew.authoring.importing.status import TaskStatus
 from clew.base.errors import ClewError
 from clew.base.markdown import BOX
@@ -32,7 +32,7 @@ def read_job(data: Any, source: Path) -> TaskFile:
     job.lists = list(_lists(top, "", job, TaskStatus(), independent=False))
     if not any(each.tasks for each in job.lists):
         fix = "It should be a list of tasks, or hold one under `tasks`, `features` or `userStories`."
-        raise ClewError(f"{source}: there are no tasks in this file.", fix)
+        raise ClewError(f"{source}: there are no tasks in this file.", f"{fix} {draft_instead(source)}")
     job.title = top.take("title", "project", "projectname", "name", kind=str) or source.stem
     job.objective = top.take("description", "objective", "goal", "overview", kind=str) or ""
     if branch := top.take("branchname", kind=str):

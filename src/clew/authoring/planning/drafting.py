@@ -133,7 +133,7 @@ def _piped_text() -> str:
 def _text_of(spec: Path) -> str:
     if not spec.exists():
         raise ClewError(f"There is no file {spec}.", "Give --from a text file.")
-    if not (text := sources.read(spec) or "").strip():
+    if not (text := sources.read(spec, as_page=True) or "").strip():
         raise ClewError(f"{spec} has no text that can be read.", "Give --from a text file.")
     return text
 

@@ -22,7 +22,7 @@ class EditableText:
 
     def __init__(self, plan: PlanFile) -> None:
         self._old = plan
-        hidden = {line for lines in (*plan.runner_lines, *map(_line_numbers, _for_each_items(plan))) for line in lines}
+        hidden = {line for lines in (*plan.runner_lines, *map(_line_numbers, _items(plan))) for line in lines}
         self._numbers = [number for number in range(len(plan.lines)) if number not in hidden]
         self._lines = [plan.lines[number] for number in self._numbers]
         self.shown = "".join(line.rstrip("\r\n") + "\n" for line in self._lines)
@@ -67,12 +67,12 @@ class EditableText:
         return {new + n: self._numbers[start + old + n] for old, new, size in blocks for n in range(size)}
 
     def _placed_items(self, draft: PlanFile) -> Iterator[tuple[int, list[str]]]:
-        """The lines of each hidden `For each` item, with the line of the draft at which they go back."""
+        """The lines of each hidden item of a list, with the line of the draft at which they go back."""
         old = self._old
-        for item in _for_each_items(old):
+        for item in _items(old):
             assert item.parent
             parent = draft.keyed.get(item.parent.key)
-            if isinstance(parent, Box) and parent.fields.for_each and item.key not in draft.keyed:
+            if isinstance(parent, Box) and parent.fields.repeats and item.key not in draft.keyed:
                 before = margin(old.lines[item.line])
                 indent = before if parent.column == item.parent.column else " " * parent.column
                 lines = old.lines[item.line : item.end]
@@ -128,7 +128,7 @@ def _leading_blanks(lines: Iterable[str]) -> Iterator[str]:
     return takewhile(lambda line: not line.strip(), lines)
 
 
-def _for_each_items(plan: PlanFile) -> list[Box]:
+def _items(plan: PlanFile) -> list[Box]:
     return [box for box in plan.outline.actions if box.item is not None]
 
 

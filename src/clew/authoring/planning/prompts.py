@@ -36,6 +36,8 @@ What the job is for, in a few sentences.
 - [ ] The same action on {{item}}
   - For each: `glob`
   - Verify: `a command about {{item}} or {{stem}}`
+- [ ] The same action for each name in a list, such as writing pages/{{slug}}.md about {{item}}
+  - Items: One name, Another name
 
 ## Escape Hatches
 - Max iterations: 30
@@ -49,11 +51,13 @@ Rules:
 - For a number, such as a size or a count of warnings, write `Minimize: ` or `Maximize: ` and a command in backticks
   that prints it last. Under the title it may never get worse, and under an action it must get better.
 - For documents there are `clew check exists FILE`, `clew check headings FILE HEADING...`, `clew check length FILE
-  --min-words N --max-words N`, `clew check quotes FILE SOURCE...`, `clew check cites FILE SOURCE...` and
-  `clew check distinct FILE...`.
+  --min-words N --max-words N`, `clew check quotes FILE SOURCE...`, `clew check cites FILE SOURCE...`,
+  `clew check contains FILES TEXT...`, `clew check count FILES --exactly N` and `clew check distinct FILE...`. Sources
+  may be PDF, Word, PowerPoint, Excel or HTML files, which `clew text FILE` prints.
+- In place of `Items`, `Items from` names a text, CSV or .xlsx file in backticks. `{{Column}}` is then a row's value.
 - `Context` depends on the measured size of a phase's `Sources`: `direct` under {DIRECT_LINES:,} lines, `extract` up to
   {EXTRACT_LINES:,}, `map-reduce` above that. `For each` files need not be `Sources`.
-- For `Max iterations`, allow two for each action, each `For each` file and each `map-reduce` source, and ten more for
+- For `Max iterations`, allow two for each action, each file or item of a list and each `map-reduce` source, and ten more for
   the whole plan.
 - An action that publishes, pays, deploys or deletes anything outside the repository gets `Approval: required`.
 - An action that is only a command gets `Run: ` and that command in backticks. One that must leave a gate failing
@@ -66,7 +70,7 @@ Rules:
   - There or on a phase: `Unit` (`box`, `parent` or `phase`), `Max cost`, `Max tokens`, `Attempts per action` and
     `Iterations without progress`.
   - On a phase: `Skill`. On a phase or a box: `Skip`. On a box: `Verify once` (a check that is not repeated at the end)
-    and `Batch` (files for one iteration).
+    and `Batch` (files or items for one iteration).
   - Anywhere: `May edit` (exceptions to `Protect`), `Allow secrets` (fixtures with fake keys), `Tolerance`, `Timeout`,
     `Access` (`read`, `workspace` or `full`), and only if asked for, `Agent`, `Model`, `Effort` and `Tools`.
 - At most ten phases. No placeholders, and no State, log, learnings or follow-ups: the runner keeps those."""

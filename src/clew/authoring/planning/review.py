@@ -5,19 +5,21 @@ from collections.abc import Iterator
 
 from clew.authoring.planning.project import Project
 from clew.base.config import agent_names
+from clew.engine.jobs.plan import inputs, listing
 from clew.plan import Box, Fields, Phase, PlanFile, Problem
 from clew.plan.lint import lint
 from clew.plan.spans import span
-from clew.repo import sources
-
-_CONTEXTS = ("direct", "extract", "map-reduce")
 
 
 def find_problems(plan: PlanFile, project: Project) -> list[Problem]:
     """What `clew lint` finds, and what only the project's files can show."""
     outline = plan.outline
     found = lint(plan, agent_names(project.root))
-    found += [*_source_problems(plan, project), *_budget_problems(plan, project)]
+    found += [
+        *inputs.problems(project.root, plan, project.files),
+        *_source_problems(plan, project),
+        *_budget_problems(plan, project),
+    ]
     if not outline.criteria:
         cause = "The plan has no success criteria, so nothing checks the job as a whole."
         found.append(Problem(0, cause, "Add `## Success Criteria`, with a box and a `Verify` for each."))
@@ -31,19 +33,14 @@ def _source_problems(plan: PlanFile, project: Project) -> Iterator[Problem]:
         fields = phase.fields
         if not fields.sources or (phase.boxes and not any(box.open for box in phase.walk())):
             continue
-        matched, context = project.select(fields.sources), fields.context or "direct"
-        lines = sum(source.lines for source in matched)
-        if _CONTEXTS.index(needed := sources.strategy_for(lines)) > _CONTEXTS.index(context):
-            cause = f"These sources measure {lines:,} lines, which is too much for `Context: {context}`."
-            yield Problem(fields.lines["sources"], cause, f"Set `Context: {needed}`, or narrow them.", fatal=True)
-        elif not matched and first and first.phase is phase:
+        if first and first.phase is phase and not project.select(fields.sources):
             yield Problem(fields.lines["sources"], "These sources match no file.", "Correct the glob.")
     if first and first.fields.for_each and not first.children and not project.select(first.fields.for_each):
         yield Problem(first.fields.lines["for_each"], "`For each` matches no file.", "Correct the glob.")
 
 
 def _budget_problems(plan: PlanFile, project: Project) -> Iterator[Problem]:
-    least = {phase: _least_iterations(phase, project, plan.outline.fields.unit) for phase in plan.outline.phases}
+    least = {phase: _least_iterations(plan, phase, project) for phase in plan.outline.phases}
     budgets = [(plan.outline.fields, plan.state.iteration, sum(least.values()))]
     for phase, needed in least.items():
         budgets.append((phase.fields, spent.iterations if (spent := plan.state.phases.get(phase.key)) else 0, needed))
@@ -53,19 +50,17 @@ def _budget_problems(plan: PlanFile, project: Project) -> Iterator[Problem]:
             yield Problem(fields.lines["max_iterations"], cause, f"Make it {used + 2 * needed}.")
 
 
-def _least_iterations(phase: Phase, project: Project, unit: str | None) -> int:
+def _least_iterations(plan: PlanFile, phase: Phase, project: Project) -> int:
     """How many iterations a phase still needs if no attempt fails."""
 
     def needed_for(box: Box) -> int:
-        if box.fields.for_each and box.open:
-            items = (
-                sum(child.open for child in box.children) if box.children else len(project.select(box.fields.for_each))
-            )
-            return math.ceil(items / (box.fields.batch or 1))
+        if box.fields.repeats and box.open:
+            items = box.children or listing.stand_ins(project.root, plan, box, project.files)
+            return math.ceil(sum(item.open for item in items) / (box.fields.batch or 1))
         return sum(map(needed_for, box.children)) if box.children else int(box.open)
 
     own = sum(map(needed_for, phase.boxes))
-    if (phase.fields.unit or unit) in ("parent", "phase"):
+    if (phase.fields.unit or plan.outline.fields.unit) in ("parent", "phase"):
         return min(own, 1)
     unstarted = own and not any(box.done for box in phase.walk())
     if unstarted and phase.fields.context == "map-reduce":

@@ -46,22 +46,31 @@ def missing(path: str) -> str | None:
     )
 
 
-def read(path: str) -> str:
-    if problem := missing(path):
-        raise Unreadable(problem)
+def is_blank(path: str) -> bool:
+    """A file that is not text, or not in an encoding that clew reads, has something in it."""
     try:
         text = sources.read(Path(path))
+    except ClewError:
+        return False
+    return text is not None and not text.strip()
+
+
+def read(path: str, *, as_page: bool = False, root: Path = Path()) -> str:
+    if not os.path.isfile(root / path) and (problem := missing(path)):
+        raise Unreadable(problem)
+    try:
+        text = sources.read(root / path, path, as_page=as_page)
     except ClewError as error:
         raise Unreadable(f"{error.cause} {error.fix}") from None
     if text is None:
-        raise Unreadable(f"{path}: this file has no text that can be read. Convert it to UTF-8 text.")
+        raise Unreadable(f"{path}: this file has no text, since it is a picture or a binary. Leave it out.")
     return unicodedata.normalize("NFC", text)
 
 
-def read_document(path: str) -> list[VisibleText]:
+def read_document(path: str, root: Path = Path()) -> list[VisibleText]:
     """What a reader of a markdown file sees."""
     try:
-        return visible_texts(read(path), path)
+        return visible_texts(read(path, root=root), path)
     except ClewError as error:
         raise Unreadable(f"{error.cause} {error.fix}") from None
 

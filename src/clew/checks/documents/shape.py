@@ -4,11 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 
-from clew.base.errors import ClewError
 from clew.base.text import count, one_line, some
-from clew.checks.documents.reading import count_words, expand, missing, read, read_document, words
+from clew.checks.documents.reading import count_words, expand, is_blank, missing, read, read_document, words
 from clew.checks.documents.visible_text import VisibleText, prose
 from clew.repo import sources
 
@@ -23,17 +21,8 @@ def exists(files: Sequence[str]) -> Iterator[str]:
     for path in expand(files):
         if problem := missing(path):
             yield problem
-        elif _is_blank(path):
+        elif is_blank(path):
             yield f"{path}: this file is empty. Write its content."
-
-
-def _is_blank(path: str) -> bool:
-    """A file that is not text, or not in an encoding that clew reads, has something in it."""
-    try:
-        text = sources.read(Path(path))
-    except ClewError:
-        return False
-    return text is not None and not text.strip()
 
 
 def headings(file: str, wanted: Sequence[str]) -> Iterator[str]:

@@ -13,7 +13,7 @@ _TARGET = re.compile("\x02[^\x02\x03]*\x03")
 _DEFINITION = re.compile(r"^\[(\^[^\]\n]+)\]: *(.+)$|^\[([^\]\n]+)\]: *(\S+)(?: +[\"'(].*)?$", re.M)
 _REFERENCE = re.compile(r"\[([^\[\]\n]+)\](?!:)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
-_QUOTATION_MARKS = dict.fromkeys(map(ord, '"“”„«»「」『』'), "'")
+_QUOTATION_MARKS = dict.fromkeys(map(ord, '"“”„«»「」『』'), "′")
 
 
 class VisibleText(NamedTuple):

@@ -19,9 +19,10 @@ _MAX_NOTES = 12
     help="The plan to write. It must not exist yet.",
 )
 def command(file: Path, output: Path) -> None:
-    """Convert a prd.json, feature list, task-master or YAML task file to a plan.
+    """Convert another tool's task file to a plan.
 
-    Order, status and dependencies are kept, and acceptance criteria become checks for the reviewer.
+    It reads prd.json, feature lists, task-master, YAML, beads' JSON Lines, Cursor's todos, GSD's XML tasks, and
+    markdown with numbered headings. Order, status and dependencies are kept, and acceptance criteria become checks for the reviewer.
     """
     import shlex
 

@@ -18,12 +18,13 @@ def command(plan: Path, checks: bool) -> int:
     from clew.base.config import agent_names
     from clew.base.text import count
     from clew.cli.views.text import say
+    from clew.engine.jobs.plan import inputs
     from clew.plan import PlanFile
     from clew.plan.lint import lint
 
     read = PlanFile.read(plan)
     known = agent_names(plan.parent, lambda fault: say((f"warning: {fault.cause} {fault.fix}", ""), err=True))
-    problems = lint(read, known)
+    problems = sorted(lint(read, known) + inputs.of_plan_at(plan, read))
     if checks and not any(problem.fatal for problem in problems):
         from clew.engine.jobs.plan.dry_run import try_checks
 

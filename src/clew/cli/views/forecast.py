@@ -27,4 +27,6 @@ def show_forecast(forecast: Forecast, as_json: bool) -> None:
         say(f"The gate `{one_line(gate, 80)}` would take {units.duration(seconds)} in total.", (red, "yellow"))
     if forecast.about_suite:
         say(forecast.about_suite)
+    for warning in forecast.warnings:
+        say((warning, "yellow"))
     say(("Nothing was changed, and no agent was started.", "dim"))

@@ -92,6 +92,10 @@ def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: 
             facts.note_lines = sources.line_count(sources.read(workspace.root / terms.note, terms.note) or "")
         except ClewError as error:
             facts.unreadable_note = f"{error.cause} {error.fix}"
+        if facts.note_lines and terms.note_sources:
+            from clew.checks.documents import misquoted
+
+            facts.misquoted = misquoted(workspace.root, terms.note, terms.note_sources)
     context.stop_switch.check()
 
 

@@ -55,6 +55,8 @@ class Terms:
     read_only: bool = False
     note: str | None = None
     """The file that a note-taking action must write. It may change no other."""
+    note_sources: Sequence[str] = ()
+    """The files that its quotations must come from."""
     always_review: bool = False
     may_change_nothing: bool = False
     amendment: str = ""
@@ -127,6 +129,8 @@ class Facts:
     note_lines: int = 0
     unreadable_note: str = ""
     """Why the note cannot be read, if it cannot."""
+    misquoted: Sequence[str] = ()
+    """What is wrong with the note's quotations."""
     signs: Sequence[str] = ()
     """Ways in which the work may have weakened a check, each as a phrase that starts with a verb."""
     old_output: list[str] = field(default_factory=list)

@@ -11,7 +11,7 @@ from clew.engine.context import RunContext
 from clew.engine.judging import regressions
 from clew.engine.judging.change import SortedChange
 from clew.engine.judging.model import Facts, Terms
-from clew.plan.items import PLACEHOLDER
+from clew.plan.items import unfilled
 from clew.repo.workspace import swapping
 
 _MOST_OTHER_CHECKS = 10
@@ -68,7 +68,7 @@ class Swaps:
     def _other_checks(self) -> list[str]:
         """Those of the job's other commands that use a changed script, or a tool whose settings have changed."""
         change, settings = self.change, self.change.edits.settings
-        runnable = (command for command in change.other_checks if settings and not PLACEHOLDER.search(command))
+        runnable = (command for command in change.other_checks if settings and not unfilled([(command, True)], ()))
         return [each for each in runnable if any(map(reach([each], change.before).uses, settings))][:_MOST_OTHER_CHECKS]
 
     def _result_of_other(self, command: str) -> CheckResult:

@@ -50,6 +50,9 @@ def after_checks(terms: Terms, facts: Facts) -> Verdict | None:
         failed = _failed(terms, facts, facts.failure)
     elif facts.unreadable_note:
         failed = Verdict("failed", facts.unreadable_note)
+    elif facts.misquoted and facts.note_lines < NOTE_LINES:
+        reason = f"The note has {count(len(facts.misquoted), 'quotation')} that its sources do not bear out."
+        failed = Verdict("failed", reason, "\n".join(facts.misquoted[:20]))
     elif facts.note_lines >= NOTE_LINES:
         reason = f"The note counts as {facts.note_lines:,} lines, where each 200 bytes of a long line is one."
         failed = Verdict("failed", reason)

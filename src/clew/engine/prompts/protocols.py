@@ -61,6 +61,16 @@ The runner ran {}, and that did not do what was needed:
 
 Do what the note below calls for, which may be nothing. Do not run the command: the runner does that next."""
 
+READ_DOCUMENTS = """\
+To read a PDF, an Office file or a web page, run `clew text FILE`. Add `--pages 3-5` for a part of it. Quote from what \
+that prints, since it is the text in which quotations are looked for."""
+
+UNREAD = "Do not guess at what these say. Where your work should have drawn on one, say that it could not."
+
+QUOTATIONS = """\
+The runner looks in the sources for each block quotation, and for any three or more words in double quotation marks, \
+and refuses the note if one is not there word for word. So use those marks for nothing else."""
+
 KEPT_WORK = "Earlier attempts did part of the work, which the first step will find in its files. They said: {}"
 
 KEEP_TESTS_PASSING = "No test that passes now may fail afterwards, and neither may a new one."

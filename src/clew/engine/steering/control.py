@@ -134,10 +134,10 @@ def approve(target: Target, wanted: str, digest: str | None = None, *, amendment
 
 
 def _approve_action(target: Target, plan: PlanFile, part: Box | Phase, digest: str | None) -> str:
-    holder = part if plan.state.peek(part.key).awaiting else approval_holder(part)
+    holder = part if plan.awaits_check(part) else approval_holder(part)
     if holder and digest is not None and digest != approval_digest(holder):
         raise ClewError(f"{holder.id} has changed since it was shown to you.", "Look at it again.")
-    if plan.state.peek(part.key).awaiting:
+    if plan.awaits_check(part):
         return _send(target, "approve", key=part.key, id=part.id)
     if not holder or (any(True for _ in holder.walk()) and not any(box.open for box in holder.walk())):
         status = f"clew status {hints.plan_path(*target)}"

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clew.agents.sandboxing import open_sandbox
-from clew.base import config, globs
+from clew.base import config
 from clew.base.events import Events
 from clew.base.files import write_atomic
 from clew.base.process import Guardian
 from clew.base.stopping import StopSwitch
 from clew.checks import CheckResult, Checks
 from clew.engine import setting_up
+from clew.engine.jobs.plan import listing
 from clew.learning.compare.scope import ScoredCheck, commands_of
 from clew.learning.compare.terms import ComparisonTerms
 from clew.repo.copies import project_files, throwaway_copy
@@ -71,8 +72,8 @@ class ArmClone:
         if not check.each:
             return self._checks.run(check.command, timeout, "check")
         files = project_files(self.repo.root, self.repo)
-        items = globs.select(files, check.each.fields.for_each)
-        results = (self._checks.run(c, timeout, "check") for item in items for c in commands_of(check.each, item))
+        items = listing.stand_ins(self.repo.root, self.terms.scope.plan, check.each, files)
+        results = (self._checks.run(c, timeout, "check") for item in items for c in commands_of(item))
         whole = CheckResult(check.command, bool(items), "no file matches", "")
         return next((result for result in results if not result.passed), whole)
 

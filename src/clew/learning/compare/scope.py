@@ -3,13 +3,15 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from clew.base import globs
-from clew.engine.jobs.plan import status
+from clew.engine.jobs.plan import listing, status
 from clew.engine.jobs.plan.frontier import Blocker, Frontier
 from clew.engine.jobs.plan.task import Task, approval_holder, task_for
 from clew.plan import Box, Phase, PlanFile
+from clew.plan.lists import Item
 
 
 class ScoredCheck(NamedTuple):
@@ -33,7 +35,7 @@ class Scope:
     """What is held back, because a person must act first."""
     measures: list[ScoredCheck]
     items: int
-    """The boxes that `For each` will add for files that are there already."""
+    """The boxes that `For each` and `Items` will add for what is there already."""
 
     def protects(self, path: str) -> bool:
         """Whether no action may change this file."""
@@ -43,12 +45,12 @@ class Scope:
         )
 
 
-def scope_of(plan: PlanFile, files: Sequence[str]) -> Scope:
+def scope_of(root: Path, plan: PlanFile, files: Sequence[str]) -> Scope:
     """`files` are those of the commit that the arms start from. Any approval in `plan` is withdrawn."""
     if any(record.approved for record in plan.state.records.values()):
         for record in plan.state.records.values():
             record.approved = ""
-        plan.ledger.write_state(status.summary(plan, status.next_action(plan)), plan.state.dump(plan.keyed))
+        plan.write_state(status.summary(plan, status.next_action(plan)))
     outline, reached = plan.outline, _reachable(PlanFile.decode(plan.encode(), plan.name))
     parts: list[Box | Phase] = [*outline.phases, *outline.actions]
     held = [part for part in parts if _is_work(plan, part) and part.key not in reached]
@@ -63,17 +65,12 @@ def scope_of(plan: PlanFile, files: Sequence[str]) -> Scope:
         unfinished.update([*box.ancestors, *filter(None, [box.phase])])
     scored = [part for part in (*parts, *criteria) if part not in unfinished and not approval_holder(part)]
     tasks = [task_for(plan, part, [part] if isinstance(part, Box) else None) for part in work]
-    measures = [measure for part in scored for measure in _scored_checks(plan, part, files)]
+    measures = [measure for part in scored for measure in _scored_checks(root, plan, part, files)]
     measures += [ScoredCheck(gate, outline.fields.timeout) for task in tasks for gate in task.gates]
     distinct = {(measure.command, measure.each): measure for measure in measures}
-    items = sum(len(_for_each_files(plan, box, files)) for box in work if isinstance(box, Box) and not box.children)
+    unlisted = (box for box in work if isinstance(box, Box) and not box.children)
+    items = sum(len(listing.stand_ins(root, plan, box, files)) for box in unlisted)
     return Scope(plan, _text_without(plan, held, set(work)), tasks, held, list(distinct.values()), items)
-
-
-def _for_each_files(plan: PlanFile, box: Box, files: Sequence[str]) -> list[str]:
-    """The files that a `For each` box stands for, as the loop would list them."""
-    others = (path for path in files if path != plan.name and not path.startswith(".clew/"))
-    return globs.select(others, box.fields.for_each) if box.fields.for_each else []
 
 
 def _is_work(plan: PlanFile, part: Box | Phase) -> bool:
@@ -102,25 +99,23 @@ def _reachable(plan: PlanFile) -> set[str]:
     return reached
 
 
-def commands_of(box: Box, item: str) -> list[str]:
-    """What a `For each` box checks for one file."""
-    child = Box("", 0, 0, 0, False, box.phase, parent=box, item=item)
-    return [check.text for check in child.checks if check.kind == "command" and not check.once]
+def commands_of(item: Box) -> list[str]:
+    """What a box that repeats checks for one of its items."""
+    return [check.text for check in item.checks if check.kind == "command" and not check.once]
 
 
-def _scored_checks(plan: PlanFile, part: Box | Phase, files: Sequence[str]) -> list[ScoredCheck]:
+def _scored_checks(root: Path, plan: PlanFile, part: Box | Phase, files: Sequence[str]) -> list[ScoredCheck]:
     if part.skip if isinstance(part, Box) else part.fields.skip:
         return []
     timeout = task_for(plan, part, [part] if isinstance(part, Box) else None).setting("timeout")
     checks = part.checks if isinstance(part, Box) else part.fields.checks
     found = [ScoredCheck(check.text, timeout) for check in checks if check.kind == "command" and not check.once]
-    if isinstance(part, Box) and part.fields.for_each and not part.children:
-        items = _for_each_files(plan, part, files)
-        found += [ScoredCheck(command, timeout) for item in items for command in commands_of(part, item)]
-        if not items and (templates := commands_of(part, "FILE")):
-            found.append(
-                ScoredCheck(f"for each of {', '.join(part.fields.for_each)}: {'; '.join(templates)}", timeout, part)
-            )
+    if isinstance(part, Box) and part.fields.repeats and not part.children:
+        items = listing.stand_ins(root, plan, part, files)
+        found += [ScoredCheck(command, timeout) for item in items for command in commands_of(item)]
+        if not items and (templates := commands_of(part.stand_in(Item("FILE" if part.fields.for_each else "ITEM")))):
+            listed = ", ".join(part.fields.for_each) or part.fields.items_from
+            found.append(ScoredCheck(f"for each of {listed}: {'; '.join(templates)}", timeout, part))
     return found
 
 

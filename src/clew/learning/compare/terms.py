@@ -61,14 +61,15 @@ class ComparisonTerms:
         if limits:
             return f"It may spend at most {' or '.join(limits)}, and each run's last request may go past its share."
         grows = self.scope.plan.outline.fields.max_iterations is None and any(
-            task.gathered("for_each") or task.setting("context") not in (None, "direct") for task in self.scope.tasks
+            any(each.repeats for each in task.scopes) or task.setting("context") not in (None, "direct")
+            for task in self.scope.tasks
         )
         text = (
             f"{self.agent.label} reports no cost, so clew cannot cap it. Each of the {trials} runs stops after at most"
             f" {count(self.calls, 'iteration')}, which is {self.calls * trials:,} in all."
         )
         if grows:
-            text += " The loop gets two more for each note that `Context` calls for, or new file that `For each` finds."
+            text += " The loop gets two more for each note that `Context` calls for, or new item that a list gains."
         return text
 
     def caveats(self) -> Iterator[str]:
@@ -101,7 +102,7 @@ def terms_for(
     plan = usable(Target(repo, name).read())
     if not (commit := repo.resolve("HEAD")):
         raise ClewError("A comparison starts from the last commit, and there is none yet.", "Make one first.")
-    scope = scope_of(plan, repo.names("ls-tree", "-r", "-z", "--name-only", commit))
+    scope = scope_of(repo.root, plan, repo.names("ls-tree", "-r", "-z", "--name-only", commit))
     if not scope.tasks:
         why = "all that is left waits for a person" if scope.held else "it has no open action"
         raise ClewError(f"There is nothing to compare in {name}: {why}.", "Check out a commit from before the work.")

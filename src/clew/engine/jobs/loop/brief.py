@@ -12,7 +12,10 @@ from clew.engine.prompts.settling import SettledStart
 
 _SPEC_TERMS = """\
 The table above specifies this loop. Read only its allowed inputs, and take only its allowed actions. At its approval
-boundary, or if its stop condition calls for a person, end with `Result: blocked` and a `Question:`."""
+boundary, or if its stop condition calls for a person, end with `Result: blocked` and a `Question:`.
+
+The runner keeps the loop's progress files, in {}/, and writes them from your report. Do not create or edit
+them, even if the table says to."""
 
 
 def round_prompt(
@@ -30,7 +33,7 @@ def round_prompt(
     checks = [f"Must pass after every round: `{gate}`" for gate in gates]
     if spec.command:
         checks.append(f"The loop ends when this passes: `{spec.command}`")
-    stated = Part("The goal", f"{goal}\n\n{_SPEC_TERMS}" if spec.is_table else goal, aside=True)
+    stated = Part("The goal", f"{goal}\n\n{_SPEC_TERMS.format(spec.folder)}" if spec.is_table else goal, aside=True)
     tried = [score.describe() for score in stored.all_scores() if score.tried]
     parts = PromptParts(
         standing=[Part("", protocols.ROUND), stated, Part("Checks", checks)],

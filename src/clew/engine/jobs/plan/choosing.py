@@ -62,7 +62,7 @@ def _waited_for_by(box: Box) -> Iterator[Box]:
 def are_independent(holder: Box | Phase | None) -> bool:
     """Whether the boxes directly inside this may be done in any order."""
     if isinstance(holder, Box):
-        return bool(holder.fields.for_each) or source_notes.is_group(holder)
+        return holder.fields.repeats or source_notes.is_group(holder)
     return bool(holder and holder.fields.parallel)
 
 
@@ -76,7 +76,7 @@ def why_one_at_a_time(plan: PlanFile, only: Collection[str] = ()) -> str:
     left = [box for box in plan.outline.actions if box.open and covers(only, box)]
     phases = [phase for phase in plan.outline.phases if has_work(plan, phase)]
     phases = [phase for phase in phases if covers(only, phase) or any(box.phase is phase for box in left)]
-    if any(box.fields.for_each and not box.children for box in left):
+    if any(box.fields.repeats and not box.children for box in left):
         return ""
     if any(phase.fields.context == "map-reduce" for phase in phases):
         return ""

@@ -121,7 +121,7 @@ class Closer:
         for task in reversed(tasks):  # A nested criterion comes after its parent, and closes before it.
             box = task.boxes[0]
             fresh = state.reviewed_at.get(box.key, state.iteration) == state.iteration
-            if (box.done and fresh) or state.peek(box.key).awaiting or any(child.open for child in box.children):
+            if (box.done and fresh) or plan.awaits_check(box) or any(child.open for child in box.children):
                 continue
             if self._holds(task):
                 reviewed = needs_reviewer(task)

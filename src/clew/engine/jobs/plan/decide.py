@@ -25,6 +25,8 @@ class PlanRunState(RunState):
     """The keys of the lists and phases whose boxes this run has added."""
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The files that each prepared phase reads, by its key."""
+    warned_of: set[str] = field(default_factory=set)
+    """What this run has said already about its sources and lists."""
     settled: bool = False
     """The final checks have run, and nothing has changed since."""
     reopened: dict[str, int] = field(default_factory=dict)
@@ -72,12 +74,25 @@ def _next(plan: PlanFile, run: PlanRunState, limits: Options, now: float) -> Ste
             return (isinstance(move, Act) and limit_reached(plan, run, limits, now)) or move
     if run.only and not blockers and (phase or next(iter(Frontier(plan)), None)):
         return Stop(CONTINUE, CHOSEN_IS_DONE)
+    if not blockers and (stop := _for_near_boxes(plan)):
+        return stop
     if not run.settled and all(isinstance(b.part, Box) and not b.part.phase for b in blockers.values()):
         return Settle()
     if blockers:
         first, *others = blockers.values()
         return Stop(BLOCKED_NEED_HUMAN, first.describe() + (f" ({len(others)} more wait.)" if others else ""))
     return Inspect() if inspection.is_due_at_the_end(plan) else Stop(TASK_COMPLETE, _what_is_known(plan))
+
+
+def _for_near_boxes(plan: PlanFile) -> Stop | None:
+    """Work that was meant as a box, and never done, keeps a plan from being complete."""
+    from clew.plan.unheeded import open_near_boxes
+
+    if not (lines := open_near_boxes(plan)):
+        return None
+    where = some([f"{plan.name}:{line + 1}" for line in lines])
+    cause = f"No action is left, but what is not quite a box has not been done: {where}."
+    return Stop(BLOCKED_NEED_HUMAN, f"{cause} Write `- [ ]` to have it done, or `- [x]` if it is done, or delete it.")
 
 
 def _what_is_known(plan: PlanFile) -> str:

@@ -1,6 +1,6 @@
 """Looking ahead without changing anything: `run --dry-run` and `lint --checks`. Both work in a throw-away copy."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,7 @@ from clew.base.options import Options
 from clew.base.stopping import StopSwitch
 from clew.base.text import one_line
 from clew.engine.clean_start import ignored_job
-from clew.engine.jobs.plan import additions, choosing, inspection
+from clew.engine.jobs.plan import additions, choosing, inputs, inspection, listing
 from clew.engine.jobs.plan.brief import Situation
 from clew.engine.jobs.plan.decide import max_iterations
 from clew.engine.jobs.plan.frontier import Act, Blocker, Frontier, Prepare
@@ -22,6 +22,7 @@ from clew.engine.jobs.plan.record import usable
 from clew.engine.jobs.plan.status import status_of
 from clew.engine.jobs.plan.task import Task, is_own_action, needs_reviewer, task_for
 from clew.plan import Box, Phase, PlanFile, Problem
+from clew.plan.lint import lint, refuse_fatal
 from clew.plan.spans import span
 from clew.repo.copies import scratch_copy
 
@@ -42,6 +43,8 @@ class Forecast:
     """Sentences for a person, on which command the suite is and why."""
     inspections: int
     """If each passes, and no box is proved by tests."""
+    warnings: Sequence[str] = ()
+    """What a person has written or named, and a run would not act on."""
 
 
 @contextmanager
@@ -59,9 +62,9 @@ def _copy(path: Path, options: Options, *, is_run: bool = False) -> Iterator[Pla
 def forecast(path: Path, options: Options) -> Forecast:
     with _copy(path, options, is_run=True) as job:
         job.state.only = choosing.keys_of(job.plan, options.only)
-        for phase in job.plan.outline.phases:
-            if phase.fields.sources and any(box.open for box in phase.walk()):
-                job.preparer.measure_sources(phase)
+        problems = [*lint(job.plan), *inputs.of_plan_at(path, job.plan)]
+        refuse_fatal(problems, job.path)
+        warnings = [problem.describe(job.path) for problem in sorted(problems) if problem.unheeded]
         for gate in job.plan.outline.fields.gates:  # One of them may turn out to be the suite, which the prompt names.
             job.context.baseline.note([job.context.checks.run(gate, job.record.gate_timeout, "gate")])
         upcoming = _next(job)
@@ -79,7 +82,7 @@ def forecast(path: Path, options: Options) -> Forecast:
         most, gates = min(most, options.max_iterations or most), tasks[0].gathered("gates") if tasks else []
         suite = job.suite.command(gates), job.suite.describe(gates)
         return Forecast(
-            upcoming, len(tasks), len(by_agent), reviews, most, seconds, red, *suite, _inspections(job, tasks)
+            upcoming, len(tasks), len(by_agent), reviews, most, seconds, red, *suite, _inspections(job, tasks), warnings
         )
 
 
@@ -119,7 +122,7 @@ def _next(job: PlanJob) -> str:
 def _expand(job: PlanJob) -> None:
     """Add the boxes that later phases would get if their files were as they are now."""
     parts = job.plan.keyed.values()
-    for key in [p.key for p in parts if p.fields.for_each or (p.fields.context and any(b.open for b in p.walk()))]:
+    for key in [p.key for p in parts if p.fields.repeats or (p.fields.context and any(b.open for b in p.walk()))]:
         if key not in job.state.prepared and not (isinstance(part := job.plan.keyed[key], Box) and part.skip):
             job.preparer.prepare(job.plan.keyed[key])
 
@@ -127,7 +130,8 @@ def _expand(job: PlanJob) -> None:
 def _tasks(plan: PlanFile, only: Collection[str]) -> Iterator[Task]:
     taken: set[Box] = set()
     for box in plan.outline.actions or plan.outline.criteria:
-        if box.open and box not in taken and (box.run or not additions.parts_of(box)) and choosing.covers(only, box):
+        is_work = box.open and (box.run or not additions.parts_of(box)) and not box.waits_for_a_person
+        if is_work and box not in taken and choosing.covers(only, box):
             task = choosing.task_within(plan, box, only)
             taken.update(task.boxes)
             yield task
@@ -162,8 +166,9 @@ def _try_part(job: PlanJob, part: Box | Phase) -> Iterator[Problem]:
     if isinstance(part, Box) and part.item is not None:
         return
     checks = list(part.checks if isinstance(part, Box) else part.fields.checks)
-    if isinstance(part, Box) and (files := globs.select(job.context.repo.files(), part.fields.for_each)):
-        checks += Box("", 0, 0, 0, False, part.phase, parent=part, item=files[0]).checks  # One item stands for all.
+    if isinstance(part, Box) and part.fields.repeats:
+        for first in listing.stand_ins(job.context.repo.root, job.plan, part, job.context.repo.files())[:1]:
+            checks += first.checks  # One item stands for all.
     patterns = part.fields.for_each or part.fields.sources
     if patterns and not globs.select(job.context.repo.files(), patterns):
         cause = f"{', '.join(map(span, patterns))} matches no file in git yet."

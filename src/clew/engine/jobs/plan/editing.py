@@ -1,7 +1,6 @@
 """Bringing a person's edit into a plan that has moved on since. Plans are never merged as text."""
 
 from clew.plan import Box, PlanFile
-from clew.plan.spans import path_span
 
 
 def replay(before: PlanFile, current: PlanFile, edited: PlanFile) -> PlanFile:
@@ -32,5 +31,5 @@ def _added_since(before: PlanFile, current: PlanFile, edited: PlanFile) -> dict[
             and box.key not in edited.keyed
             and box.text not in (c.text for c in parent.children)
         ):
-            additions.setdefault(parent, []).append(f"[ ] {box.text if box.item is None else path_span(box.item)}")
+            additions.setdefault(parent, []).append(f"[ ] {box.written}")
     return additions

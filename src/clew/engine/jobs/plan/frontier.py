@@ -17,7 +17,7 @@ class Act:
 
 @dataclass
 class Prepare:
-    """Add the boxes that `For each` or `Context` calls for."""
+    """Add the boxes that `For each`, `Items` or `Context` calls for."""
 
     part: Box | Phase
 
@@ -81,7 +81,8 @@ class Frontier:
             for criterion in self._plan.outline.criteria:
                 record = self._state.peek(criterion.key)
                 has_steps = any(box.open and additions.is_missing_step(box) for box in criterion.children)
-                if criterion.open and (record.unmet or record.awaiting or record.parked or has_steps):
+                waits = record.parked or self._plan.awaits_check(criterion)
+                if criterion.open and (record.unmet or waits or has_steps):
                     yield from self._box(criterion) if record.split or has_steps else [self._act(criterion)]
 
     def _phase(self, phase: Phase) -> Iterator[Move]:
@@ -138,7 +139,7 @@ class Frontier:
         if box.open and (self._waits(box) or is_held(self._plan, box)):
             yield self._act(box if self._waits(box) else self._plan.keyed[record.held_by])
             return
-        if box.fields.for_each and self._unprepared(box):
+        if box.fields.repeats and self._unprepared(box):
             yield Prepare(box)
             return
         inside = False
@@ -155,7 +156,8 @@ class Frontier:
 
     def _waits(self, part: Box | Phase) -> bool:
         record = self._state.peek(part.key)
-        return bool(record.parked or record.awaiting or (record.amendment and amendments.pending(self._plan, part.key)))
+        asks_to_amend = record.amendment and amendments.pending(self._plan, part.key)
+        return bool(record.parked or self._plan.awaits_check(part) or asks_to_amend)
 
     def _act(self, part: Box | Phase) -> Act | Blocker:
         record = self._state.peek(part.key)
@@ -170,6 +172,11 @@ class Frontier:
                 "check",
                 f"A person must check this. If it will not do, say why: `clew tell --action {part.id} WHY`.",
             )
+        if self._plan.awaits_check(part):
+            question = (
+                f"This is for a person. If an agent must act first, say how: `clew tell --action {part.id} WHAT`."
+            )
+            return Blocker(part, "check", question)
         if holder := approval_holder(part):
             if holder.key not in self._approved:
                 self._approved[holder.key] = self._state.peek(holder.key).approved == approval_digest(holder)

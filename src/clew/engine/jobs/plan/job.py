@@ -15,7 +15,7 @@ from clew.engine import setting_up
 from clew.engine.attempt import Assignment, Attempt
 from clew.engine.context import RunContext, open_context
 from clew.engine.job import Case, Job, Wording
-from clew.engine.jobs.plan import additions, numbers, outcomes, owed_tests, status
+from clew.engine.jobs.plan import additions, listing, numbers, outcomes, owed_tests, status
 from clew.engine.jobs.plan.assigning import Assigner
 from clew.engine.jobs.plan.calls import PlanCalls
 from clew.engine.jobs.plan.closing import Closer
@@ -79,7 +79,7 @@ class PlanJob(Job):
 
     def preflight(self, *, needs_agent: bool = True) -> None:
         self.keep_set_up()
-        checks = PlanPreflight(self.context, self.record, self.gates, self.preparer, self.suite, self.state)
+        checks = PlanPreflight(self.context, self.record, self.gates, self.suite, self.state)
         checks.run(needs_agent=needs_agent)
 
     def keep_set_up(self) -> None:
@@ -163,6 +163,7 @@ class PlanJob(Job):
             own_files=self.record.paths,
             read_only=task.setting("access") == "read",
             note=task.note.output if task.note else None,
+            note_sources=self.preparer.quoted_in(task),
             always_review=self.context.always_review,
             may_change_nothing=any(map(additions.answers_a_note, task.boxes)),
         )
@@ -175,6 +176,7 @@ class PlanJob(Job):
             outcomes.accept(self.plan, task, attempt.assignment, judgement, entry)
             self._setbacks.note_unused_amendment(task, attempt, entry)
             self.state.parked_in_a_row = 0
+            self.state.prepared -= listing.with_files_gone(self.plan, judgement.facts.work.changes)
             self.record.changed_files.add(entry.files, entry.phase)
         else:
             self._setbacks.after(task, attempt, judgement, entry)

@@ -55,7 +55,7 @@ class MessageHandler:
         refused = amendments.turn_down(self.record.plan, part.key) if part and message.get("sees_amendment") else ""
         note = f"{message['text']} (in answer to: {one_line(question, 300)})" if question else message["text"]
         notes[:] = [*(earlier for earlier in notes if earlier != note), note][-inbox.MOST_NOTES :]
-        was_waiting = bool(part and state.peek(part.key).awaiting)
+        was_waiting = bool(part and self.record.plan.awaits_check(part))
         if part and was_waiting:  # A person has turned its work down.
             box_state = state.record(part.key)
             box_state.awaiting, box_state.unmet, box_state.done_in = False, True, 0
@@ -95,7 +95,7 @@ class MessageHandler:
             plan.state.record(part.key).approved = message["digest"]
             if plan.state.peek(part.key).parked:
                 self.record.unpark(part)
-        elif not plan.state.peek(part.key).awaiting:
+        elif not plan.awaits_check(part):
             raise StaleMessage(f"{part.id} is no longer waiting for a person's check.")
         elif isinstance(part, Box):
             outcomes.close(plan, part, "approved")

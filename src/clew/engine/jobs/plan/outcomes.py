@@ -5,7 +5,7 @@ import time
 from clew.base import globs
 from clew.base.text import some
 from clew.engine.attempt import Assignment
-from clew.engine.jobs.plan import additions
+from clew.engine.jobs.plan import additions, listing
 from clew.engine.jobs.plan.task import Task, checks_of
 from clew.engine.judging.model import Judgement
 from clew.memory import skills
@@ -46,6 +46,7 @@ def accept(plan: PlanFile, task: Task, assignment: Assignment, judgement: Judgem
             state.record(key).approved = digest
     if patterns := task.gathered("for_each"):
         state.outputs += globs.select([path for path, how in changes.items() if how == "A"], patterns)
+    listing.note_changes(plan, changes, task.phase.key if task.phase else "")
     state.deferred = task.defers
     state.owed = [gate for gate in dict.fromkeys([*state.owed, *task.gathered("gates")]) if gate not in facts.passed]
 

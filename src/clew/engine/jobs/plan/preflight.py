@@ -10,16 +10,15 @@ from clew.base.text import count, some
 from clew.engine import preflight
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import additions, choosing, numbers, saved_work, status
+from clew.engine.jobs.plan import additions, choosing, inputs, numbers, saved_work, status
 from clew.engine.jobs.plan.decide import PlanRunState, blockers_of, phase_of
 from clew.engine.jobs.plan.frontier import Act
-from clew.engine.jobs.plan.prepare import Preparer
 from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.suite import SuiteKeeper
 from clew.engine.jobs.plan.task import Task, has_actions, task_for
-from clew.memory import rules, skills
-from clew.plan import Box, PlanFile
-from clew.plan.lint import lint
+from clew.memory import rules
+from clew.plan import Box, PlanFile, Problem
+from clew.plan.lint import lint, refuse_fatal
 from clew.repo import hints
 from clew.repo.git import filters
 
@@ -31,7 +30,6 @@ class PlanPreflight:
     context: RunContext
     record: PlanRecord
     gates: Gates
-    preparer: Preparer
     suite: SuiteKeeper
     state: PlanRunState
 
@@ -39,11 +37,8 @@ class PlanPreflight:
         context, plan, repo = self.context, self.record.plan, self.context.repo
         self.state.only = choosing.keys_of(plan, context.options.only)
         self._unpark()
-        for phase in (phase for phase in plan.outline.phases if choosing.has_work(plan, phase)):
-            if phase.fields.skill:
-                skills.find(repo.root, phase.fields.skill)
-            if phase.fields.sources:
-                self.preparer.measure_sources(phase)
+        of_inputs = inputs.of_plan_at(repo.root / self.record.path, plan)
+        refuse_fatal(of_inputs, self.record.path)
         self._refuse_template()
         if context.options.temporal and (filtered := filters.of(repo, repo.files())):
             cause = f"Git filters {some(list(filtered), 3)}, and a worker has neither the filter's keys nor its store."
@@ -53,7 +48,7 @@ class PlanPreflight:
         done, total = status.progress(plan)
         preflight.announce_start(context, self.record.path, plan.outline.title, agent, done, total)
         if done < total:
-            self._show_lint()
+            self._show_lint(of_inputs)
             self._explain_choice()
         self._check_gates()
         saved_work.prune(repo, self.record.path)
@@ -70,18 +65,22 @@ class PlanPreflight:
             cause = f"{self.record.path}:{move.part.line + 1}: the next action is blank, or still template text."
             raise ClewError(cause, f"Say what is to be done. `{self._lint_command()}` lists the other blanks.")
 
-    def _show_lint(self) -> None:
-        problems = lint(self.record.plan, agents.names(self.context.config))
-        for problem in problems[:_SHOWN_WARNINGS]:
+    def _show_lint(self, of_inputs: list[Problem]) -> None:
+        """What a person wrote, and the run will not act on, is all shown. Of other warnings, only the first few are."""
+        problems = sorted([*lint(self.record.plan, agents.names(self.context.config)), *of_inputs])
+        left_out = [problem for problem in problems if not problem.unheeded][_SHOWN_WARNINGS:]
+        for problem in (problem for problem in problems if problem not in left_out):
             self.context.emit("warning", problem.describe(self.record.path).replace(" warning:", "", 1))
-        if len(problems) > _SHOWN_WARNINGS:
-            more = count(len(problems) - _SHOWN_WARNINGS, "more warning")
-            self.context.emit("warning", f"`{self._lint_command()}` shows {more}.")
+            self.state.warned_of.add(problem.cause)
+        if left_out:
+            self.context.emit("warning", f"`{self._lint_command()}` shows {count(len(left_out), 'more warning')}.")
 
     def _explain_choice(self) -> None:
         plan, options, only = self.record.plan, self.context.options, self.state.only
         if earlier := choosing.passed_over(plan, only):
             self.context.emit("notice", f"--only passes over open work that comes first in the plan: {some(earlier)}.")
+        if theirs := [box.id for box in plan.outline.actions if box.open and box.waits_for_a_person]:
+            self.context.emit("notice", f"For a person, so the work after them will wait: {some(theirs)}.")
         if options.jobs > 1 and (why := choosing.why_one_at_a_time(plan, only)):
             self.context.emit("notice", f"--jobs has nothing to do side by side. {why}")
 
@@ -126,8 +125,6 @@ def _tasks_for_agents(plan: PlanFile) -> list[Task]:
     """The open tasks that need an agent. The items of a list have the same settings, so the last stands for all."""
     boxes = [box for box in plan.outline.actions if box.open and not box.run and not additions.parts_of(box)]
     chosen = [box for box in boxes if box.item is None or not box.parent or box is box.parent.children[-1]]
-    tasks = [
-        task_for(plan, box, [box]) for box in (*chosen, *boxes[:1]) if not (box.fields.for_each and box.fields.run)
-    ]
+    tasks = [task_for(plan, box, [box]) for box in (*chosen, *boxes[:1]) if not (box.fields.repeats and box.fields.run)]
     phases = [phase for phase in plan.outline.phases if not has_actions(phase) and choosing.has_work(plan, phase)]
     return tasks + [task_for(plan, phase) for phase in phases]

@@ -1,28 +1,30 @@
-"""Adding the boxes that `For each` and `Context` call for, when the run reaches them."""
+"""Adding the boxes that `For each`, `Items` and `Context` call for, when the run reaches them."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from clew.base import globs
 from clew.base.errors import ClewError
 from clew.base.text import count, slug
-from clew.engine.jobs.plan import source_notes
+from clew.engine.jobs.plan import inputs, listing, source_notes
 from clew.engine.jobs.plan.decide import PlanRunState
 from clew.engine.jobs.plan.record import PlanRecord
 from clew.engine.jobs.plan.source_notes import SourceNote
 from clew.engine.jobs.plan.status import progress
+from clew.engine.jobs.plan.task import Task
 from clew.memory import skills
 from clew.plan import Box, Phase
-from clew.plan.spans import path_span, span
+from clew.plan.lists import Item
+from clew.plan.spans import span
 from clew.repo import sources
 from clew.repo.store import notes_folders
 from clew.repo.workspace.tree import Workspace
 
 _MOST_NOTES = 100
 """An agent is not sent to read more files than this, however short."""
+_WHY_SKIPPED = {"file": "the file is gone, or the glob no longer matches it", "item": "it is no longer in the list"}
 
 
 @dataclass
@@ -35,7 +37,7 @@ class Preparer:
         """Add the boxes and commit them. If they cannot be added, the part is parked."""
         try:
             if isinstance(part, Box):
-                self._add_items(part)
+                (self._add_files if part.fields.for_each else self._add_items)(part)
             if isinstance(part, Box) or self._add_notes(part):
                 self.state.prepared.add(part.key)
         except ClewError as error:
@@ -45,38 +47,86 @@ class Preparer:
             self.record.note_change(f"Park {part.id}")
         self.record.save()
 
+    def _add_files(self, box: Box) -> None:
+        root, plan = self.workspace.root, self.record.plan
+        paths = listing.files_of(plan, box, self.workspace.repo.files())
+        if not paths and box.open and all(child.item is None for child in box.children):
+            cause = f"`For each` matches no file in git: {', '.join(map(span, box.fields.for_each))}."
+            raise ClewError(cause, "Correct the glob. For a list of names, write `Items` instead.")
+        self._note_unread(box, inputs.unread_items(root, paths))
+        self._list(box, list(map(Item, paths)), "file")
+
     def _add_items(self, box: Box) -> None:
-        plan, patterns = self.record.plan, box.fields.for_each
-        listed = {child.item for child in box.children}
-        known = listed | {self.record.path, *plan.state.outputs}
-        matching = globs.select(self.workspace.repo.files(), patterns)
-        new = [path for path in matching if path not in known and not path.startswith(".clew/")]
-        if not new and not listed - {None} and box.open:
-            cause = f"`For each` matches no file in git: {', '.join(map(span, patterns))}."
-            raise ClewError(cause, "Correct the glob.")
-        present = {None, *matching}
-        gone = [child for child in box.children if child.open and child.item not in present]
+        if not listing.is_settled(self.workspace.root, self.record.plan, box):
+            table = listing.items_of(self.workspace.root, box)
+            self._warn(table.remarks)
+            self._list(box, table.items, "item")
+
+    def _list(self, box: Box, wanted: Sequence[Item], noun: str) -> None:
+        """Make the boxes under it agree with what it stands for now."""
+        by_name, listed = {item.name: item for item in wanted}, {child.item for child in box.children}
+        box, changed = self._renew(box, by_name, _WHY_SKIPPED[noun])
+        new = [item.written for item in wanted if item.name not in listed]
+        gone = [child for child in box.children if child.open and child.item is not None and child.item not in by_name]
         if new or gone:
-            self._extend(box, list(map(path_span, new)), gone, "the file is gone, or the glob no longer matches it")
-            changes = [f"{count(len(new), 'file')} added" if new else "", f"{len(gone):,} skipped" if gone else ""]
-            what = ", ".join(filter(None, changes))
-            self.record.note_change(f"List the files of {box.id}: {what}")
+            self._extend(box, new, gone, _WHY_SKIPPED[noun])
+        counts = {
+            f"{count(len(new), noun)} added": new,
+            f"{changed:,} changed": changed,
+            f"{len(gone):,} skipped": gone,
+        }
+        if what := ", ".join(text for text, any_at_all in counts.items() if any_at_all):
+            self.record.note_change(f"List the {noun}s of {box.id}: {what}")
             self._announce(f"{box.id}: {what}.")
 
-    def measure_sources(self, phase: Phase) -> list[sources.Source]:
-        """A phase's sources. Refuses a phase that is too large for its `Context`."""
-        repo, notes = self.workspace.repo, f"{self._notes_folder(phase)}/"
-        files = [path for path in repo.files() if path != self.record.path and not path.startswith(notes)]
-        found = sources.measure(repo.root, files, phase.fields.sources)
-        if not found:  # Sources are only read, so they may be files that git ignores.
-            found = sources.measure(repo.root, repo.names("ls-files", "-z", "--others"), phase.fields.sources)
-        lines, context = sum(source.lines for source in found), phase.fields.context or "direct"
-        order = ("direct", "extract", "map-reduce")
-        if order.index(needed := sources.strategy_for(lines)) > order.index(context):
-            where = f"{self.record.path}:{phase.fields.lines['sources'] + 1}"
-            cause = f"{where}: {phase.label} reads {lines:,} lines, which is too much for `Context: {context}`."
-            raise ClewError(cause, f"Set `Context: {needed}` on the phase, or narrow its `Sources`.")
-        return found
+    def _renew(self, box: Box, wanted: Mapping[str, Item], why_skipped: str) -> tuple[Box, int]:
+        """Rewrite the items whose rows have changed, and take back those that have returned. Says how many."""
+        plan, edit, changed = self.record.plan, dict[int, list[str]](), set[Box]()
+        for child in box.children:
+            if not (item := wanted.get(child.item or "")):
+                continue
+            if child.fields.skip == why_skipped:
+                edit |= {line: [] for line in child.fields.rows["skip"]}
+                plan.reopen(child)
+                changed.add(child)
+            if item.columns != child.columns:
+                if any(item.columns.get(key, value) != value for key, value in child.columns.items()):
+                    plan.reopen(child)
+                edit |= {line: [] for line in range(child.line, child.body)}
+                edit[child.line] = [f"{plan.lines[child.line][: child.column + 3]} {item.written}"]
+                changed.add(child)
+        if edit:
+            edited = plan.with_lines(edit)
+            edited.state = plan.state
+            self.record.replace(edited)
+        same = self.record.plan.keyed[box.key]
+        assert isinstance(same, Box)
+        return same, len(changed)
+
+    def _note_unread(self, part: Box | Phase, texts: list[str]) -> None:
+        """Later prompts and the report name what could not be read."""
+        state = self.record.plan.state
+        if texts != state.unread.get(part.key, []):
+            state.unread[part.key] = texts
+            self.record.note_change(f"Note which files of {part.id} cannot be read")
+        self._warn(texts)
+
+    def _warn(self, texts: Sequence[str]) -> None:
+        for text in (text for text in texts if text not in self.state.warned_of):
+            self.state.warned_of.add(text)
+            self.workspace.emit("warning", text)
+
+    def _measure(self, phase: Phase) -> list[sources.Source]:
+        repo = self.workspace.repo
+        return inputs.measure_sources(repo.root, self.record.plan, phase, repo.files(), repo)
+
+    def quoted_in(self, task: Task) -> list[str]:
+        """The files from which a note's quotations must come. A fold's come from the sources too."""
+        if not (task.note and task.phase):
+            return []
+        if task.note.kind == "map":
+            return [task.note.inputs[0]]
+        return [source.path for source in self._measure(task.phase) if source.has_text]
 
     def _add_notes(self, phase: Phase) -> bool:
         """Returns whether the phase's own actions can start."""
@@ -84,15 +134,15 @@ class Preparer:
             skills.find(self.workspace.root, phase.fields.skill)
         if not phase.fields.sources:
             return True
-        found, folder, plan = self.measure_sources(phase), self._notes_folder(phase), self.record.plan
-        readable = [source for source in found if source.has_text]
-        if (problem := sources.describe_unreadable(found)) and phase.key not in self.state.sources:
-            text = f"{phase.label} has {problem}"
-            self.workspace.emit("warning", f"{text} No notes are taken on them.")
-            plan.ledger.note("follow-ups", text, plan.state.iteration, limit=1_000)
+        found, folder = self._measure(phase), self._notes_folder(phase)
+        for problem in inputs.too_much(self.record.plan, phase, found):
+            raise ClewError(f"{self.record.path}:{problem.line + 1}: {problem.cause}", problem.fix)
+        readable, unread = [source for source in found if source.has_text], inputs.unread(found)
+        self._note_unread(phase, unread)
         if not readable:
             what = "have no text" if found else "match no file"
-            raise ClewError(f"The `Sources` of {phase.label} {what}: {', '.join(map(span, phase.fields.sources))}.")
+            cause = f"The `Sources` of {phase.label} {what}: {', '.join(map(span, phase.fields.sources))}."
+            raise ClewError(cause, "".join(unread[:1]))
         if phase.fields.context in ("extract", "map-reduce") and self.workspace.ignored.by_rule([f"{folder}/a.md"]):
             raise ClewError(f"git ignores {folder}, where the notes must be committed.", "Change .gitignore.")
         self.state.sources[phase.key] = [source.path for source in found]
@@ -104,8 +154,7 @@ class Preparer:
         return True
 
     def _notes_folder(self, phase: Phase) -> str:
-        name = slug(f"{phase.written_number or phase.key[:4]} {phase.title}", 40)
-        return f"{self._plans_folder}/{name}"
+        return f"{self._plans_folder}/{inputs.notes_name(phase)}"
 
     @cached_property
     def _plans_folder(self) -> str:
@@ -139,7 +188,7 @@ class Preparer:
         name = f"{slug(PurePosixPath(source.path).name, 40)}-{zlib.crc32(source.path.encode(errors='replace')):08x}"
         stem, parts = f"{self._notes_folder(phase)}/{name}", 1
         if source.lines >= sources.DIRECT_LINES:
-            parts = len(sources.chunks(sources.read(self.workspace.root / source.path) or ""))
+            parts = len(sources.chunks(sources.read(self.workspace.root / source.path, as_page=True) or ""))
         outputs = [f"{stem}-{part}.md" for part in range(1, parts + 1)] if parts > 1 else [f"{stem}.md"]
         return [SourceNote("map", output, (source.path,), part, parts) for part, output in enumerate(outputs, 1)]
 

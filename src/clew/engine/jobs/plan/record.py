@@ -11,11 +11,11 @@ from clew.base.usage import Usage
 from clew.engine.committing.own_files import Files, OwnFiles
 from clew.engine.context import RunContext
 from clew.engine.gates import Gates
-from clew.engine.jobs.plan import setbacks, source_notes, status
+from clew.engine.jobs.plan import listing, setbacks, source_notes, status
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import PlanRunState, allowance, open_actions
 from clew.plan import Box, Phase, PlanFile, evidence, texts_of
-from clew.plan.lint import lint
+from clew.plan.lint import lint, refuse_fatal
 from clew.plan.state import Spent
 from clew.repo import journal
 from clew.repo.git import history, trees
@@ -95,6 +95,8 @@ class PlanRecord:
             if not box_state.probed:
                 box_state.red = ""  # Its check may pass now, through no agent's work.
         touched = {path for commit in commits for path in commit.files}
+        listing.note_edits_by_people(self.plan, touched)
+        self._state.prepared.clear()
         if stale := [box for box in self.plan.outline.actions if box.done and _source_of(box) in touched]:
             for box in stale:
                 self.plan.reopen(box)
@@ -228,7 +230,7 @@ class PlanRecord:
         following, signal = status.next_action(plan), plan.state.signal
         summary = status.summary(plan, following)
         shown = [pair for pair in summary if not plan.state.quiet or pair[0] in ("Signal", "Iteration")]
-        plan.ledger.write_state(shown, plan.state.dump(plan.keyed))
+        plan.write_state(shown)
         if memory.has_memory(root):
             blockers = [text for name, text in summary if name == "Blocker"] if signal == BLOCKED_NEED_HUMAN else []
             done, boxes = status.progress(plan)
@@ -251,7 +253,7 @@ class PlanRecord:
             return
         quiet = self.committed_plan()
         quiet.state.quiet = True
-        quiet.ledger.write_state([], quiet.state.dump(quiet.keyed))
+        quiet.write_state([])
         if context.committer.guard.accepts(gate, {self.path: quiet.encode()}, self.gate_timeout):
             state.quiet = True
             self.save("Keep the runner's notes from a gate that refuses them")
@@ -261,7 +263,7 @@ class PlanRecord:
 
 def _source_of(box: Box) -> str | None:
     """The file that a box was done for. Notes are worth taking again only while their phase has work left."""
-    if box.item is not None:
+    if box.is_file:
         return box.item
     note = source_notes.note_of(box)
     unfinished = note and note.kind == "map" and box.phase and any(other.open for other in box.phase.boxes)
@@ -270,6 +272,5 @@ def _source_of(box: Box) -> str | None:
 
 def usable(plan: PlanFile) -> PlanFile:
     """The plan, unless lint finds something that makes it unsafe to run."""
-    if fatal := [problem for problem in lint(plan) if problem.fatal]:
-        raise ClewError("\n".join(problem.describe(plan.name) for problem in fatal))
+    refuse_fatal(lint(plan), plan.name)
     return plan

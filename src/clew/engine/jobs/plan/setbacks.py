@@ -106,6 +106,8 @@ def _count_stall(plan: PlanFile, task: Task, verdict: Verdict) -> None:
 
 
 def _diagnosis(task: Task) -> str:
+    if task.gates and wording.writes_a_failing_test(task.text):
+        return "If it is meant to leave a gate failing until a later step, add `Gate: defer` under it."
     if any(task.checks.values()) or any(box.fields.measures for box in task.boxes):
         return "The action may be too broad for one iteration, or its check may ask for something that it does not say."
     return "The action may be too broad for one iteration, and it has no check of its own."

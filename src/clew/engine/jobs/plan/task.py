@@ -101,7 +101,8 @@ def task_for(plan: PlanFile, part: Box | Phase, boxes: Sequence[Box] | None = No
         if part.parent and part.item is None and all(part.ancestors[0] in box.ancestors for box in taken):
             task.text = f"{part.ancestors[0].text}: {task.text}"
         elif part.item is not None and part.parent:
-            task.text = part.parent.text.replace("{item}", f"each of {count(len(taken), 'file')}")
+            each = f"each of {count(len(taken), 'file' if part.is_file else 'item')}"
+            task.text = part.parent.text.replace("{item}", each)
     return task
 
 
@@ -197,7 +198,7 @@ def _together(plan: PlanFile, first: Box) -> Iterator[Box]:
     elif unit in ("parent", "phase"):
         within = list((first.phase if unit == "phase" else (*first.ancestors, first)[0]).walk())
         for box in within[within.index(first) + 1 :]:
-            if box.open and (box.fields.for_each or box.run or approval_holder(box) is not approval_holder(first)):
+            if box.open and (box.fields.repeats or box.run or approval_holder(box) is not approval_holder(first)):
                 return
             if box.open and not box.children:
                 if not _joins(plan, box) or first.fields.defer:
