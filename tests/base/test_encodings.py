@@ -100,8 +100,8 @@ def test_a_cp1251_source_gets_the_one_error_and_the_other_sources_are_read(w):
     error = "docs/old.md:1: this is not valid UTF-8 text (byte 0xcf)"
     ran = w.run().exits(0)
     assert error in ran.text
-    assert "scans or binaries: docs/scan." in ran.text
-    assert error in w.read().partition("## Follow-ups")[2]
+    assert "docs/scan has no text" in ran.text
+    assert error in w.calls()[0].prompt
     assert WORD in w.calls("extract")[0].prompt
 
 

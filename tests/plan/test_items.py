@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from clew.base.process import shell
-from clew.plan.items import fill
+from clew.plan.items import fill, values_of_file
 from clew.plan.spans import path_span, span_path, whole_span
 
 NAMES = [
@@ -31,14 +31,19 @@ SHOW = "printf '<%s>' "
 )
 def test_a_name_arrives_whole_and_runs_nothing(template, tmp_path):
     for name in NAMES:
-        done = subprocess.run(shell(fill(template, name, quoted=True)), cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            shell(fill(template, values_of_file(name), quoted=True)), cwd=tmp_path, capture_output=True, text=True
+        )
         assert not list(tmp_path.iterdir())
         assert done.stdout.rstrip("\n") == f"<{name}>", done.args
 
 
 def test_stems_dashes_and_the_shells_own_variables():
-    assert fill("cat {item} out/{stem}.txt ${item}", "-a.b.md", quoted=True) == "cat ./-a.b.md out/-a.b.txt ${item}"
-    assert fill("Port {item} as {stem}", "src/a b.py") == "Port src/a b.py as a b"
+    assert (
+        fill("cat {item} out/{stem}.txt ${item}", values_of_file("-a.b.md"), quoted=True)
+        == "cat ./-a.b.md out/-a.b.txt ${item}"
+    )
+    assert fill("Port {item} as {stem}", values_of_file("src/a b.py")) == "Port src/a b.py as a b"
 
 
 @pytest.mark.parametrize("name", [*NAMES, '"q"', "``", "a\udc80"])

@@ -50,7 +50,7 @@ def under(line):
         ("# Job\n## Client\n- Timeout: 5s\n## A\n- [ ] a\n", "for the whole run"),
         ("- [ ] a\n## Iteration Log\n- Max iterations: 9\n", "the runner's section"),
         ("## Validation Commands\n- npm test\n## A\n- [ ] a\n", "not a gate"),
-        ("## Operator steps\n- [ ] Restart it\n", "like any others"),
+        ("## Out of scope\n- [ ] Restart it\n", "like any others"),
         ("- [ ] a\n- [] b\n", "not quite a box"),
         ("- [ ] a\n-[ ] b\n", "not quite a box"),
         ("- [ ] a\n" + "- **P1** [ ] b\n" * 9, "8 later lines"),

@@ -30,5 +30,11 @@ def test_a_source_with_no_text_is_told_apart(tmp_path):
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
     assert [source.has_text for source in sources.measure(tmp_path, files, ["*"])] == [False, False, False, True]
-    errors = [source.error.cause for source in sources.measure(tmp_path, files, ["*"]) if source.error]
-    assert errors == ["old:1: this is not valid UTF-8 text (byte 0xe9)."]
+    problems = {source.path: source.problem for source in sources.measure(tmp_path, files, ["*"])}
+    assert problems["old"].startswith("old:1: this is not valid UTF-8 text (byte 0xe9).") and not problems["wide"]
+    assert "image has no text" in problems["image"]
+
+
+def test_text_with_a_few_zero_bytes_is_text(tmp_path):
+    (tmp_path / "a.txt").write_bytes(b"The policy applies to each release.\0\n" * 3)
+    assert sources.read(tmp_path / "a.txt") == "The policy applies to each release.\n" * 3

@@ -43,7 +43,7 @@ def read_outline(lines: Sequence[str], sections: Sequence[Section]) -> Outline:
     outline.actions = [box for box in reader.boxes if box.phase]
     outline.criteria = [box for box in reader.boxes if not box.phase]
     outline.problems = reader.problems
-    audience.skip_summaries(outline)
+    audience.skip_summaries(outline, sections)
     identify(outline)
     return outline
 

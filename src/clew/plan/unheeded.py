@@ -34,7 +34,7 @@ _LIMITS = (
         "attempts per action",
         3,
     ),
-    (rf"{_NUMBER} (?:\w+ )?(?:iterations?|rounds|loops)\b|\biterations?\W{{1,4}}(\d+)", "max iterations", None),
+    (rf"{_NUMBER} (?:\w+ )?(?:iterations?|rounds|loops)\b|\biterations\W{{1,4}}(\d+)", "max iterations", None),
     (r"\$ ?(\d[\d,.]*)|(\d[\d,.]*) ?(?:dollars|usd)\b", "max cost", None),
     (rf"{_NUMBER} tokens\b", "max tokens", None),
     (rf"{_NUMBER} ?(?:hours?|minutes?|mins?)\b", "", None),

@@ -1,6 +1,7 @@
 import json
 import signal
 import subprocess
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -109,7 +110,7 @@ HELD loose details.
   - Verify: human
 - [ ] HELD after a person
 """
-    scope = scope_of(PlanFile(text), ["a.py", "b.py"])
+    scope = scope_of(Path(), PlanFile(text), ["a.py", "b.py"])
     assert [m.command for m in scope.measures] == ["phase-one", "port a.py", "port b.py", "prepare", "gate"]
     assert [task.id for task in scope.tasks] == ["1.1", "1.2", "2.1.1", "4.1"]
     assert "HELD" not in scope.text and "Prepare" in scope.text and "Look" in scope.text

@@ -60,7 +60,7 @@ def _links(issue: Issue, *kinds: str) -> Iterator[str]:
 
 
 def _task(issue: Issue, issues: dict[str, Issue]) -> Issue:
-    task = {key: issue.get(key) for key in ("id", "title", "status")} | {"dependencies": []}
+    task: Issue = {key: issue.get(key) for key in ("id", "title", "status")} | {"dependencies": []}
     if issue.get("status") == "closed":
         return task
     needs = [name for name in _links(issue, *_ORDERING) if issues.get(name, {}).get("status") != "closed"]

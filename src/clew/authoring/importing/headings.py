@@ -27,14 +27,14 @@ _DONE = re.compile(r"[✅✔☑]|[(\[]\s*(?i:done|completed?)\s*[)\]]|\b(?:DONE|
 
 
 @dataclass(eq=False)
-class Heading:
+class Subsection:
     text: str
     level: int
     start: int
     body: int
     end: int
-    parent: "Heading | None" = None
-    children: list["Heading"] = field(default_factory=list)
+    parent: "Subsection | None" = None
+    children: list["Subsection"] = field(default_factory=list)
 
     @property
     def title(self) -> str:
@@ -68,17 +68,17 @@ def read(lines: Sequence[str], path: Path, notes: list[str]) -> dict[str, Any] |
     return {"title": title and plain(title.text), "phases": phases, "the rest of the plan": rest}
 
 
-def _tree(lines: Sequence[str], path: Path) -> Heading:
-    open_ones = [Heading("", 0, 0, 0, len(lines))]
+def _tree(lines: Sequence[str], path: Path) -> Subsection:
+    open_ones = [Subsection("", 0, 0, 0, len(lines))]
     for block in (block for block in read_blocks(lines, str(path)) if block.kind == "heading"):
         while open_ones[-1].level >= block.level:
             open_ones.pop().end = block.start
-        open_ones.append(Heading(block.text[:500], block.level, block.start, block.end, len(lines), open_ones[-1]))
+        open_ones.append(Subsection(block.text[:500], block.level, block.start, block.end, len(lines), open_ones[-1]))
         open_ones[-2].children.append(open_ones[-1])
     return open_ones[0]
 
 
-def _steps(parent: Heading) -> Iterator[Heading]:
+def _steps(parent: Subsection) -> Iterator[Subsection]:
     """The innermost numbered headings. In a specification, only those count that call themselves a step or the like."""
     numbered = {child: found for child in parent.children if (found := _NUMBERED.match(plain(child.text)))}
     about = {child for child in parent.children if _ABOUT_THE_WORK.fullmatch(child.title)}

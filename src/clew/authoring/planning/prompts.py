@@ -52,13 +52,13 @@ Rules:
   that prints it last. Under the title it may never get worse, and under an action it must get better.
 - For documents there are `clew check exists FILE`, `clew check headings FILE HEADING...`, `clew check length FILE
   --min-words N --max-words N`, `clew check quotes FILE SOURCE...`, `clew check cites FILE SOURCE...`,
-  `clew check contains FILES TEXT...`, `clew check count FILES --exactly N` and `clew check distinct FILE...`. Sources
-  may be PDF, Word, PowerPoint, Excel or HTML files, which `clew text FILE` prints.
+  `clew check contains FILES TEXT...`, `clew check count FILES --exactly N` and `clew check distinct FILE...`.
+- Sources may be PDF, Word, PowerPoint, Excel or HTML files, which `clew text FILE` prints.
 - In place of `Items`, `Items from` names a text, CSV or .xlsx file in backticks. `{{Column}}` is then a row's value.
 - `Context` depends on the measured size of a phase's `Sources`: `direct` under {DIRECT_LINES:,} lines, `extract` up to
   {EXTRACT_LINES:,}, `map-reduce` above that. `For each` files need not be `Sources`.
-- For `Max iterations`, allow two for each action, each file or item of a list and each `map-reduce` source, and ten more for
-  the whole plan.
+- For `Max iterations`, allow two for each action, each file or item of a list and each `map-reduce` source, and ten
+  more for the whole plan.
 - An action that publishes, pays, deploys or deletes anything outside the repository gets `Approval: required`.
 - An action that is only a command gets `Run: ` and that command in backticks. One that must leave a gate failing
   gets `Gate: defer`.

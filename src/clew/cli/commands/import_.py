@@ -22,7 +22,8 @@ def command(file: Path, output: Path) -> None:
     """Convert another tool's task file to a plan.
 
     It reads prd.json, feature lists, task-master, YAML, beads' JSON Lines, Cursor's todos, GSD's XML tasks, and
-    markdown with numbered headings. Order, status and dependencies are kept, and acceptance criteria become checks for the reviewer.
+    markdown with numbered headings. Order, status and dependencies are kept, and acceptance criteria become checks
+    for the reviewer.
     """
     import shlex
 

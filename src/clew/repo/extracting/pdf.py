@@ -12,7 +12,7 @@ from clew.repo.extracting.gaps import PICTURE_ONLY
 
 MAX_PAGES = 5_000
 _FEWEST_LETTERS = 100
-"""A page that is mostly a picture, with fewer letters than this, is taken for a scan. It may have a stamp or a footer."""
+"""A page that is mostly a picture, with fewer letters than this, is a scan. It may have a stamp or a footer."""
 _WORD_OR_NUMBER = re.compile(r"\b(?:[A-ZÀ-Þ]?[a-zß-ÿ]{2,}|[A-Z]{3,}|\d+)\b|[^\W\x00-\xff]")
 _FEWEST_IN_WORDS = 0.35
 _OCR = "Add a text layer with an OCR tool, such as `ocrmypdf --force-ocr`, or use a copy that has one."
