@@ -145,3 +145,11 @@ def test_a_round_that_loses_a_race_with_a_persons_commit_still_counts_against_th
     ran = w.clew("loop", "PROMPT.md", "--until", "test -f made", "--max-iterations", "1", *w.agent_flags).exits(4)
     assert len(w.calls()) == 1
     assert "1 of 1" in ran.out
+
+
+def test_under_a_spec_the_agent_is_told_that_the_runner_keeps_the_progress_files(w):
+    rows = (
+        "| Name | tidy |\n| Objective | Tidy up |\n| Verification | `test -e done` |\n| Safe output | progress.md |\n"
+    )
+    loop(w, f"| Field | Value |\n|---|---|\n{rows}", 'touch done; echo "Result: done"').exits(0)
+    assert "The runner keeps the loop's progress files, in docs/loops/tidy/" in w.calls()[0].prompt

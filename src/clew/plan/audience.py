@@ -27,7 +27,7 @@ _ADDRESSED = re.compile(
 _MARKED_AT_THE_END = re.compile(
     rf"\((?:{_WHO}|by (?:a person|hand|the user))(?: (?:step|only|check|task))?\)\.?$", re.I
 )
-_PHASE_NAMED = re.compile(r"\W*phase\s*(\d{1,6}(?:\.\d{1,3})?)\b(?![.]\d)\s*[:.)–—-]", re.I)
+_PHASE_NAMED = re.compile(r"\W*phase\s*(\d{1,6})(?:\.\d{1,3})?\b\s*[:.)–—-]", re.I)
 
 
 def mark_boxes_for_people(boxes: Sequence[Box], section: Section) -> None:
@@ -68,15 +68,11 @@ def _lines_under_a_label(blocks: Sequence[Block]) -> Iterator[int]:
 
 def skip_summaries(outline: Outline, sections: Sequence[Section]) -> None:
     """A roadmap lists its phases as boxes, and then sets each out. The list is work only if none of them has boxes."""
-    headings = {found[1]: section for section in sections if (found := _PHASE_NAMED.match(section.title))}
-    with_boxes = {each.start for section in sections if _has_box(section) for each in _with_parents(section)}
+    last_lines = {section.number: section.start for section in sections}
+    set_out = {phase.written_number for phase in outline.phases}
     for phase in (phase for phase in outline.phases if phase.written_number is None):
         plain_boxes = (box for box in phase.boxes if not (box.children or box.fields.checks or box.fields.run))
-        named = ((box, headings.get(found[1])) for box in plain_boxes if (found := _PHASE_NAMED.match(box.text)))
-        is_set_out = {box: its.start in with_boxes for box, its in named if its and its.start > box.line}
-        for box in is_set_out if any(is_set_out.values()) else ():
-            box.fields.skip = box.fields.skip or (SUMS_UP if is_set_out[box] else NOT_SET_OUT)
-
-
-def _has_box(section: Section) -> bool:
-    return any(block.has_box for block in section.blocks)
+        named = {box: int(found[1]) for box in plain_boxes if (found := _PHASE_NAMED.match(box.text))}
+        summaries = {box: number for box, number in named.items() if last_lines.get(number, 0) > box.line}
+        for box, number in summaries.items() if set_out.intersection(summaries.values()) else ():
+            box.fields.skip = box.fields.skip or (SUMS_UP if number in set_out else NOT_SET_OUT)

@@ -232,7 +232,7 @@ def _checks(part: Box | Phase) -> Iterator[Problem]:
             yield Problem(line, cause, "Give a command in backticks, or something that a reviewer can observe.")
         elif kind == "prose" and wording.is_nearly_a_command(text):
             cause = "This check goes to the reviewer and is not run, because it is not wholly a code span."
-            yield Problem(line, cause, "To run it, leave only the command, in backticks.")
+            yield Problem(line, cause, "To run it, leave only the command, in backticks.", unheeded=True)
         elif kind == "command" and re.fullmatch(r"true|:|exit 0|echo [^|&;>\n]*|[^\n]*\|\| ?(?:true|:)", text):
             cause = f"{span(one_line(text, 50))} cannot fail, so it proves nothing."
             yield Problem(line, cause, "Check the result itself.")
