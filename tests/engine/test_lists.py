@@ -64,6 +64,25 @@ def test_a_bad_list_is_refused_before_anything_is_spent(w, content, said):
     assert not w.calls(None)
 
 
+def test_a_list_that_changes_during_an_action_waits_for_a_person(w):
+    w.setup(plan(PAGES), "first && sed -i s/Rome/Bern/ cities.csv; " + WRITE, {"cities.csv": CITIES})
+    for _ in range(2):
+        assert "It adds Bern; drops Rome." in w.run().exits(3).text
+    w.clew("tell", "--action", "1.1", "Yes").exits(0)
+    w.run().exits(0)
+    assert [call.item for call in w.calls()] == ["Austin", "Oslo", "Bern"]
+
+
+def test_an_agent_may_fill_in_a_column_that_the_box_does_not_use(w):
+    w.setup(
+        plan(PAGES),
+        'sed -i "/^$CLEW_ITEM/s/$/done/" cities.csv; ' + WRITE,
+        {"cities.csv": "City,Venue,State\nRome,Forum,\nOslo,Quay,\n"},
+    )
+    w.run().exits(0)
+    assert w.read("cities.csv").count("done") == 2
+
+
 def test_an_earlier_action_may_make_the_list(w):
     w.setup(plan("- [ ] Make the list\n  - Run: `printf 'City,Venue\\nRome,Forum\\n' > cities.csv`\n" + PAGES), WRITE)
     w.run().exits(0)
@@ -74,7 +93,6 @@ def test_an_earlier_action_may_make_the_list(w):
     ("text", "files"),
     [
         ("- [ ] Port {item}\n  - For each: `out/*`\n" + boxes(1, 2) + "- [ ] Sum up\n", {"out/t1": "old"}),
-        ("- [ ] See {item}\n  - Items from: `notes.txt`\n- [ ] Sum up\n", {"notes.txt": "Rome\nOslo\n"}),
         (
             "- [ ] Join {item}\n  - For each: `in/*`\n  - Run: `rm -f in/b; cp {item} {stem}`\n",
             {"in/a": "a", "in/b": "b"},
@@ -82,7 +100,7 @@ def test_an_earlier_action_may_make_the_list(w):
         ("- Sources: `out/*`\n- Context: map-reduce\n" + boxes(2, 2), {"out/t1": "old"}),
         ("- Sources: `big`\n- [ ] Grow it\n  - Run: `seq 4000 > big`\n" + boxes(1), {"big": "1"}),
     ],
-    ids=["a later file", "a rewritten list", "a deleted file", "a new source", "a source that grew"],
+    ids=["a later file", "a deleted file", "a new source", "a source that grew"],
 )
 def test_a_run_that_stops_after_each_iteration_does_the_same_work(w, text, files):
     w.setup(

@@ -1,5 +1,6 @@
 import pytest
 
+from clew.engine.jobs.plan.editing import replay
 from clew.plan import PlanFile
 from clew.plan.escaping import escaped, unescaped
 from clew.plan.ledger import LogRow
@@ -87,3 +88,10 @@ def test_nesting_matches_the_authors_indentation():
     assert plan.nest({a: ["[ ] x"], b: ["[ ] y"]}).encode() == (
         b"10. [ ] a\r\n    - Verify: `t`\r\n    - [ ] x\r\n11. [ ] b\r\n    - [ ] y\r\n"
     )
+
+
+def test_an_edit_is_replayed_onto_a_plan_whose_empty_sections_were_only_just_added():
+    current = PlanFile("- [ ] One\n- [ ] Two\n")
+    current.write_state([("Signal", "CONTINUE")])
+    saved = current.encode().decode()
+    assert b"- [ ] Four" in replay(PlanFile(saved), current, PlanFile(saved.replace("Two", "Four"))).encode()

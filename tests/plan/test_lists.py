@@ -63,6 +63,9 @@ def test_any_value_stays_text(name, venue):
         ("- [ ] Write {item}\n  - For each: `Austin`, `Boston`\n", "write `Items`"),
         ("- [ ] Write {city}.md\n  - Items: a, b\n", "Nothing fills in `{city}`"),
         (BOX + "  - For each: `*.md`\n", "Nothing fills in `{slug}`"),
+        (BOX + "  - Items: a, b and c\n", "“b and c” is taken for one item"),
+        (BOX + "  - Items:\n    - a\n      - be brief\n    - b\n", "goes to the agent of every item"),
+        ("- [ ] Write {item}\n  - For each: `cities.csv`\n", "write `Items from`"),
         (BOX + "  - Items: cities.csv\n", "write `Items from`"),
         ("- [ ] Add a shop\n  - Items: sword, shield\n", "does not say where the item comes in"),
         ("- [ ] Do {item}\n  - For each: `*.md`\n  - Items: a, b\n", "its list has no effect"),
@@ -76,3 +79,26 @@ def test_braces_that_are_code_are_left_alone():
     plan = PlanFile(BOX + "  - Items: a, b\n  - Verify: `awk '{print}' {slug}.md ${HOME}`\n")
     assert not lint(plan)
     assert plan.outline.actions[0].stand_in(Item("A")).checks[0].text == "awk '{print}' a.md ${HOME}"
+
+
+@pytest.mark.parametrize("heading", ["Price (€)", "Paid?", "Owner's name", "2024"])
+def test_any_heading_can_be_a_placeholder(heading):
+    box = PlanFile(f"- [ ] See\n  - Items from: `l.csv`\n  - Verify: `test {{a'b}}' {{{heading}}}`\n").outline.actions[
+        0
+    ]
+    assert heading in box.placeholders()
+    assert (
+        box.stand_in(Item("a", {lists.column_key(heading): "x y"})).fill(box.fields.checks[0].text, True)
+        == "test {a'b}' 'x y'"
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [
+        ("$1,000 prize, Washington (DC, USA)", ("$1,000 prize", "Washington (DC, USA)")),
+        ("\n    - Austin\n    - [x] Boston\n    - Denver", ("Austin", "Denver")),
+    ],
+)
+def test_no_name_is_cut_or_dropped(written, names):
+    assert PlanFile(f"{BOX}  - Items: {written}\n").outline.actions[0].fields.items == names

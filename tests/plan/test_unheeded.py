@@ -27,6 +27,12 @@ def named(text):
         ("  - ✅ Verify: `make test`\n", "something stands before its name"),
         ("  - Verify: \\`make test\\`\n", "backticks are escaped"),
         ("  - Verify: mytool check --all\n", "not wholly a code span"),
+        ("## Escape Hatches\nSpend no more than five dollars.\n", "- Max cost: $5"),
+        ("## State\n- Blocked: Legal must agree\n", "Legal must agree"),
+        ("  - 1️⃣ Verify: `make test`\n", "something stands before its name"),
+        ("  - Verify: ‘clew check exists x.md’\n", "not wholly a code span"),
+        ("- [ ] User: sign the form\n", "may be addressed to you"),
+        ("- ☐ Sign\n", "Write it as"),
         ("- [!] Stuck\n", "not quite a box"),
         ('\n<task type="auto">\n<name>x</name>\n</task>\n', "clew import"),
     ],
@@ -66,7 +72,23 @@ def test_a_persons_blocker_outlives_each_save(by_hand):
     assert [found[1:] for found in unheeded.under_state(plan)] == [(True, "Legal")]
 
 
-@pytest.mark.parametrize("line", ["- [!] b", "- [>] b", "- [] b", "-[ ] b", "- [?] b", "- ☐ b", "- \\[ \\] b"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- [!] b",
+        "- [>] b",
+        "- [] b",
+        "-[ ] b",
+        "- [?] b",
+        "- **[ ]** b",
+        "☐ b",
+        "- ( ) b",
+        "- [TODO] b",
+        "- ⬜ b",
+        "- ☐ b",
+        "- \\[ \\] b",
+    ],
+)
 def test_an_open_line_that_is_almost_a_box_keeps_a_plan_from_being_complete(line):
     status = status_of(PlanFile(f"- [x] a\n\n{line}\n"))
     assert status.signal == BLOCKED_NEED_HUMAN and "PRD.md:3" in status.reason

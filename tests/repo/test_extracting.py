@@ -97,3 +97,7 @@ def test_clew_text_prints_pages(w):
         "Three",
     ]
     assert "has only 3" in w.clew("text", "a.pdf", "--pages", "9").exits(2).err
+
+
+def test_the_lock_file_of_an_open_document_is_no_source(tmp_path):
+    assert sources.measure(tmp_path, ["in/~$memo.docx"], ["in/*"]) == []

@@ -74,11 +74,23 @@ def test_another_sheet_is_named_and_can_be_chosen(read):
     assert pairs(read(book, "l.xlsx", "#new")) == WANTED
 
 
-def test_a_number_reads_as_the_sheet_shows_it(read):
-    def as_a_postcode(book):
-        book["S"]["A2"].number_format = "00000"
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (2134, "00000", "02134"),
+        (7.0, "General", "7"),
+        (0.125, "0%", "13%"),
+        (100 / 3, "0.00", "33.33"),
+        (-1234.5, '"$"#,##0.00_);[Red]("$"#,##0.00)', "-$1,234.50"),
+        (5, "#,##0.00\\ [$€-407]", "5.00 €"),
+        (1500, "0.00E+00", "1500"),
+    ],
+)
+def test_a_number_reads_as_the_sheet_shows_it(read, value, form, shown):
+    def change(book):
+        book["S"]["A2"].number_format = form
 
-    assert pairs(read(xlsx(as_a_postcode, S=[["Code", "Venue"], [2134, 7.0]]), "l.xlsx")) == [("02134", "7")]
+    assert read(xlsx(change, S=[["Code"], [value]]), "l.xlsx").items[0].name == shown
 
 
 @pytest.mark.parametrize(

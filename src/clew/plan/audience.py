@@ -19,9 +19,9 @@ _FOR_A_PERSON = re.compile(
 _WHO = r"(?:human|manual|operator|for (?:a person|the user|you)|user action|action required)"
 _ADDRESSED = re.compile(
     rf"(?:(?:task |step )?[\w.-]*\d[\w.-]*[:.]? |[\w.-]+: (?=for a person))?(?:\[\w+\] )*?(?:"
-    rf"[\[(](?:{_WHO}|user|you)[\])]|(?:{_WHO}|(?-i:USER)|you)(?: \w+)?(?:: | [–—-] )|@(?:user|me|human)\b"
+    rf"[\[(](?:{_WHO}|user|you)[\])]|(?:{_WHO}|(?-i:USER)|you|me)(?: \w+)?(?:: | [–—-] )|@(?:user|me|human)\b"
     r"|(?:ask|have|wait for) the user (?:to )?(?:confirm|approve|verify|check|review|test|sign)"
-    r"|task: conductor - user manual verification)",
+    r"|manually (?:check|verify|test|confirm|review|inspect)\b|task: conductor - user manual verification)",
     re.I,
 )
 _MARKED_AT_THE_END = re.compile(

@@ -294,7 +294,7 @@ class PlanFile:
 
     def _section(self, role: str) -> list[str]:
         place, lines = self._runner_ranges[role], self.ledger.sections[role]
-        if place.stop < len(self.lines) and lines[-1].strip():
+        if place.stop < len(self.lines) and (not lines or lines[-1].strip()):
             lines = [*lines, ""]
         ends = {line: self.lines[n][len(line) :] for line, n in zip(self._as_read[role], place, strict=True)}
         return [line + (ends.get(line) or self.newline) for line in lines]

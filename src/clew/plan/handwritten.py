@@ -8,7 +8,17 @@ from clew.plan.fields import split_field
 from clew.plan.sections import STATE_OPENING
 from clew.plan.state import digest_of
 
-_NAMES = ("blocker", "blockers", "blocked by", "blocked on", "next", "next action", "next step", "next steps")
+_NAMES = (
+    "blocker",
+    "blockers",
+    "blocked",
+    "blocked by",
+    "blocked on",
+    "next",
+    "next action",
+    "next step",
+    "next steps",
+)
 _NOTHING = re.compile(r"\W*(?:(?:none|nothing|no blockers?|n/a|no|tbd)(?: \w+){0,2})?\W*", re.I)
 _STORED = re.compile(r'"shown": "([\da-f ]*)"')
 

@@ -2,16 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from clew.plan.lists import Item, column_key
 
 OWN_NAMES = {"item", "stem", "slug"}
 """The placeholders that are no column's."""
-PLACEHOLDER = re.compile(r"(?<!\$)\{([^\W\d][\w /#().-]{0,40})\}")
+PLACEHOLDER = re.compile(r"(?<!\$)\{([^\s{}][^{}\n]{0,60})\}")
 """What may be one. The same can be a program for awk, or a route, so only known names are filled in."""
-_TOKEN = re.compile(rf"{PLACEHOLDER.pattern}|\$[('\{{]|<<<|<<-?[ \t]*(['\"\\]?)([\w-]+)['\"]?|.", re.S)
+_LIKE_A_HEADING = re.compile(r"[^\W\d][\w /#().-]*|[A-Z][^:,;=\"|]*")
+_TOKEN = re.compile(r"\$[('{]|<<<|<<-?[ \t]*(['\"\\]?)([\w-]+)['\"]?|.", re.S)
 _CLOSERS = {"'": "'", '"': '"', "$'": "'", "$(": ")", "(": ")", "${": "}", "`": "`", "#": "\n"}
 # Where quoting follows other rules, the name goes through a variable, whose value the shell never reads as code.
 _COMPLEX_QUOTING = re.compile(r"`|<<|\$\{|\$'|\bcase\b")
@@ -37,11 +38,8 @@ def unfilled(templates: Iterable[tuple[str, bool]], known: Collection[str]) -> l
         for match in PLACEHOLDER.finditer(text):
             is_program = is_command and match[1][0].islower() and text.count("'", 0, match.start()) % 2
             is_own = match[1] in OWN_NAMES
-            if (
-                column_key(match[1]) not in known
-                and (is_own or not is_program)
-                and text[match.start() - 1] not in "%@\\"
-            ):
+            is_meant = (is_own or not is_program) and text[match.start() - 1 : match.start()] not in ("%", "@", "\\")
+            if is_meant and _LIKE_A_HEADING.fullmatch(match[1]) and column_key(match[1]) not in known:
                 found.append(match[1])
     return list(dict.fromkeys(found))
 
@@ -50,7 +48,7 @@ def fill(template: str, values: Mapping[str, str], *, quoted: bool = False, is_f
     """Pass `quoted` if the template is a shell command. Only a list's placeholders may be in any letter case."""
 
     def value_for(match: re.Match[str]) -> str | None:
-        return match[1] and values.get(match[1] if is_file else column_key(match[1]))
+        return values.get(match[1] if is_file else column_key(match[1]))
 
     if not quoted:
         return PLACEHOLDER.sub(lambda match: match[0] if (value := value_for(match)) is None else value, template)
@@ -58,8 +56,8 @@ def fill(template: str, values: Mapping[str, str], *, quoted: bool = False, is_f
     shell = _QuoteTracker()
     output: list[str] = []
     variables: dict[str, str] = {}
-    for match in _TOKEN.finditer(template):
-        if (value := value_for(match)) is None:
+    for match, value in _tokens(template, value_for):
+        if value is None:
             shell.feed(match)
             output.append(match[0])
             continue
@@ -81,6 +79,19 @@ def fill(template: str, values: Mapping[str, str], *, quoted: bool = False, is_f
         else:
             output.append(shell.outside_quotes(shlex.quote(value)))
     return "".join([*(f"{name}={shlex.quote(value)}; " for value, name in variables.items()), *output])
+
+
+def _tokens(
+    command: str, value_for: Callable[[re.Match[str]], str | None]
+) -> Iterator[tuple[re.Match[str], str | None]]:
+    """Each placeholder with its value, and each token of the shell's. Other braces may have quotes inside them."""
+    position = 0
+    while token := _TOKEN.match(command, position):
+        named = PLACEHOLDER.match(command, position) if token[0] == "{" else None
+        value = value_for(named) if named else None
+        match = named if named and value is not None else token
+        yield match, value
+        position = match.end()
 
 
 class _QuoteTracker:
@@ -129,5 +140,5 @@ class _QuoteTracker:
             self._open.pop()
         elif opens:
             self._open.append(token)
-        elif inside != '"' and match[3] and not match[3].isdigit():
-            self._document = ("<<'" if match[2] else "<<", match[3])
+        elif inside != '"' and match[2] and not match[2].isdigit():
+            self._document = ("<<'" if match[1] else "<<", match[2])

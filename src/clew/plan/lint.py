@@ -147,6 +147,9 @@ def _box(box: Box) -> Iterator[Problem]:
         yield Problem(box.line, "This box is blank or still template text.", "Say what is to be done, or delete it.")
     if _FIELD_MID_LINE.search(box.text):
         yield Problem(box.line, "A field on the box's own line is read as prose.", "Put it in a bullet under the box.")
+    if re.match(r"\W*User\W{0,2}: ", box.text) and fields.approval is None and not (box.for_a_person or box.checks):
+        cause = "This may be addressed to you, but will be given to an agent."
+        yield Problem(box.line, cause, "If it is yours, write `USER:`. If not, add `Approval: no`.", unheeded=True)
     if fields.run and len(re.findall(r"^(?:[-*+]|\d+[.)]) ", box.details, re.M)) > 1:
         cause = "With `Run`, the command is the whole action: no agent does what the other bullets say."
         yield Problem(fields.lines["run"], cause, "If the command only checks the work, call it `Verify`.")
@@ -175,6 +178,9 @@ def _repeating(box: Box) -> Iterator[Problem]:
     elif fields.for_each and not box.children and all(map(_is_a_name, fields.for_each)) and len(fields.for_each) > 1:
         cause = "`For each` takes files, and these look like names."
         yield Problem(fields.lines["for_each"], cause, "For a list of names, write `Items` instead.")
+    elif len(fields.for_each) == 1 and re.fullmatch(r"[^*?]+\.(?:csv|tsv|xlsx)", fields.for_each[0]):
+        cause = "`For each` does this once, for the file as a whole."
+        yield Problem(fields.lines["for_each"], cause, "To do it for each row, write `Items from` instead.")
     elif fields.items:
         yield from _items(box)
 
@@ -192,6 +198,9 @@ def _items(box: Box) -> Iterator[Problem]:
     if len(box.fields.items) == 1 and re.search(r"(?i)\.(?:csv|tsv|xlsx|txt)$|\*", box.fields.items[0]):
         cause = "This is taken for the name of one item."
         yield Problem(line, cause, "To read a list from a file, write `Items from`. For a glob, write `For each`.")
+    elif " and " in box.fields.items[-1] and not box.children and len(box.fields.rows["items"]) == 1:
+        cause = f"“{one_line(box.fields.items[-1], 60)}” is taken for one item."
+        yield Problem(line, cause, "If it is two, put a comma between them.")
     elif not (box.children or box.placeholders()):
         cause = "This box is done once for each of these items, but does not say where the item comes in."
         yield Problem(line, cause, "Put `{item}` in its text. If it is to be done only once, reword this line.")

@@ -13,6 +13,7 @@ from clew.plan.spans import code_spans, path_span, plain, span_path, whole_span,
 _WITH_NO_ACCENT_TO_FOLD = str.maketrans(
     {"ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "þ": "th", "ı": "i"}
 )
+_COMMA_IN_A_NAME = re.compile(r"\([^()]*\)|\b\d{1,3}(?:,\d{3})+\b")
 _SLUG_CHARACTERS = 80
 _LONGEST_VALUE = 2_000
 
@@ -72,7 +73,9 @@ def read_line(text: str) -> tuple[str, ...] | None:
         return tuple(map(tidy, spans))
     line = re.sub(r"(?<=\w{4})\.$|[“”]", lambda mark: "" if mark[0] == "." else '"', tidy(text[:100_000]))
     line = line.translate(str.maketrans("，、；", ",,;"))
-    names = next(csv.reader([line], delimiter=";" if ";" in line else ",", skipinitialspace=True), [])
+    line = _COMMA_IN_A_NAME.sub(lambda found: found[0].replace(",", "\x1f"), line)
+    row = next(csv.reader([line], delimiter=";" if ";" in line else ",", skipinitialspace=True), [])
+    names = [name.replace("\x1f", ",") for name in row]
     if len(names) > 1:
         names[-1] = re.sub(r"^(?:and|&) ", "", names[-1])
     return tuple(filter(None, map(read_name, names))) or None

@@ -119,7 +119,7 @@ class Box:
         return (
             items.uses(check.text, {*items.OWN_NAMES, *first.columns})
             if first
-            else bool(items.PLACEHOLDER.search(check.text))
+            else bool(items.unfilled([(check.text, True)], ()))
         )
 
     @property

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from clew.base.markdown import BOX, Block
 from clew.plan import commands, field_typos, lists, metadata
@@ -129,6 +130,14 @@ class BlockReader:
             elif end == len(lines):
                 self._value_below(name, rows, following, owner)
 
+    def _names_among(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """The bullets under `Items`. A box among them is no item, and does not end the list either."""
+        for block in (block for block in blocks if not block.is_box):
+            if block.lead and not split_field(block.lead.text) and len(block.children) > 1:
+                cause = "What stands under one item goes to the agent of every item."
+                self.warn(block.children[1].start, (cause, "Put it in a column of a CSV file, with `Items from`."))
+            yield block
+
     def _value_below(self, name: str, rows: range, following: Iterator[Block], owner: FieldOwner) -> None:
         """A bare `Verify:` takes the code block or the plain bullets that come after it."""
         block = next(following, None) or self._fence_after(rows.stop)
@@ -148,6 +157,9 @@ class BlockReader:
             self.set(name, block.text, range(rows.start, block.end), owner, value)
         if block and block.kind == "paragraph" and whole_span(block.text):
             self.set(name, block.text, range(rows.start, block.end), owner)
+        if name == "items":
+            following = self._names_among(chain([block] if block else [], following))
+            block = next(following, None)
         while block and (lead := block.lead) and not block.is_box:
             written = lead.text.replace("\n", " ")
             inner, rest = split_field(written) or ("", "")

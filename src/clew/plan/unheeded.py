@@ -14,11 +14,14 @@ from clew.plan.model import Problem
 from clew.plan.sections import Section
 
 _ALMOST_A_BOX = re.compile(
-    r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?"
-    r"(?:\\?\[\s*+(?P<mark>[xXх]|[^\w\s\]]\ufe0f?)?\s*+\\?\](?![(\[:])|(?P<sign>[☐☑☒]))|\[(?P<bare>[ xX])\]\s)"
+    r"[\s>]*+(?:(?:[-*+•–]|\d+[.)])\s*+(?:\*\*[\w.-]+\*\* )?[*_]{0,2}"
+    r"(?:\\?\[\s*+(?P<mark>[xXх]|[^\w\s\]]\ufe0f?|(?i:to.?do|wip))?\s*+\\?\](?![(\[:])|\( \)\s|(?P<sign>[☐☑☒⬜]))"
+    r"|\[(?P<bare>[ xX])\]\s|[☐⬜])"
 )
 _TICKS = "xXх✓✔✅☑☒"
-_AFTER_AN_EMOJI = re.compile(r"(?:[-*+]\s+)?([*_]*)(?:[^\x00-\x7f\w][\ufe0f\u20e3]?\s*|:\w+:\s*)+(.*)")
+_AFTER_AN_EMOJI = re.compile(
+    r"(?:[-*+]\s+)?([*_]*)(?:\d\ufe0f?\u20e3\s*|[^\x00-\x7f\w][\ufe0f\u20e3]?\s*|:\w+:\s*)+(.*)"
+)
 _NUMBER = r"(\d[\d,.]*[km]?|one|two|three|four|five|six|seven|eight|nine|ten|twenty|fifty)"
 _NUMBER_WORDS = ("", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 # Each kind of limit in prose: how it reads, its field, and what holds where that is not set. The first to match counts.
@@ -30,12 +33,12 @@ _LIMITS = (
         5,
     ),
     (
-        rf"\bfail\w*\D{{0,20}}{_NUMBER} times|{_NUMBER} (?:\w+ )?(?:attempts|tries|retries|failures)\b",
+        rf"\b(?:fail|stuck)\w*\D{{0,20}}{_NUMBER} times|{_NUMBER} (?:\w+ )?(?:attempts|tries|retries|failures)\b",
         "attempts per action",
         3,
     ),
     (rf"{_NUMBER} (?:\w+ )?(?:iterations?|rounds|loops)\b|\biterations\W{{1,4}}(\d+)", "max iterations", None),
-    (r"\$ ?(\d[\d,.]*)|(\d[\d,.]*) ?(?:dollars|usd)\b", "max cost", None),
+    (rf"\$ ?(\d[\d,.]*)|{_NUMBER} ?(?:dollars|usd)\b", "max cost", None),
     (rf"{_NUMBER} tokens\b", "max tokens", None),
     (rf"{_NUMBER} ?(?:hours?|minutes?|mins?)\b", "", None),
 )
@@ -50,7 +53,7 @@ def find(plan: PlanFile) -> Iterator[Problem]:
 
 def open_near_boxes(plan: PlanFile) -> list[int]:
     """The lines that were meant as work which is still to do, and that are not boxes."""
-    lines = [line for _, line in _lines_of_text(plan) if "[" in plan.lines[line] or "☐" in plan.lines[line]]
+    lines = [line for _, line in _lines_of_text(plan)]
     marks = {
         line: found
         for line in lines
@@ -115,7 +118,7 @@ def _box_advice(line: str) -> str:
     """A line with an unusual space, or with a terminal's colours, looks just like a good one."""
     if "\x1b" in line:
         return "It has a terminal's colour codes in it. Take them out."
-    if space := re.search(r"[^\S \t]", line.partition("[")[0]):
+    if space := re.search(r"[^\S \t]", line.rstrip("\r\n").partition("[")[0]):
         return f"Column {space.start() + 1} has the space U+{ord(space[0]):04X}. Type an ordinary one there."
     return "Write it as `- [ ] Do this`."
 
@@ -160,7 +163,7 @@ def _limit_in(sentence: str, plan: PlanFile) -> str:
         written = str(_NUMBER_WORDS.index(written)) if written in _NUMBER_WORDS else written
         number = units.parse_dollars(written) if name == "max cost" else units.parse_count(written)
         in_force = getattr(plan.outline.fields, FIELDS[name].attribute) or default
-        value = f"${written}" if name == "max cost" else written if number else "N"
+        value = ("$" if name == "max cost" else "") + (written if number else "N")
         return "" if number and number == in_force else f"To set it, add a line: - {name.capitalize()}: {value}"
     return ""
 

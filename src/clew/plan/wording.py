@@ -70,7 +70,7 @@ def is_nearly_a_command(check: str) -> bool:
     check = check[:_MAX_READ]
     if not (spans := code_spans(check)):
         sentence = re.search(r" (?:is|are|has|shows|the|a|all|no|of|with|without) ", check)
-        return bool(re.match(COMMAND, check.strip("`'\"")) or _SHELL_LINE.match(check)) and not sentence
+        return bool(re.match(COMMAND, check.strip("`'\"‘’“”´")) or _SHELL_LINE.match(check)) and not sentence
     filler = r"\([^()]*\)|\b(?:run|and|then|must|should|pass(?:es)?|succeeds?|exits?|with|code|0|is|green|clean)\b|\W"
     looks_like_one = re.match(COMMAND, spans[0]) or " -" in spans[0]
     return bool(looks_like_one) and not re.sub(filler, "", without_spans(check).lower())

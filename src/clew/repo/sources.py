@@ -73,7 +73,8 @@ def read(path: Path, name: str = "", *, as_page: bool = False) -> str | None:
 
 def measure(root: Path, files: Iterable[str], patterns: Iterable[str], *, as_pages: bool = False) -> list[Source]:
     """Measure those of `files` that the globs match."""
-    return [measure_one(root, path, as_page=as_pages) for path in globs.select(files, patterns)]
+    paths = (path for path in globs.select(files, patterns) if not extracting.is_lock_file(path))
+    return [measure_one(root, path, as_page=as_pages) for path in paths]
 
 
 def measure_one(root: Path, path: str, *, as_page: bool = False) -> Source:

@@ -15,7 +15,7 @@ from clew.repo.hints import as_argument
 from clew.repo.journal import Iteration
 from clew.report.model import Decision, clean
 
-_MOST_UNREAD = 12
+_MOST_UNREAD = 5
 
 
 def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decision]:
@@ -83,8 +83,7 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
 
 def _about_what_was_not_read(plan: PlanFile) -> Iterator[str]:
     unread = dict.fromkeys(text for key, texts in plan.state.unread.items() if key in plan.keyed for text in texts)
-    if unread:
-        yield f"The work was done without these, or a part of them. {' '.join(list(unread)[:_MOST_UNREAD])}"
+    yield from (f"The work was done without this. {text}" for text in list(unread)[:_MOST_UNREAD])
     if len(unread) > _MOST_UNREAD:
         yield f"The plan's State section names {len(unread) - _MOST_UNREAD:,} more that could not be read."
 

@@ -105,3 +105,15 @@ def test_the_commands(w):
     w.clew("check", "count", "pages", "--exactly", "2", "--at-most", "3").exits(2)
     expanded = w.clew("check", "contains", "pages/a.md", "pages/b.md", "book now").exits(3).text
     assert "pages/b.md: it does not contain “book now”" in expanded and "a.md" not in expanded
+
+
+def test_contains_reads_across_a_pdfs_hyphens(quotes):
+    assert not list(documents.contains(["in/paper.pdf"], ["cannot run", "well-known flood"], Bounds(1, None)))
+
+
+def test_a_scan_is_cited_as_one_that_could_not_be_read(inside):
+    inside.write("scan.pdf", pdf(SCAN))
+    inside.write("brief.md", "Nothing.")
+    assert "Say there that it could not be read. scan.pdf has no text" in next(
+        documents.cites("brief.md", ["scan.pdf"])
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from clew.authoring.importing import formats, gsd, headings
 from clew.authoring.importing.model import draft_instead
 from clew.base.errors import ClewError
-from clew.base.markdown import front_matter_length
+from clew.base.markdown import BOX_LINE, front_matter_length
 from clew.base.text import split_lines
 from clew.plan import PlanFile
 
@@ -19,6 +19,8 @@ def read(text: str, path: Path, notes: list[str]) -> dict[str, Any]:
     lines = [f"{line.rstrip()}\n" for line in split_lines(text)]
     top = front_matter_length(lines)
     if any(map(_TODOS.match, lines[:top])):
+        if any(map(BOX_LINE.match, lines[top:])):
+            notes.append("The boxes below the front matter are kept as text. Only the todos became actions.")
         front = formats.parse("".join(lines[: top - 1]), path, ".yaml")
         return {**(front if isinstance(front, dict) else {}), "the plan as it was written": "".join(lines[top:])}
     if found := gsd.read("".join(lines), path, notes):

@@ -16,6 +16,7 @@ from clew.checks.documents.quotations import Quotation
 from clew.checks.documents.reading import Unreadable, expand, missing, read, read_document, words
 from clew.checks.documents.visible_text import VisibleText
 from clew.repo import extracting
+from clew.repo.sources import measure_one
 
 MIN_WORDS = 3
 """Fewer words in quotation marks are a term, not a quotation."""
@@ -98,7 +99,11 @@ def cites(file: str, patterns: Sequence[str]) -> Iterator[str]:
     known = _named(patterns, documents)
     cited = set(known.cited_in(text))
     for path in known.paths:
-        if path not in cited:
+        if path in cited:
+            continue
+        if extracting.is_document(path) and not (source := measure_one(Path(), path)).has_text:
+            yield f"{file}: it never names ({path}). Say there that it could not be read. {source.problem}"
+        else:
             yield f"{file}: it never cites {path}. Use that source, and name it as ({path})."
 
 

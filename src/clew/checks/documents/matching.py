@@ -26,6 +26,7 @@ _NEGATIONS = frozenset(
         *("no", "not", "never", "none", "nor", "neither", "nothing", "nobody", "nowhere", "without", "cannot"),
         *("hardly", "scarcely", "dont", "doesnt", "didnt", "isnt", "arent", "wasnt", "werent", "cant", "couldnt"),
         *("wont", "wouldnt", "shouldnt", "mustnt", "hasnt", "havent", "hadnt"),
+        *("unable", "unlikely", "impossible", "rarely", "seldom", "barely"),
     )
 )
 _WORDS_BEFORE_AN_ELLIPSIS = 2

@@ -42,7 +42,9 @@ def contains(files: Sequence[str], texts: Sequence[str], bounds: Bounds) -> Iter
 def _versions(path: str) -> Iterator[str]:
     """What a reader sees, with and without the addresses of links. A file that may be code also counts as written."""
     if not path.lower().endswith((".md", ".markdown")):
-        yield read(path)
+        yield (text := read(path))
+        if path.lower().endswith(".pdf"):  # A hyphen at the end of a line may be the word's own, or only the layout's.
+            yield from (text.replace("-\n", joint) for joint in ("", "-"))
         yield from [read(path, as_page=True)] if extracting.is_web_page(path) else []
         return
     blocks = read_document(path)

@@ -37,6 +37,11 @@ def is_document(path: str | Path) -> bool:
     return _suffix(path) in _READERS
 
 
+def is_lock_file(path: str) -> bool:
+    """Office keeps one beside each file that is open, under nearly the same name."""
+    return os.path.basename(path).startswith("~$")
+
+
 def is_web_page(path: str | Path) -> bool:
     return _suffix(path) in _WEB_PAGES
 

@@ -7,6 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from decimal import ROUND_HALF_UP, Context, Decimal
 from itertools import chain
 from typing import Any
 
@@ -105,7 +106,7 @@ def _as_lines(rows: Iterable[list[str]]) -> str:
 
 
 def _shown(cell: Any) -> str:
-    """A postcode keeps its leading zeros and a share its sign. Other formats, such as a currency's, are not applied."""
+    """A number has the digits, separators and sign of its format. A date is always written year first."""
     value, form = cell.value, cell.number_format or ""
     if isinstance(value, datetime.datetime) and value.time() == datetime.time():
         return value.date().isoformat()
@@ -113,6 +114,11 @@ def _shown(cell: Any) -> str:
         return str(value).upper()
     if not isinstance(value, int | float):
         return "" if value is None else str(value)
-    if re.fullmatch("0{2,}", form) and value == int(value):
-        return f"{int(value):0{len(form)}}"
-    return f"{value * 100:.12g}%" if form.endswith("%") else f"{value:.15g}"
+    plain_form = re.sub(r'\[\$([^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]|["\\]', lambda part: part[1] or "", form.split(";")[0])
+    if not (parts := re.fullmatch(r"([^#0?,]*)([#,]*)(0+)(?:\.(0+))?([^#0?,]*)", plain_form.strip())):
+        return f"{value:.15g}"
+    before, groups, digits, decimals, after = parts.groups("")
+    exact = Decimal(str(value)) * (100 if "%" in after else 1)
+    rounded = exact.quantize(Decimal(f"1.{decimals}"), ROUND_HALF_UP, Context(prec=400))
+    number = f"{abs(rounded):,f}" if "," in groups else f"{abs(rounded):f}".zfill(len(digits))
+    return f"{'-' if rounded < 0 else ''}{before}{number}{after}"

@@ -50,7 +50,7 @@ def _of_a_list(root: Path, plan: PlanFile, box: Box, files: Sequence[str]) -> It
     if fields.for_each:
         texts = unread_items(root, listing.files_of(plan, box, files))
         yield from (Problem(fields.lines["for_each"], text, "") for text in texts)
-    elif fields.items_from and not listing.is_settled(root, plan, box):
+    elif fields.items_from and not listing.is_settled(root, box):
         line, is_there = fields.lines["items_from"], (root / listing.file_of(box)).exists()
         try:
             yield from (Problem(line, remark, "") for remark in listing.items_of(root, box).remarks)

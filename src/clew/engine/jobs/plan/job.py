@@ -176,7 +176,7 @@ class PlanJob(Job):
             outcomes.accept(self.plan, task, attempt.assignment, judgement, entry)
             self._setbacks.note_unused_amendment(task, attempt, entry)
             self.state.parked_in_a_row = 0
-            self.state.prepared -= listing.with_files_gone(self.plan, judgement.facts.work.changes)
+            self.state.prepared -= listing.outdated_by(self.plan, judgement.facts.work.changes)
             self.record.changed_files.add(entry.files, entry.phase)
         else:
             self._setbacks.after(task, attempt, judgement, entry)

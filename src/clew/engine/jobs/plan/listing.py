@@ -11,6 +11,7 @@ from clew.base.text import one_line, some, stem
 from clew.plan import Box, PlanFile, lists
 from clew.plan.items import OWN_NAMES, unfilled
 from clew.plan.lists import Item
+from clew.repo import extracting
 
 if TYPE_CHECKING:
     from clew.repo.tables import Table
@@ -23,7 +24,11 @@ def files_of(plan: PlanFile, box: Box, files: Sequence[str]) -> list[str]:
     own = {plan.name, *plan.state.outputs, *plan.state.made_later.get(box.key, ())}
     listed = {child.item for child in box.children}
     matching = globs.select(files, box.fields.for_each)
-    return [path for path in matching if path in listed or not (path in own or path.startswith(".clew/"))]
+    return [path for path in matching if path in listed or not (path in own or _is_no_item(path))]
+
+
+def _is_no_item(path: str) -> bool:
+    return path.startswith(".clew/") or extracting.is_lock_file(path)
 
 
 def items_of(root: Path, box: Box) -> "Table":
@@ -63,11 +68,25 @@ def stand_ins(root: Path, plan: PlanFile, box: Box, files: Sequence[str]) -> lis
     return []
 
 
-def is_settled(root: Path, plan: PlanFile, box: Box) -> bool:
-    """Whether its list is not to be read again: the plan's own work has rewritten the file, or it is done and gone."""
-    if not (box.fields.has_list and box.fields.items_from and box.children):
-        return False
-    return bool(plan.state.made_later.get(box.key)) or (box.done and not (root / file_of(box)).exists())
+def is_settled(root: Path, box: Box) -> bool:
+    """Whether it is done, and the file that had its list has since been cleared away."""
+    return bool(box.done and box.fields.items_from and box.children) and not (root / file_of(box)).exists()
+
+
+def require_persons_consent(plan: PlanFile, box: Box, wanted: Sequence[Item]) -> None:
+    """An agent may not add to its own work, or take from it. Raises ClewError, once, if the plan's own work has."""
+    if not plan.state.made_later.pop(box.key, None):
+        return
+    old = {child.item: child.columns for child in box.children if child.item is not None and not child.skip}
+    new, known = {item.name: item.columns for item in wanted}, {child.item for child in box.children}
+    differences = {
+        "adds": [name for name in new if name not in known],
+        "drops": [name for name in old if name not in new],
+        "changes": [name for name in old if new.get(name, old[name]) != old[name]],
+    }
+    if said := "; ".join(f"{how} {one_line(some(names), 120)}" for how, names in differences.items() if names):
+        cause = f"{file_of(box)} was changed during an action. It {said}."
+        raise ClewError(cause, "Any answer takes the list as it is. If that is wrong, correct the file and commit it.")
 
 
 def _may_be_an_item(heading: str, box: Box) -> bool:
@@ -96,11 +115,12 @@ def note_changes(plan: PlanFile, changes: dict[str, str], now_in: str) -> None:
         known += [path for path in paths if path not in state.outputs and path not in known]
 
 
-def with_files_gone(plan: PlanFile, changes: dict[str, str]) -> set[str]:
-    """The keys of the `For each` boxes that still have a box open for a file which these changes delete."""
+def outdated_by(plan: PlanFile, changes: dict[str, str]) -> set[str]:
+    """The keys of the boxes whose list these changes edit, or for which they delete a file that is still to do."""
     gone = {path for path, how in changes.items() if how == "D"}
     left = (box for box in plan.outline.actions if box.item in gone and box.open and box.is_file) if gone else ()
-    return {box.parent.key for box in left if box.parent}
+    edited = (box for box in plan.outline.actions if box.fields.items_from and file_of(box) in changes)
+    return {box.parent.key for box in left if box.parent} | {box.key for box in edited}
 
 
 def note_edits_by_people(plan: PlanFile, touched: Collection[str]) -> None:

@@ -57,8 +57,9 @@ class Preparer:
         self._list(box, list(map(Item, paths)), "file")
 
     def _add_items(self, box: Box) -> None:
-        if not listing.is_settled(self.workspace.root, self.record.plan, box):
+        if not listing.is_settled(self.workspace.root, box):
             table = listing.items_of(self.workspace.root, box)
+            listing.require_persons_consent(self.record.plan, box, table.items)
             self._warn(table.remarks)
             self._list(box, table.items, "item")
 
