@@ -40,11 +40,12 @@ def pairs(table):
         CSV.replace("Venue", " VENUE ").replace("Austin,", "Austin\xa0, "),
         "Our tour,\n,\n" + CSV + "Total,2\n",
         SEMICOLONS,
+        f"```csv\n{CSV}```\n",
         "sep=;\r\n" + SEMICOLONS,
         SEMICOLONS.replace(";", "\t").encode("utf-16"),
         '"City","Venue"\n"Austin","Hall, East"\n\n"São Paulo","Galpão"',
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_every_csv_gives_the_same_items(read, content):
     assert pairs(read(content)) == WANTED

@@ -56,6 +56,7 @@ def read(root: Path, name: str, wanted: Collection[str] = ()) -> Table:
     if extracting.is_document(path) or suffix in (".json", ".yaml", ".yml"):
         raise ClewError(f"{file} is not a list that clew reads.", "Save it as CSV, .xlsx, or one item on each line.")
     text = decode(read_bytes(path), file)[0].rstrip("\x1a")
+    text = re.sub(r"(?m)^```\w*(?=\r?$)", "", text)  # A list that was copied from a chat has a fence around it.
     if suffix in (".csv", ".tsv"):
         return _with_header(_csv_rows(text, file, wanted), file, wanted, "line")
     return Table(_lines(text, file))
