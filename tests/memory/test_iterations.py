@@ -2,8 +2,12 @@ from datetime import date
 
 import pytest
 
-from clew.memory import Filing, Memory, file_report, for_prompt, has_memory, is_memory_file, refresh_state, restore_logs
+from clew.memory import Memory
+from clew.memory.iterations import Filing
+from clew.memory.job_memory import JobMemory
 from clew.memory.layout import LAYOUTS
+from clew.memory.prompting import for_prompt
+from clew.memory.restoring import restore_logs
 
 from support.world import FAKE_KEY, HONEST, WAIT_FOR_GO, boxes, plan, until
 
@@ -15,6 +19,14 @@ def write(w, contents):
         w.write(path, content)
 
 
+def file_report(root, filing):
+    return JobMemory(root, "PRD.md").file_report(filing)
+
+
+def refresh_state(root, plan, state, next_action, blockers, over=None):
+    return JobMemory(root, plan).refresh_state(state, next_action, blockers, over or {})
+
+
 def report(n, accepted=True):
     taught = {"decisions": [f"Chose {n}."], "dead_ends": [f"Tried {n}."], "lessons": [f"Learned {n}."]}
     return Filing(f"Task {n}.", "done", "It works", f"Task {n + 1}", **taught, accepted=accepted)
@@ -22,14 +34,14 @@ def report(n, accepted=True):
 
 def test_a_project_with_no_memory_gets_none(inside):
     root = inside.repo
-    assert not has_memory(root) and not is_memory_file(root, "TOOLS.md") and for_prompt(root, "x", 999) == ("", "", [])
+    assert not JobMemory(root, "PRD.md").holds("TOOLS.md") and for_prompt(root, "x", 999) == ("", "", [])
     assert file_report(root, report(1)) == refresh_state(root, "PRD.md", "a", "b", []) == {}
 
 
 def test_which_files_are_memory(inside):
     Memory().init("index")
     paths = ["memory/new.md", "memory/archive/2020-01.md", "sessions/2020-01-01.md", "memory/a.py", "TOOLS.md"]
-    assert [is_memory_file(inside.repo, path) for path in paths] == [True, True, True, False, False]
+    assert [JobMemory(inside.repo, "PRD.md").holds(path) for path in paths] == [True, True, True, False, False]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -32,6 +32,7 @@ _NAMES = (
     "question",
     "step",
     "red",
+    "replace",
 )
 _OTHER_SPELLINGS = {"amend": "amend(?:ments?)?", "commit": "commit(?: message| subject)?"}
 _LABELS = LabelParser(
@@ -90,6 +91,8 @@ class Report:
     """Changes to the plan that it asks for, each as `[ID] Field: value`."""
     commit: str = ""
     """The subject that it offers for the commit which `clew ship` makes of its work."""
+    replaces: tuple[str, ...] = ()
+    """Words of each entry in the memory that its decisions make untrue."""
 
     @property
     def has_answer(self) -> bool:
@@ -150,6 +153,7 @@ def parse_report(text: str) -> Report:
         questions=values("question"),
         steps=values("step"),
         amendments=values("amend"),
+        replaces=values("replace"),
         verdict=verdict,
         red=next((value for value in values("red") if not _DENIAL.match(value)), ""),
         commit=next((_unquoted(value) for value in values("commit") if not _NO_SUBJECT.match(value)), ""),
@@ -164,7 +168,7 @@ def merge_reports(earlier: Sequence[str], final: str) -> Report:
     """The report of a call that may have gone on after giving one. The later answer wins, and lists are joined."""
     merged = parse_report(final)
     for report in (parse_report(text) for text in reversed(earlier) if text.strip() != final.strip()):
-        lists = ("learnings", "decisions", "dead_ends", "handoffs", "follow_ups")
+        lists = ("learnings", "decisions", "dead_ends", "handoffs", "follow_ups", "replaces")
         joined = {name: tuple(dict.fromkeys(getattr(report, name) + getattr(merged, name))) for name in lists}
         answer = merged if merged.has_answer else report
         retracted = answer is report and report.verdict == "pass" and _HEDGE.search(sanitize(final))

@@ -1,5 +1,6 @@
 """Options and value types that several commands share."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -65,6 +66,12 @@ plan_option = click.option("--plan", type=FILE, help="The plan. Default: the one
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+def _name_the_agent(_context: click.Context, _option: click.Parameter, value: str | None) -> None:
+    """Through the variable, so that `clew memory` has the same name when the run's agent calls it."""
+    if value is not None:
+        os.environ["CLEW_AS"] = value
+
+
 def _efforts(_context: click.Context, _option: click.Parameter, value: str | None) -> str | None:
     if value is not None and not ladder.read_efforts(value):
         raise click.BadParameter(f"{value!r} is not low, medium, high or max, or a list such as low,high.")
@@ -113,6 +120,13 @@ def run_options(command: _Command) -> _Command:
         click.option("--allow-overage", is_flag=True, help="Continue past a subscription's quota, at extra cost."),
         click.option("--sandbox", is_flag=True, help="Let agents and checks write only to the work tree."),
         click.option("--allow-red", is_flag=True, help="Start even if a gate fails. It is enforced once it passes."),
+        click.option(
+            "--as",
+            metavar="NAME",
+            expose_value=False,
+            callback=_name_the_agent,
+            help="Use this named agent's memory too. Default: $CLEW_AS.",
+        ),
         click.option("--json", "as_json", is_flag=True, help="Print events as JSON, one per line."),
     )
     for option in reversed(options):

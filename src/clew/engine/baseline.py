@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from clew import memory
 from clew.checks import CheckResult, Checks, TestResult
+from clew.memory.job_memory import JobMemory
 from clew.repo.git import trees
 from clew.repo.workspace import swapping
 from clew.repo.workspace.tree import Workspace
@@ -14,7 +14,8 @@ from clew.repo.workspace.tree import Workspace
 class Baseline:
     """An accepted attempt's results are the next one's baseline, so a command runs here only after others' commits."""
 
-    def __init__(self, workspace: Workspace, checks: Checks) -> None:
+    def __init__(self, workspace: Workspace, checks: Checks, memory: JobMemory) -> None:
+        self._memory = memory
         self._workspace, self._checks = workspace, checks
         self._results: dict[str, CheckResult] = {}
         self._numbers: dict[str, CheckResult] = {}
@@ -84,7 +85,7 @@ class Baseline:
         workspace, tree = self._workspace, self._workspace.branch.tree
         if tree != self._tree and (self._results or self._numbers):
             changed = trees.changes(workspace.repo, self._tree, tree).keys() - self._checks.reads.watched
-            if not all(memory.is_memory_file(workspace.root, path) for path in changed):
+            if not all(map(self._memory.holds, changed)):
                 self._results, self._numbers = {}, {}
         self._tree = tree
 

@@ -1,33 +1,38 @@
 """A run starts from a clean work tree, so that whatever changes later is known to be an attempt's."""
 
-from pathlib import Path
-
-from clew import memory
 from clew.base.errors import ClewError
 from clew.base.text import some
 from clew.engine.committing.message_hooks import MessageRefused, MessageWriter
+from clew.memory.job_memory import JobMemory
 from clew.repo import crash_marker, hints
 from clew.repo.workspace.index import ASSUME_UNCHANGED
 from clew.repo.workspace.tree import Workspace
 
 
 def require_clean(
-    workspace: Workspace, messages: MessageWriter, job: str, *, in_worktree: bool, is_plan: bool = True
+    workspace: Workspace,
+    messages: MessageWriter,
+    memory: JobMemory,
+    job: str,
+    *,
+    in_worktree: bool,
+    is_plan: bool = True,
 ) -> None:
     """Commit a person's edits to the file `job`, to the memory and to `.clew/`. Refuse the run if there are others."""
-    repo, root = workspace.repo, workspace.root
+    repo = workspace.repo
     workspace.branch.refuse_unfinished()
     if workspace.branch.name == "HEAD":
         raise ClewError("HEAD is detached, so there is no branch to commit to.", "Run: git switch -c NAME")
     workspace.require_identity()
-    memory.refuse_unreadable_files(root)
+    memory.prepare()
     scan = workspace.survey()
     if not workspace.ignored.may_commit(job):
         raise ignored_job(job, is_plan=is_plan)
     dirty = sorted({*scan.changed, *scan.staged})
-    if others := [path for path in dirty if not _is_for_clew(root, job, path)]:
+    others = [path for path in dirty if path != job and not path.startswith(".clew/")]
+    if others := [path for path in others if not memory.is_own_change(path, workspace.read)]:
         raise ClewError(f"There are uncommitted changes in {some(others, 10)}.", _advice(workspace, others))
-    workspace.index.bring_in(lambda path: memory.is_memory_file(root, path))  # Or a log would be started over.
+    workspace.index.bring_in(memory.holds)  # Or a log would be started over.
     crash_marker.clear(repo)  # One from `clew next` may be left, for an action on which nothing has been done.
     if dirty:
         workspace.commit_for_person(scan.changed, _message(messages, f"Update {some(dirty, 3)}", in_worktree))
@@ -39,10 +44,6 @@ def ignored_job(job: str, *, is_plan: bool) -> ClewError:
     if is_plan:
         fix = f"To keep it out of your branches, run it with --worktree, and then use `clew ship`.\n{fix}"
     return ClewError(f"git ignores {job}, and clew keeps its progress in git.", fix)
-
-
-def _is_for_clew(root: Path, job: str, path: str) -> bool:
-    return path == job or path.startswith(".clew/") or memory.is_memory_file(root, path)
 
 
 def _advice(workspace: Workspace, paths: list[str]) -> str:

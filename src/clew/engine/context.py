@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from clew import memory
 from clew.agents.caller import Caller
 from clew.agents.sandboxing import open_sandbox
 from clew.base import config
@@ -25,6 +24,7 @@ from clew.engine.committing.committer import Committer
 from clew.engine.committing.message_hooks import MessageWriter
 from clew.engine.processes import new_guardian
 from clew.engine.prompts.settling import SettledStart
+from clew.memory.job_memory import JobMemory
 from clew.repo import crash_marker, lock
 from clew.repo.git import Repo
 from clew.repo.git.history import Commit
@@ -39,6 +39,7 @@ class RunContext:
 
     repo: Repo
     workspace: Workspace
+    memory: JobMemory
     guardian: Guardian
     checks: Checks
     baseline: Baseline
@@ -113,21 +114,24 @@ def open_context(
         repo.patience.seconds = timeout = config.timeout_for(options, settings)
         confine = stack.enter_context(open_sandbox(options, settings, repo))
         guardian = stack.enter_context(new_guardian(repo, workspace.family, confine, options))
+        memory = JobMemory(repo.root, job, lambda text: emit("notice", text))
+        memory.is_private = not options.temporal  # Its prompts travel in commits, through the remote.
         checks = Checks(guardian, repo.root, emit, stop_switch.now)
-        checks.reads.watched.update([job, *memory.files_in_use(repo.root)])
+        checks.reads.watched.update([job, *memory.files_in_use()])
         checks.recorder = ResultRecorder(repo.root, repo.store.shims, guardian.path)
         checks.tidy = workspace.tidy_after_check
         workspace.on_rewrite = checks.forget
         messages = MessageWriter(repo, guardian, emit, settings.commit_prefix, sandboxed=bool(confine))
         if not resumed:
-            require_clean(workspace, messages, job, in_worktree=options.worktree, is_plan=is_plan)
+            require_clean(workspace, messages, memory, job, in_worktree=options.worktree, is_plan=is_plan)
         workspace.job = job
         yield RunContext(
             repo=repo,
             workspace=workspace,
+            memory=memory,
             guardian=guardian,
             checks=checks,
-            baseline=Baseline(workspace, checks),
+            baseline=Baseline(workspace, checks, memory),
             caller=Caller(options, settings, emit, stop_switch),
             committer=Committer(workspace, checks, messages, timeout),
             stop_switch=stop_switch,

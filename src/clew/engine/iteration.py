@@ -5,7 +5,6 @@
 
 import time
 
-from clew import memory
 from clew.base.stopping import Halt
 from clew.base.text import some
 from clew.engine import recording
@@ -107,7 +106,7 @@ def _stage(job: Job, attempt: Attempt) -> None:
         workspace.emit(
             "warning", f"{some(edited)} was edited during the iteration, and the edit is set aside. {advice}"
         )
-    if work.changes and (repaired := memory.restore_logs(workspace.root, work.changes, workspace.read)):
+    if work.changes and (repaired := job.context.memory.restore_logs(work.changes, workspace.read)):
         workspace.overwrite(repaired)
         workspace.emit("warning", f"Earlier entries were missing from {', '.join(repaired)}, and have been put back.")
 

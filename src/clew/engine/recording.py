@@ -2,12 +2,12 @@
 
 import time
 
-from clew import memory
 from clew.agents import Report
 from clew.base.text import one_line, size, some, tail
 from clew.engine.attempt import Attempt
 from clew.engine.job import Case, Job, Wording
 from clew.engine.judging.model import Facts, Judgement
+from clew.memory.iterations import Filing
 from clew.repo import transcripts
 from clew.repo.git import history
 from clew.repo.journal import Iteration
@@ -75,6 +75,7 @@ def _describe(entry: Iteration, attempt: Attempt, judgement: Judgement) -> None:
         "Commit": [report.commit],
         "Learning": report.learnings,
         "Decision": report.decisions,
+        "Replaces": report.replaces,
         "Dead end": report.dead_ends,
         "Handoff": report.handoffs,
         "Follow-up": report.follow_ups,
@@ -104,10 +105,10 @@ def _warn_of_what_is_left_out(job: Job, entry: Iteration, facts: Facts) -> None:
 
 
 def _file_in_memory(job: Job, entry: Iteration, wording: Wording, accepted: bool) -> dict[str, bytes]:
-    root = job.context.repo.root
-    if not memory.has_memory(root):
+    memory = job.context.memory
+    if not memory.exists:
         return {}
-    filing = memory.Filing(
+    filing = Filing(
         task=wording.task,
         result=entry.evidence or entry.result,
         summary=entry.note,
@@ -116,8 +117,11 @@ def _file_in_memory(job: Job, entry: Iteration, wording: Wording, accepted: bool
         dead_ends=tuple(entry.said.get("Dead end", ())),
         lessons=tuple(entry.said.get("Learning", ())),
         accepted=accepted,
+        replaces=tuple(entry.said.get("Replaces", ())),
+        follow_ups=tuple(entry.said.get("Follow-up", ())),
+        files=[path for path in entry.files if not memory.holds(path)],
     )
-    return memory.file_report(root, filing)
+    return memory.file_report(filing)
 
 
 def _transcript(attempt: Attempt, facts: Facts) -> dict[str, str]:

@@ -4,6 +4,7 @@ from clew.base.errors import ClewError
 from clew.engine import inbox
 from clew.engine.committing.own_files import OwnFiles
 from clew.engine.context import RunContext
+from clew.memory import Memory
 from clew.memory.changes import change_memory
 
 
@@ -14,7 +15,8 @@ def commit_sent_files(context: RunContext, message: inbox.Message) -> str:
         workspace.tidy("Something outside the run")
         if entry := message.get("entry"):
             try:
-                change_memory(workspace.root, entry["text"], entry["kind"], entry.get("replaces"))
+                memory = Memory(workspace.root / entry.get("folder", ""), agent=entry.get("as", ""))
+                context.emit("notice", change_memory(memory, entry))
             except ClewError as error:
                 context.emit("warning", f"The memory could not be changed. {error}")
             workspace.collect()

@@ -57,4 +57,4 @@ def _start_afresh(job: PlanJob) -> None:
         raise ClewError(f"The run is on the branch {workspace.branch.short}, and something else is checked out.")
     context.repo.forget_settings()
     workspace.start_from()
-    require_clean(workspace, context.committer.messages, job.path, in_worktree=context.options.worktree)
+    require_clean(workspace, context.committer.messages, context.memory, job.path, in_worktree=context.options.worktree)

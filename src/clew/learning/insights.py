@@ -59,7 +59,7 @@ def decide(root: Path, name: str, approve: bool) -> str:
     if repo and (sent := change_files(repo, changed, subject, entry)):
         return sent
     if approve:
-        filed = Memory(root).add("lesson", insight.text)
+        filed = Memory(root, agent="").add("lesson", insight.text)
         changed, said = _with_settings(name, files[name], status=status, memory=filed.path), f"Approved {name}. {filed}"
     else:
         said = f"Dismissed {name}. {_take_out_of_memory(root, filing.flat(insight.text))}"
@@ -68,7 +68,7 @@ def decide(root: Path, name: str, approve: bool) -> str:
 
 def _take_out_of_memory(root: Path, text: str) -> str:
     try:
-        Memory(root).resolve(text)
+        Memory(root, agent="").resolve(text)
     except ClewError as error:  # A person may have reworded it or removed it.
         return f"The memory is unchanged. {error}"
     return "It is out of the memory."

@@ -9,8 +9,8 @@ from clew.base.errors import ClewError
 from clew.base.files import read_text
 from clew.base.text import one_line
 from clew.learning.evidence import Observation, ObservationKind, RepoHistory
-from clew.memory import layout
 from clew.memory.draft import MemoryDraft
+from clew.memory.finding import find
 from clew.memory.notes import label_of, without_lead
 from clew.plan import PlanFile
 from clew.repo.git import Repo, history
@@ -62,7 +62,7 @@ def _from_plans(record: RepoHistory) -> Iterator[Observation]:
 
 
 def _from_memory(record: RepoHistory) -> Iterator[Observation]:
-    if not (found := layout.find(record.repo.root)):
+    if not (found := find(record.repo.root)):
         return
     draft = MemoryDraft(found)
     for path in (path for path in found.paths if path != found.retired):

@@ -2,29 +2,28 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
 from clew.base.errors import ClewError
-from clew.base.secrets import MARK, mask
-from clew.memory import contents, hygiene
+from clew.memory import archiving, contents, hygiene, positions, retiring
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import File, Layout
-from clew.memory.notes import TABLE_HEAD, Entry, ParsedFile, date_in, words
+from clew.memory.notes import TABLE_HEAD, Entry, ParsedFile, conflicts_in, date_in
 from clew.memory.staleness import Doubter
 
 _TIMED = re.compile(r"[-*+] +[\[*]*(?:\d{4}-\d\d-\d\d[ T,]+)?\d\d?:\d\d\b")
 _DATED = re.compile(r"[-*+] +[\[*]*\d{4}-\d\d-\d\d")
+_NOUNS = {"blocker": "a blocker", "state": "a current state", "next": "a next action"}
 _MAY_BE_DATED = ("decision", "lesson", "dead-end", "blocker", "session", "constraint", "preference")
-_CORRECT = "Correct the entry, or retire it with: {}"
-_CONFIRM = "Correct the entry. If it still holds, give it today's date."
-_LIFT = "If it still holds, give it today's date. If it is lifted, run: {}"
 
 
 class MemoryProblem(NamedTuple):
-    """One finding of `clew memory check`. `line` is counted from 1."""
+    """One finding of `clew memory check`. `line` is counted from 1.
+
+    Programs rely on the values of `kind`, so a new sort of finding takes the nearest of them.
+    """
 
     path: str
     line: int
@@ -32,19 +31,24 @@ class MemoryProblem(NamedTuple):
     message: str
     fix: str
 
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}.\n  " + self.fix.replace("\n", "\n  ")
 
-def check(layout: Layout, today: date) -> list[MemoryProblem]:
+
+def check(layout: Layout, today: date, option: str = "") -> list[MemoryProblem]:
+    """`option` is the flag that names this memory in a command."""
     draft = MemoryDraft(layout)
     findings = [finding for path in layout.paths for finding in _unreadable_or_unsafe(draft, path)]
     unreadable = {finding.path for finding in findings if finding.kind == "unreadable"}
-    files = [file for file in layout.curated if file.path not in unreadable]
+    files = [file for file in layout.everyones_curated if file.path not in unreadable]
+    files = [file for file in files if not layout.agent or layout.is_visible(file.path)]
     for file in files:
         findings += _over_cap(draft, file)
         findings += _logs_in(draft.note(file.path)) if file.role in ("memory", "index", "project", "tool") else []
     entries = [entry for file in files for entry in draft.note(file.path).entries]
     index = list(_index_problems(draft, layout.index)) if layout.index and layout.index not in unreadable else []
     reported = {(finding.path, finding.line) for finding in index}
-    findings += index + [f for f in _stale(layout, entries, today) if (f.path, f.line) not in reported]
+    findings += index + [f for f in _stale(draft, entries, today, option) if (f.path, f.line) not in reported]
     return sorted(set(findings))
 
 
@@ -58,14 +62,17 @@ def _unreadable_or_unsafe(draft: MemoryDraft, path: str) -> Iterator[MemoryProbl
         line, cause = (int(place[1] or 1), place[2]) if place else (1, error.cause)
         yield MemoryProblem(path, line, "unreadable", cause.rstrip("."), error.fix or "Check its permissions.")
         return
+    for line in conflicts_in(text):
+        fix = "Keep both sides, and delete the lines of <, = and > around them."
+        yield MemoryProblem(path, line + 1, "unreadable", "the markers of a merge conflict", fix)
     for fault in hygiene.faults(text):
         if fault.kind == "secret" or not draft.layout.is_archive(path):  # The archive is where such things are put.
             yield MemoryProblem(path, fault.line, fault.kind, fault.what, fault.fix)
 
 
 def _over_cap(draft: MemoryDraft, file: File) -> Iterator[MemoryProblem]:
-    total = words(draft.text(file.path))
-    if total > file.cap:
+    total = archiving.size_in_words(draft, file.path)
+    if total > file.cap and not file.is_guest:
         fix = "Run: clew memory curate" if file.is_prunable else "Shorten it."
         yield MemoryProblem(file.path, 1, "cap", f"{total:,} words, over its cap of {file.cap:,}", fix)
 
@@ -83,16 +90,44 @@ def _logs_in(note: ParsedFile) -> Iterator[MemoryProblem]:
             return
 
 
-def _stale(layout: Layout, entries: list[Entry], today: date) -> Iterator[MemoryProblem]:
-    for entry, line, kind, reason in Doubter(depth=None).doubts(layout, entries, today):
-        words_of_it = mask(entry.body.partition("\n")[0], wary=True).partition(MARK)[0][:100].lstrip("- ")
-        resolve = f"clew memory resolve {shlex.quote(words_of_it)}"
-        if kind != "age":
-            yield MemoryProblem(
-                entry.path, line, kind, reason, _CONFIRM if kind == "changed" else _CORRECT.format(resolve)
-            )
-        elif entry.kind == "blocker":
-            yield MemoryProblem(entry.path, line, "blocker", f"a blocker {reason}", _LIFT.format(resolve))
+def _stale(draft: MemoryDraft, entries: list[Entry], today: date, option: str) -> Iterator[MemoryProblem]:
+    unshown = set(positions.of_finished_plans(draft.layout.root, entries))
+    for entry, line, kind, reason in Doubter(depth=None).doubts(draft, [e for e in entries if e not in unshown], today):
+        part = _bullet_on(entry, line)
+        words = retiring.as_argument(
+            part,
+            [_bullet_on(each, n + 1) for each in entries for n in range(each.start, each.end) if each is not entry],
+        )
+        resolve, confirm = (f"clew memory {verb}{option} {words}" for verb in ("resolve", "confirm"))
+        if kind in ("path", "command"):
+            fix = f"Correct the entry, or retire it with: {resolve}"
+        else:
+            fix = f"If it still holds, run: {confirm}\nIf not: {resolve}"
+        if kind == "age":
+            kind, reason = "blocker" if entry.kind == "blocker" else "changed", f"{_NOUNS[entry.kind]} {reason}"
+        message = f"{reason}: “{retiring.quoted(part)}”"
+        yield MemoryProblem(entry.path, line, "changed" if kind == "retired" else kind, message, fix)
+
+
+def _bullet_on(entry: Entry, line: int) -> Entry:
+    """The nested bullet on this line of an entry, since the rest of it may still be true. Or else the whole entry."""
+    lines, at = entry.text.split("\n"), line - 1 - entry.start
+    is_nested = 0 < at < len(lines) and lines[at].lstrip().startswith(("- ", "* "))
+    return entry._replace(text=lines[at].strip()) if is_nested else entry
+
+
+def advice(layout: Layout, option: str) -> list[MemoryProblem]:
+    from clew.memory import rivals
+
+    draft, found = MemoryDraft(layout, skip_unreadable=True), []
+    files = [file.path for file in layout.curated if not file.is_guest]
+    for owner in dict.fromkeys(map(layout.owner, files)):
+        entries = rivals.statements(draft, [path for path in files if layout.owner(path) == owner])
+        for old, new in rivals.pairs(entries):
+            message = f"“{retiring.quoted(old)}” may be replaced by {new.where}: “{retiring.quoted(new)}”"
+            fix = f"If so, run: clew memory resolve{option} {retiring.as_argument(old, entries)}"
+            found.append(MemoryProblem(old.path, old.start + 1, "rival", message, fix))
+    return sorted(found)
 
 
 def _index_problems(draft: MemoryDraft, index: str) -> Iterator[MemoryProblem]:
@@ -107,7 +142,7 @@ def _index_problems(draft: MemoryDraft, index: str) -> Iterator[MemoryProblem]:
         )
         path = target[1].replace("%20", " ") if target else ""
         places = (posixpath.join(layout.folder, path), path)
-        if path and "YYYY" not in path and path not in names and not any((layout.root / p).exists() for p in places):
+        if path and "YYYY" not in path and path not in names and not any(layout.on_disk(p).exists() for p in places):
             yield MemoryProblem(
                 index, entry.start + 1, "index", f"lists {path}, which does not exist", "Remove the line."
             )

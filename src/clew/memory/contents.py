@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from clew.base.text import one_line
 from clew.memory.draft import MemoryDraft
-from clew.memory.layout import Layout
+from clew.memory.layout import SERENA, Layout
 from clew.memory.notes import Entry, date_in
 
 _TABLE = "| File | Contents | When to load it |\n|---|---|---|"
@@ -14,6 +14,7 @@ _ROWS = {
     "architecture": ("The parts and how they fit", "Design, structure, modules, interfaces, refactoring"),
     "convention": ("Naming, style and testing habits", "Implementing, testing, reviewing"),
     "constraint": ("What must hold", "Always"),
+    "entity": ("The main things in the domain and the code", "Models, schemas, tables, services, their names"),
     "decision": ("What was chosen, and why", "Choosing or replacing a library, service or approach"),
 }
 
@@ -21,7 +22,13 @@ _ROWS = {
 def is_listed(layout: Layout, path: str) -> bool:
     """Whether an index should name this file: a topic beside it, and not a template."""
     file, folder = layout.file(path), path.rpartition("/")[0]
-    return folder == layout.folder and file.role != "index" and not layout.is_log(path) and not file.is_template
+    return (
+        folder == layout.folder
+        and file.role != "index"
+        and folder != SERENA
+        and not layout.is_log(path)
+        and not file.is_template
+    )
 
 
 def names(text: str, path: str) -> bool:

@@ -3,15 +3,17 @@
 import os
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from clew.base import formatters
 from clew.base.errors import ClewError
 from clew.base.files import Encoding, TooLarge, decode, read_bytes, write_atomic
 from clew.base.locks import locked
-from clew.base.text import line_end
-from clew.memory.layout import Layout, require
+from clew.base.text import line_end, split_lines
+from clew.memory import borrowing, merging
+from clew.memory.finding import require
+from clew.memory.layout import Layout
 from clew.memory.notes import Entry, ParsedFile, parse
 
 
@@ -43,7 +45,7 @@ class MemoryDraft:
         if path not in self._texts:
             text = ""
             with self.reading(path):
-                file = self.layout.root / path
+                file = self.layout.on_disk(path)
                 data = self._over.get(self._target(path)) if self._over else None
                 self._before[path] = data if data is not None else read_bytes(file) if file.is_file() else b""
                 text, self._encodings[path] = decode(self._before[path], path)
@@ -77,7 +79,7 @@ class MemoryDraft:
 
     def insert(self, path: str, at: int, text: str) -> None:
         """Put lines before line `at`, with the file's own line ends."""
-        lines = self.note(path).lines
+        lines = split_lines(self.text(path))
         self._splice(path, "".join(lines[:at]), text, "".join(lines[at:]))
 
     def _splice(self, path: str, above: str, text: str, below: str) -> None:
@@ -149,19 +151,25 @@ class MemoryDraft:
             write_atomic(self.layout.root / path, data)
 
     def _target(self, path: str) -> str:
-        return os.path.relpath(os.path.realpath(f"{self.layout.root}/{path}"), os.path.realpath(self.layout.root))
+        return os.path.relpath(os.path.realpath(self.layout.on_disk(path)), os.path.realpath(self.layout.root))
 
 
 @contextmanager
-def editing(root: Path) -> Iterator[MemoryDraft]:
+def editing(root: Path, agent: str = "") -> Iterator[MemoryDraft]:
     """Lock the memory, yield a draft of it, and save that.
 
     The lock is on the folder, so it needs no git and no file.
     """
-    with locked(root):
-        draft = MemoryDraft(require(root))
+    with lock(root):
+        draft = MemoryDraft(require(root, agent))
         yield draft
         draft.save()
+        merging.arrange_locally(draft.layout)
+
+
+def lock(root: Path) -> AbstractContextManager[None]:
+    """All of a repository's work trees take the same one, since they may share files."""
+    return locked(borrowing.origin_of(root) or root)
 
 
 def _remove_leftovers(path: Path) -> None:

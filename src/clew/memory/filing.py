@@ -1,21 +1,18 @@
-"""Adding an entry to the file and section for its kind, and archiving old entries when a file grows too long."""
+"""Adding an entry to the file and section for its kind."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime
 from typing import NamedTuple
 
 from clew.base.errors import ClewError
-from clew.base.text import count, one_line
-from clew.memory import contents, hygiene
+from clew.base.text import one_line
+from clew.memory import archiving, contents, hygiene
 from clew.memory.draft import MemoryDraft
-from clew.memory.kinds import HEADINGS
-from clew.memory.notes import TABLE_HEAD, Entry, Heading, label_of, normalized, words
+from clew.memory.kinds import HEADINGS, OF_THE_MOMENT
+from clew.memory.notes import Entry, Heading, label_of, wording
 
 LONGEST = 4_000
-_NEVER_ARCHIVED = ("blocker", "constraint", "project")
-_NEWEST_WORDS = 300
-"""How many words of clew's newest entries stay in a file, unless archiving them gets it under its limit."""
 
 
 class Filed(NamedTuple):
@@ -55,36 +52,28 @@ def _as_spans(fence: re.Match[str]) -> str:
     return ", ".join(f"`{line.strip()}`" for line in fence[2].splitlines() if line.strip())
 
 
-def file(draft: MemoryDraft, kind: str, text: str, now: datetime, *, plan: str = "") -> Filed:
+def file(draft: MemoryDraft, kind: str, text: str, now: datetime, *, plan: str = "", reported: bool = False) -> Filed:
     """Add an entry of this kind, unless it is there already. `text` is one line, already validated or masked."""
-    if kind == "log":
-        return log(draft, text, (), now)
-    if (kind, label := label_of(text)) in (("state", "next"), ("fact", "project")):
-        kind = label
+    kind, by_person = kind_of(kind, text), not (plan or reported)
     if not plan and (twin := _duplicate_of(draft, kind, text)):
+        if by_person and twin.filed and (twin.reported or twin.kind in OF_THE_MOMENT) and twin.kind != "log":
+            # A person has said it too, or says that it still holds today.
+            day = now.date() if twin.kind in OF_THE_MOMENT else twin.day or now.date()
+            draft.rewrite({twin: stamped(twin.kind, text, day)})
         return Filed(twin.path, False)
-    if kind == "dead-end" and draft.layout.name == "index":
-        return log(draft, f"Dead end: {text}", (), now)
-    path = place(draft, kind, stamped(kind, text, now.date(), plan))
-    return Filed(path, True, enforce_cap(draft, path, now.date(), keep=text))
+    path = place(draft, kind, stamped(kind, text, now.date(), plan, reported=reported))
+    keep = text if by_person else ""
+    return Filed(path, True, archiving.enforce_cap(draft, path, now.date(), keep=keep, plan=plan, by_person=by_person))
 
 
-def stamped(kind: str, text: str, day: date, plan: str) -> str:
+def kind_of(kind: str, text: str) -> str:
+    """A state may say that it is the next action, and a fact that it is the goal."""
+    return label if (kind, label := label_of(text)) in (("state", "next"), ("fact", "project")) else kind
+
+
+def stamped(kind: str, text: str, day: date, plan: str = "", *, reported: bool = False) -> str:
     """An entry's line: its date, its text, and the stamp, a comment which says that clew wrote it and of what kind."""
-    return f"- {day}: {text} <!--clew:{kind}{plan and ':'}{plan}-->"
-
-
-def log(draft: MemoryDraft, text: str, details: Sequence[str], now: datetime) -> Filed:
-    """Add an entry to today's log, with `details` as nested bullets."""
-    layout = draft.layout
-    nested = "".join(f"\n  - {detail}" for detail in details)
-    if layout.name == "bank":
-        path = place(draft, "log", f"- {now:%Y-%m-%d %H:%M} {text} <!--clew:log-->{nested}")
-        return Filed(path, True, enforce_cap(draft, path, now.date(), keep=text))
-    path = layout.log_for(now.date())
-    draft.append(path, f"- {now:%H:%M} {text}{nested}", title=str(now.date()))
-    contents.list_session(draft, path, text)
-    return Filed(path, True, enforce_cap(draft, layout.index, now.date(), keep=path[-13:]) if layout.index else ())
+    return f"- {day}: {text} <!--clew:{kind}{',reported' if reported else ''}{plan and ':'}{plan}-->"
 
 
 def place(draft: MemoryDraft, kind: str, line: str, homes: Sequence[str] = ()) -> str:
@@ -100,7 +89,7 @@ def place(draft: MemoryDraft, kind: str, line: str, homes: Sequence[str] = ()) -
     whole_file = layout.file(path).kind == kind and len(draft.note(path).headings) <= 1
     title = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", path.rpartition("/")[2][:-3]).capitalize()
     draft.append(path, line if whole_file else f"## {HEADINGS[kind]}\n\n{line}", title=title)
-    if is_new and layout.name == "index":
+    if is_new and layout.shape == "index":
         contents.list_files(draft, layout.paths if layout.file(path).role == "index" else [path])
     return path
 
@@ -112,74 +101,11 @@ def _section(draft: MemoryDraft, path: str, kind: str) -> Heading | None:
 
 
 def _duplicate_of(draft: MemoryDraft, kind: str, text: str) -> Entry | None:
-    layout = draft.layout
-    paths = [*layout.homes(kind), *(file.path for file in layout.curated if file.always)]
-    paths += layout.logs[-1:] if kind == "dead-end" and layout.name == "index" else []
-    wanted = normalized(text)
-    for path in dict.fromkeys(paths):
+    layout, wanted = draft.layout, wording(text)
+    for path in dict.fromkeys([*layout.homes(kind), *(file.path for file in layout.curated if file.always)]):
         for entry in draft.note(path).entries:
             # What is only a fact so far may still become a blocker or a constraint, which briefings favour.
-            logged = entry.kind == "log" and label_of(entry.text) != kind
-            weaker = kind in _NEVER_ARCHIVED and entry.kind != kind
-            if normalized(entry.text) == wanted and not (logged or weaker or entry.plan):
+            weaker = (kind in archiving.NEVER_ARCHIVED or kind == "next") and entry.kind != kind
+            if wording(entry.text) == wanted and not (entry.kind == "log" or weaker or entry.plan):
                 return entry
     return None
-
-
-def enforce_cap(draft: MemoryDraft, path: str, today: date, *, keep: str) -> tuple[str, ...]:
-    """If a file is over its word limit, archive clew's oldest entries, but not the one that holds `keep`.
-
-    Returns messages that say what was done.
-    """
-    cap = draft.layout.file(path).cap
-    total = words(draft.text(path))
-    if total < cap:
-        return ()
-    entries = [entry for entry in draft.note(path).entries if entry.filed]
-    newest = [entry for entry in entries if keep in entry.text][-1:]
-    queue = oldest_first([e for e in entries if e.kind not in _NEVER_ARCHIVED and not e.plan and e not in newest])
-    sizes = [words(draft.source(entry)) for entry in queue]
-    spare = sum(sizes)
-    reachable = total - spare < cap
-    taken = 0
-    # Going well under the cap makes this rare, so that the start of each prompt stays as providers have cached it.
-    while taken < len(queue) and ((reachable and total >= cap) or (total > cap * 0.85 and spare > _NEWEST_WORDS)):
-        total, spare, taken = total - sizes[taken], spare - sizes[taken], taken + 1
-    remarks = []
-    if taken:
-        target = archive(draft, queue[:taken], today)
-        remarks.append(
-            f"{path} passed {cap:,} words, so {count(taken, 'older entry', 'older entries')} went to {target}."
-        )
-    if total >= cap:
-        remarks.append(f"{path} has {total:,} words, over its cap of {cap:,}. Run: clew memory curate")
-    return tuple(remarks)
-
-
-def oldest_first(entries: Collection[Entry]) -> list[Entry]:
-    """The entries by date. Within a day only each section's own order is known, so longer sections come first."""
-    sections: dict[tuple[Heading, ...], list[Entry]] = {}
-    for entry in entries:
-        sections.setdefault(entry.under, []).append(entry)
-    later = {entry: len(section) - at for section in sections.values() for at, entry in enumerate(section)}
-    return sorted(entries, key=lambda entry: (entry.day or date.min, -later[entry]))
-
-
-def archive(draft: MemoryDraft, entries: Sequence[Entry], today: date) -> str:
-    """Move entries to this month's archive, where searches and briefings for a task still find them."""
-    parts, last = [], None
-    for entry in sorted(entries):
-        titles = [heading.title for heading in entry.under if 1 < heading.level < TABLE_HEAD]
-        origin = ": ".join([f"From {entry.path}", *titles[-1:]])
-        if origin != last:
-            parts.append(f"\n## {origin}\n")
-        parts.append(draft.source(entry) if entry.text.startswith("- ") else f"\n{draft.source(entry)}\n")
-        last = origin
-    draft.remove(entries)
-    return archive_text(draft, "\n".join(parts).strip("\n"), today)
-
-
-def archive_text(draft: MemoryDraft, text: str, today: date) -> str:
-    target = f"{draft.layout.archive}/{today:%Y-%m}.md"
-    draft.append(target, text, title=f"Archived in {today:%B %Y}")
-    return target

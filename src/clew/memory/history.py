@@ -10,6 +10,7 @@ from typing import NamedTuple
 from clew.base.errors import ClewError
 from clew.base.secrets import mask
 from clew.base.text import one_line
+from clew.memory.borrowing import origin_of
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
 from clew.memory.notes import Entry, normalized
@@ -106,17 +107,20 @@ def changed_since(
         return []
     written = _written(repo, [(entry, line) for entry, line, _ in cited], depth)
     cited = [(entry, line, path) for entry, line, path in cited if (entry.path, line) in written]
-    asked = "".join(f"{written[e.path, line].commit}:./{path}\nHEAD:./{path}\n" for e, line, path in cited)
+    since = ((entry.confirmed[1] or written[entry.path, line].commit, path) for entry, line, path in cited)
+    asked = "".join(f"{commit}:./{path}\nHEAD:./{path}\n" for commit, path in since)
     blobs = repo.attempt("cat-file", "--batch-check", stdin=os.fsencode(asked)).stdout.splitlines() if cited else []
     pairs = zip(cited, blobs[::2], blobs[1::2], strict=False)
     return [item for item, then, now in pairs if then != now and b" blob " in then and b" blob " in now]
 
 
-def days_written(root: Path, entries: Sequence[Entry], depth: int | None) -> dict[Entry, date]:
+def days_written(root: Path, entries: Sequence[Entry]) -> dict[Entry, date]:
     """The day on which each entry was written, for those that git can date."""
     repo = repository(root)
-    written = _written(repo, [(entry, entry.start + 1) for entry in entries], depth) if repo else {}
-    return {entry: found.day for entry in entries if (found := written.get((entry.path, entry.start + 1)))}
+    lines = {entry: range(entry.start + 1, entry.end + 1) for entry in entries}
+    written = _written(repo, [(entry, line) for entry in entries for line in lines[entry]], None) if repo else {}
+    days = {entry: [written.get((entry.path, line)) for line in lines[entry]] for entry in entries}
+    return {entry: max(each.day for each in found if each) for entry, found in days.items() if all(found)}
 
 
 def _written(repo: Repo, lines: Sequence[tuple[Entry, int]], depth: int | None) -> dict[tuple[str, int], _Written]:
@@ -151,5 +155,6 @@ def _by_date(repo: Repo, lines: Sequence[tuple[Entry, int]], depth: int | None) 
 
 def _latest_time(repo: Repo, entry: Entry) -> float:
     """An entry was written before its file was last saved, and before the end of the day in its date."""
-    saved = (repo.root / entry.path).stat().st_mtime
+    file = repo.root / entry.path
+    saved = (file if file.exists() else (origin_of(repo.root) or repo.root) / entry.path).stat().st_mtime
     return min(saved, datetime.combine(entry.day, time.max).timestamp()) if entry.day else saved

@@ -16,6 +16,7 @@ KINDS = (
     "convention",
     "preference",
     "tool",
+    "entity",
 )
 """The kinds that can be added.
 
@@ -24,6 +25,9 @@ Existing notes may also be `project`, `next`, `progress`, `session`, `file` or `
 
 OF_THE_MOMENT = ("state", "next", "blocker", "progress", "log", "session")
 """The kinds that describe one moment, such as the current state, rather than something lasting."""
+
+TAUGHT = ("decision", "dead-end", "lesson")
+"""The kinds that an agent's report can add."""
 
 HEADINGS = {
     "project": "Project",
@@ -39,6 +43,7 @@ HEADINGS = {
     "convention": "Conventions",
     "preference": "Preferences",
     "tool": "Commands",
+    "entity": "Entities",
     "log": "Log",
     "session": "Sessions",
     "file": "Files",
@@ -60,9 +65,11 @@ _WORDS = (
     (
         "state",
         "current state|current status|current focus|current task|current work|current context|active context|status $"
-        "|project state|in progress|development focus|em andamento|当前|状态总结|整体状态|現在の|текущ",
+        "|current position|project state|in progress|development focus"
+        "|em andamento|当前|状态总结|整体状态|現在の|текущ",
     ),
     ("architecture", "architecture|system pattern|design pattern|arquite|架构|架構|アーキテクチャ|архитектур"),
+    ("entity", "entities $"),
     ("fact", "facts|tech stack|technology stack|technologies|技术栈"),
     ("session", "sessions $|session index|session log"),
     ("project", "project $|project brief|project overview|goal|purpose|objective|mission|vision|概述|目标|目的|цель"),

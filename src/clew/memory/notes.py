@@ -18,7 +18,12 @@ from clew.memory.kinds import kind_named_by
 TABLE_HEAD = 7
 """The level of a `Heading` that is a table's first two lines. Its rows need those as a section needs its title."""
 _TAG_OPENING = re.compile(r"^( *)<(?!!--)")
-_STAMP = re.compile(r"<!--clew:([a-z-]+?)(?::(\S+?))?-->")
+_STAMP = re.compile(r"<!--clew:([a-z-]+?)(,reported)?(?::(\S+?))?-->")
+CONFIRMATION = re.compile(r" ?<!--confirmed:(\d{4}-\d\d-\d\d):?([\da-f]*)-->")
+"""What `clew memory confirm` leaves on an entry: the day, and the commit that the project was at."""
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.M)
+_OWN_LEAD = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\d{4}-\d\d-\d\d:\s+|(?:\d{4}-\d\d-\d\d\s+)?\d\d:\d\d\s+)?")
+_PLAIN_WORD = re.compile(r"(?![a-z]+[A-Z])[^\W\d_]+(?:['’-][^\W\d_]+)*")
 _STAMP_OPENING = "<!--clew:"
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(?:`{3,}+(?!.*`)|~{3})")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_/.]?)(\d\d)\2(\d\d)(?!\d)")
@@ -60,6 +65,10 @@ class Entry(NamedTuple):
     """Whether clew wrote it, as the stamp (a `<!--clew:kind-->` comment) on its first line shows."""
     plan: str = ""
     """For an entry about a plan's progress, that plan's path as the stamp spells it."""
+    reported: bool = False
+    """Whether it comes from an agent's report in a run, and so was added by no person."""
+    confirmed: tuple[date | None, str] = (None, "")
+    """The day and the commit at which someone last said that it still holds."""
 
     @property
     def body(self) -> str:
@@ -116,6 +125,38 @@ def normalized(text: str) -> str:
     return " ".join(re.sub(r"[`*_\"'()]|[.,;:!。]+(?=\s|$)|(?<=\bn)/(?=a\b)", " ", body.casefold()).split())
 
 
+@lru_cache(maxsize=4096)
+def wording(text: str) -> str:
+    """What two entries share if one repeats the other. Unlike `normalized`, it keeps every sign, and code's case."""
+    body = text[lead.end() :] if (lead := _OWN_LEAD.match(text)) else text
+    if label_of(text) and (label := _LABEL.match(body)):
+        body = body[label.end() :].lstrip("*_")
+    found: list[str] = []
+    for code, word in re.findall(r"`+([^`]+)`+[*.,;:!)]*|([^\s`]+)", body):
+        bare = re.sub(r"^(?:\*\*|[\"“(]|[*_'](?=[^\W\d]))+|(?<=[^\W_]|[%])[*_'\"”).,;:!。]+$", "", word)
+        found += code.split() if code else [bare.casefold() if _PLAIN_WORD.fullmatch(bare) else bare]
+    return " ".join(filter(None, found))
+
+
+def conflicts_in(text: str) -> list[int]:
+    """The lines, counted from 0, on which a merge has left the first marker of a conflict."""
+    lines = split_lines(text) if _CONFLICT_MARKER.search(text) else []
+    marked = [at for at, line in enumerate(lines) if _CONFLICT_MARKER.match(line)]
+    return [at for at in marked if lines[at][0] == "<"] or marked
+
+
+def without_conflict_markers(text: str) -> str:
+    """Both sides stay, and what they had in common before goes. No line changes its number."""
+    if not _CONFLICT_MARKER.search(text):
+        return text
+    kept, in_base = [], False
+    for line in split_lines(text):
+        is_marker = bool(_CONFLICT_MARKER.match(line) or re.match(r"\|{7}(?: |\s*$)|={7}\s*$", line))
+        in_base = line.startswith("|") if is_marker else in_base
+        kept.append("\n" if is_marker or in_base else line)
+    return "".join(kept)
+
+
 def without_comments(text: str) -> str:
     if "<!--" not in text:
         return text
@@ -131,10 +172,10 @@ def words(text: str) -> int:
 @lru_cache(maxsize=32)
 def parse(path: str, text: str, default: str = "note") -> ParsedFile:
     """A file's headings and entries. `default` is the kind of an entry when neither it nor its headings name one."""
-    source = split_lines(text)
+    source, readable = split_lines(text), split_lines(without_conflict_markers(text))
     # To markdown, a tag such as `<rules>` makes HTML of all that follows it up to a blank line. Here that is notes.
-    blocks = read_blocks([_TAG_OPENING.sub(r"\1\\<", line) for line in source], path)
-    lines = [line.rstrip() for line in source]
+    blocks = read_blocks([_TAG_OPENING.sub(r"\1\\<", line) for line in readable], path)
+    lines = [line.rstrip() for line in readable]
     headings: list[Heading] = []
     entries: list[Entry] = []
     under: tuple[Heading, ...] = ()
@@ -203,15 +244,20 @@ def _entry_starts(block: Block, first: int, lines: Sequence[str]) -> Iterator[in
         in_fence = in_fence or block.kind in ("code", "html") or line.lstrip().startswith(("```", "~~~"))
 
 
+_Meaning = tuple[str, str, bool, str, bool, tuple[date | None, str]]
+
+
 @lru_cache(maxsize=4096)
-def _interpret(raw: str, section: str, default: str, in_template: bool) -> tuple[str, str, bool, str] | None:
-    """An entry's `text`, `kind`, `filed` and `plan`, or None if it is blank or an unfilled template."""
+def _interpret(raw: str, section: str, default: str, in_template: bool) -> _Meaning | None:
+    """An entry's `text` and its fields from `kind` on, or None if it is blank or an unfilled template."""
     text = raw if _FENCE.match(raw) else without_comments(raw).rstrip()
+    found = CONFIRMATION.search(raw)
+    confirmed = (date_in(found[1]), found[2]) if found else (None, "")
     if stamp := _STAMP.search(raw.partition("\n")[0]):
-        return text, stamp[1], True, stamp[2] or ""
+        return text, stamp[1], True, stamp[3] or "", bool(stamp[2]), confirmed
     if in_template or not text.strip("-*+ \n") or _is_unfilled(text):
         return None
-    return text, _kind(text, section, default), False, ""
+    return text, _kind(text, section, default), False, "", False, confirmed
 
 
 def _is_unfilled(text: str) -> bool:

@@ -58,7 +58,8 @@ def _by_priority(entries: Sequence[Entry]) -> list[tuple[object, Entry]]:
         # A log, or a file of decisions with a heading each, is one list.
         whole = entry.kind in ("log", "match", "decision", "lesson", *_LAST_TO_GO)
         sections.setdefault((entry.path, entry.kind, None if whole else entry.under[:2]), []).append(entry)
-    latest_log = max((key for key in sections if key[1] == "log"), key=lambda key: str(key[0]), default=None)
+    logs = (key for key in sections if key[1] == "log")
+    latest_log = max(logs, key=lambda key: str(key[0]).rpartition("/")[::-1], default=None)
     closing = [entry for entry in entries if entry.kind in ("note", "fact") and entry.path == "MEMORY.md"][-1:]
     ranked = []
     for key, section in sections.items():

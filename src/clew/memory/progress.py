@@ -6,7 +6,7 @@ from pathlib import Path
 from clew.base.errors import ClewError
 from clew.base.files import decode
 from clew.memory.draft import MemoryDraft
-from clew.memory.layout import find
+from clew.memory.finding import find
 from clew.memory.notes import Entry, parse
 
 

@@ -10,7 +10,8 @@ from clew.base.secrets import mask
 from clew.base.text import split_lines
 from clew.memory import filing
 from clew.memory.draft import MemoryDraft
-from clew.memory.layout import Layout, find
+from clew.memory.finding import find
+from clew.memory.layout import Layout
 from clew.memory.notes import parse
 
 _LOGS_REMEMBERED = 14
@@ -20,7 +21,7 @@ _remembered: dict[Path, dict[str, bytes]] = {}
 def remember_logs(layout: Layout) -> None:
     """Keep a copy of the latest logs before an attempt. If git ignores them, there is no other."""
     paths = layout.homes("log") if layout.name == "bank" else layout.logs[-_LOGS_REMEMBERED:]
-    _remembered[layout.root] = {path: _content(layout.root / path) for path in paths}
+    _remembered[layout.root] = {path: _content(layout.root / path) for path in (*paths, *layout.own_logs[-2:])}
 
 
 def restore_untracked_logs(root: Path) -> dict[str, bytes]:

@@ -3,15 +3,16 @@
 They move from curated files to the archive, and briefings leave them out.
 """
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from datetime import date
 
 from clew.base.errors import ClewError
-from clew.base.secrets import mask
-from clew.base.text import one_line
+from clew.base.secrets import MARK, mask
+from clew.base.text import one_line, printable
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import Entry, label_of, normalized
+from clew.memory.notes import CONFIRMATION, Entry, label_of, normalized, wording
 
 
 def entries_containing(draft: MemoryDraft, text: str, paths: Sequence[str]) -> list[Entry]:
@@ -47,24 +48,71 @@ def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def retire(draft: MemoryDraft, text: str, today: date, *, kind: str) -> Entry:
-    """Retire the one entry that holds `text`. Where several do, the whole text or else the `kind` picks one."""
-    layout = draft.layout
-    gone = Retired(draft)
-    found = [entry for entry in entries_containing(draft, text, layout.paths) if entry.path != layout.retired]
+def choose(draft: MemoryDraft, text: str, *, kind: str, besides: str = "") -> list[Entry]:
+    """The one entry that holds `text`, and then its copies. Where several do, the whole text or the `kind` picks one.
+
+    `besides` is the entry that is to replace it, which may be there already.
+    """
+    layout, gone = draft.layout, Retired(draft)
+    paths = [path for path in layout.paths if path != layout.retired and (not layout.agent or layout.is_visible(path))]
+    found = entries_containing(draft, text, paths)
     found = [entry for entry in found if entry.kind != "session" and (_is_live(draft, entry) or not gone.hides(entry))]
+    found = [entry for entry in found if not besides or wording(entry.text) != wording(besides)] or found
     if not found:
         raise not_found(text)
     candidates = [entry for entry in found if _is_live(draft, entry)] or found
-    exact = [entry for entry in candidates if normalized(entry.text) == normalized(text)]
-    chosen = exact or [entry for entry in candidates if kind in (entry.kind, label_of(entry.text))] or candidates
-    if len({normalized(entry.text) for entry in chosen}) > 1:
+    exact = [entry for entry in candidates if wording(entry.text) == wording(text)]
+    exact = exact or [entry for entry in candidates if normalized(entry.text) == normalized(text)]
+    as_typed = [entry for entry in candidates if text.strip() in entry.text] or candidates
+    chosen = exact or [entry for entry in as_typed if kind in (entry.kind, label_of(entry.text))] or as_typed
+    if len({wording(entry.text) for entry in chosen}) > 1:
         listed = "".join(f"\n  {entry.where}: {one_line(mask(entry.body, wary=True), 100)}" for entry in chosen[:8])
         raise ClewError(f'{len(chosen)} entries hold "{one_line(text, 80)}":{listed}', "Give more of the one you mean.")
-    copies = [entry for entry in found if normalized(entry.text) == normalized(chosen[0].text)]
-    record(draft, chosen[:1], today)
+    # One agent's note is not another's, even in the same words.
+    copies = (
+        e
+        for e in found
+        if wording(e.text) == wording(chosen[0].text) and layout.owner(e.path) == layout.owner(chosen[0].path)
+    )
+    return list(dict.fromkeys([chosen[0], *copies]))
+
+
+def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date) -> str:
+    """Retire an entry that `choose` has given. Returns a sentence that says so."""
+    record(draft, copies[:1], today)
     draft.remove(entry for entry in copies if _is_live(draft, entry))
-    return chosen[0]
+    return f"Retired from {copies[0].path}: {quoted(copies[0], 200)}"
+
+
+def confirm(draft: MemoryDraft, text: str, today: date, commit: str) -> Entry:
+    """Note that the entry which holds `text` is still true, today and at this commit."""
+    part = choose(draft, text, kind="")[0]
+    entry = next(each for each in draft.note(part.path).entries if each.start <= part.start < each.end)
+    line = CONFIRMATION.sub("", draft.source(entry).partition("\n")[0])
+    if not _is_live(draft, entry) or line.lstrip().startswith(("```", "~~~")):
+        raise ClewError(f"{entry.where} is in a log, the archive or a block of code, so it cannot be confirmed.")
+    if entry.filed and entry.kind in ("state", "next", "blocker"):
+        line = re.sub(r"\d{4}-\d\d-\d\d", str(today), line, count=1)
+    end = " |" if line.startswith("|") and line.endswith("|") else ""
+    line = f"{line[: -1 if end else None].rstrip()} <!--confirmed:{today}{commit and ':'}{commit}-->{end}"
+    draft.rewrite({entry: line})
+    revive(draft, entry.text)
+    return entry
+
+
+def quoted(entry: Entry, limit: int = 100) -> str:
+    return one_line(mask(entry.body, wary=True), limit)
+
+
+def as_argument(entry: Entry, others: Sequence[Entry]) -> str:
+    """The shortest start of an entry by which a command finds it among the others, quoted for the shell."""
+    words = printable(mask(entry.body, wary=True)).partition(MARK)[0].lstrip("- ").split()
+    rivals = [other.text for other in others if wording(other.text) != wording(entry.text)]
+    for length in range(min(8, len(words)), len(words) + 1):
+        start = " ".join(words[:length])
+        if not any(normalized(start) in normalized(text) for text in rivals):
+            break
+    return shlex.quote(start)
 
 
 def _is_live(draft: MemoryDraft, entry: Entry) -> bool:
@@ -74,7 +122,7 @@ def _is_live(draft: MemoryDraft, entry: Entry) -> bool:
 def record(draft: MemoryDraft, entries: Sequence[Entry], today: date) -> None:
     """Add entries to the list of retired ones, with secrets masked."""
     for path in dict.fromkeys(entry.path for entry in entries):
-        texts = [mask(entry.text, wary=True) for entry in entries if entry.path == path]
+        texts = [_with_its_kind(entry) for entry in entries if entry.path == path]
         body = "\n".join(text if text.startswith("- ") else f"\n{text}\n" for text in texts).strip("\n")
         heading = f"Retired on {today} from {path}"
         if [last.title for last in draft.note(draft.layout.retired).headings[-1:]] != [heading]:
@@ -82,25 +130,30 @@ def record(draft: MemoryDraft, entries: Sequence[Entry], today: date) -> None:
         draft.append(draft.layout.retired, body, title="Retired: these no longer hold")
 
 
+def _with_its_kind(entry: Entry) -> str:
+    """So that it can go back where it was, if the iteration that retired it is undone."""
+    first, newline, rest = mask(entry.text, wary=True).partition("\n")
+    stamp = f" <!--clew:{entry.kind}{',reported' if entry.reported else ''}-->"
+    return f"{first}{stamp if entry.filed and entry.kind != 'log' else ''}{newline}{rest}"
+
+
 def revive(draft: MemoryDraft, text: str) -> None:
     """Take a text off the list of retired entries, because it is being added again and would otherwise be hidden."""
-    draft.remove(
-        entry for entry in draft.note(draft.layout.retired).entries if normalized(entry.text) == normalized(text)
-    )
+    draft.remove(entry for entry in draft.note(draft.layout.retired).entries if wording(entry.text) == wording(text))
 
 
 class Retired:
     """The list of retired entries, for keeping their copies in logs and archives out of a briefing."""
 
     def __init__(self, draft: MemoryDraft) -> None:
-        self.texts = {normalized(entry.text) for entry in draft.note(draft.layout.retired).entries}
+        self.texts = {wording(entry.text) for entry in draft.note(draft.layout.retired).entries}
 
     def hides(self, entry: Entry) -> bool:
-        return bool(self.texts) and normalized(entry.text) in self.texts
+        return bool(self.texts) and wording(entry.text) in self.texts
 
     def sums_up(self, entry: Entry) -> bool:
         """Whether this is the index's line for a session, and repeats the start of a retired entry."""
         if entry.kind != "session" or not entry.filed:
             return False
-        summary = normalized(entry.text.partition("): ")[2].removesuffix("…"))
+        summary = wording(entry.text.partition("): ")[2].removesuffix("…"))
         return bool(summary) and any(text.startswith(summary) for text in self.texts)

@@ -35,6 +35,11 @@ class Rule(NamedTuple):
         """Where it applies, in words."""
         return ", ".join([*self.paths, *(f'"{keyword}"' for keyword in self.keywords)]) or "every action"
 
+    @property
+    def lessons(self) -> list[str]:
+        """What it says, as a lesson would. An audit puts an opening such as "This has been tried…: " before some."""
+        return [self.text, *self.text.split(": ", 1)[1:]]
+
     def applies_to(self, words: str, paths: Iterable[str] = ()) -> bool:
         """Whether it applies to a task with this text, which touches these paths or those that its text names."""
         if self.always or any(

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from clew.base.errors import ClewError
 from clew.base.files import write_atomic
-from clew.base.locks import locked
-from clew.memory import contents
-from clew.memory.draft import MemoryDraft
+from clew.memory import contents, merging
+from clew.memory.draft import MemoryDraft, lock
+from clew.memory.finding import find
 from clew.memory.kinds import HEADINGS
-from clew.memory.layout import LAYOUTS, Layout, find
+from clew.memory.layout import GSD_FOLDER, LAYOUTS, SERENA, Layout
 
 _HINTS = {
     "project": "What this is, who it is for, and the goal, in two or three sentences.",
@@ -25,6 +25,7 @@ _HINTS = {
     "tool": "How to install, test, lint and run. Name a credential's variable, never its value.",
     "architecture": "The main parts, what each is for, and how they depend on each other.",
     "convention": "Naming, style and testing habits that the code follows.",
+    "entity": "The main things in the domain and the code: what each is, and where it lives.",
     "log": "One entry for each piece of work, newest last.",
     "session": "Newest first.",
 }
@@ -65,28 +66,52 @@ _STARTERS = {
         "architecture.md": _page("Architecture", _HINTS["architecture"]),
         "conventions.md": _page("Conventions", _HINTS["convention"]),
         "constraints.md": _page("Constraints", _HINTS["constraint"]),
+        "entities.md": _page("Entities", _HINTS["entity"]),
         "decisions.md": _page("Decisions", _HINTS["decision"]),
     },
 }
 
 
-def create(root: Path, name: str | None) -> list[str]:
+def create(root: Path, name: str | None, agent: str = "") -> list[str]:
     """Make the files of a layout that are not there yet, under any spelling, and return their paths."""
     if name not in (None, *LAYOUTS):
         raise ClewError(f"There is no layout called `{name}`.", f"The layouts are: {', '.join(LAYOUTS)}.")
-    with locked(root):
+    with lock(root):
         layout = find(root) or Layout(root, name or "journal")
         if name and layout.name != name:
             cause = f"This project's memory already has the `{layout.name}` layout ({layout.paths[0]})."
             raise ClewError(cause, "Keep it, or move its files away first: with two, agents would read only one.")
         prefix = "" if layout.name == "journal" else f"{layout.folder}/"
-        taken = {file.role for file in layout.curated}
+        taken = {file.role for file in layout.curated if not file.is_guest}
         pages = {prefix + file: page for file, page in _STARTERS[layout.name].items()}
-        made = [path for path in pages if layout.file(path).role not in taken and not (root / path).exists()]
+        wanted = [] if layout.folder in (SERENA, GSD_FOLDER) else pages  # Those tools make their own.
+        made = [path for path in wanted if layout.file(path).role not in taken and not layout.on_disk(path).exists()]
         for path in made:
-            write_atomic(root / path, pages[path].encode())
+            write_atomic(layout.on_disk(path), pages[path].encode())
+        draft = MemoryDraft(Layout(root, layout.name, layout.folder))
         if layout.name == "index":
-            draft = MemoryDraft(Layout(root, layout.name, layout.folder))
             contents.list_files(draft, draft.layout.paths if draft.layout.index in made else made)
             draft.save()
-    return made
+        own = MemoryDraft(layout.seen_by(agent))
+        made += add_agents_files(own)
+        own.save()
+        return made + [merging.FILE] * merging.arrange(layout)
+
+
+def add_agents_files(draft: MemoryDraft) -> list[str]:
+    """Give a named agent its identity file and its memory, if it has none yet. Returns their paths."""
+    layout = draft.layout
+    if not layout.agent or draft.text(f"{layout.home}/MEMORY.md"):
+        return []
+    pages = {
+        "SOUL.md": _page(f"Who {layout.agent} is", "Its role, its voice, and what it may and may not do."),
+        "MEMORY.md": _page(f"Memory of {layout.agent}", "What only this agent needs. Its log is beside this file."),
+    }
+    made = {path: page for name, page in pages.items() if not draft.text(path := f"{layout.home}/{name}")}
+    for path, page in made.items():
+        draft.put(path, page)
+    return list(made)
+
+
+def personal_page() -> str:
+    return _page("Personal memory", "This is in the briefing of every project, and in no repository.", "preference")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clew import memory
 from clew.base import filetypes
 from clew.base.files import as_far_as_readable
 from clew.base.text import count, printable
 from clew.checks.edits import is_settings, is_test_side
+from clew.memory.job_memory import JobMemory
 from clew.repo import diffs
 from clew.repo.git import Repo
 from clew.repo.journal import Iteration
@@ -27,7 +27,7 @@ def of_iterations(
         own = tuple(f"{folder}/" for folder in (*notes_folders(one.plan), *([loop_folder(loop)] if loop else [])))
         for path in set(one.files) - is_work.keys():
             is_notes = (path == one.plan and not loop) or path.startswith(own)
-            is_work[path] = not (is_notes or (repo and memory.is_memory_file(repo.root, path)))
+            is_work[path] = not (is_notes or (repo and JobMemory(repo.root, one.plan).holds(path)))
         closed = boxes.get(one.number, [])
         change = ChangeSummary(
             iteration=one.number,

@@ -51,13 +51,13 @@ def build(folder: Path) -> MCPServer[Any]:
         from clew.engine.steering.remembering import remember
 
         with _as_tool_errors():
-            return remember(find_root(folder), text, kind, replaces or None)
+            return remember(Memory(find_root(folder)), text, kind, replaces or None)
 
     @server.tool(annotations=_READS)
     def search(query: str, limit: Annotated[int, Field(ge=1, le=50)] = 5) -> list[dict[str, Any]]:
-        """Search all notes, logs and archives. Returns the best passage of each file, best first."""
+        """Search all notes, logs and archives. Returns entries and passages, best first and retired ones last."""
         with _as_tool_errors():
-            return [hit._asdict() for hit in Memory(find_root(folder)).search(query, limit)]
+            return [hit.to_json() for hit in Memory(find_root(folder)).search(query, limit)]
 
     _add_plan_tools(server, folder)
     return server

@@ -15,15 +15,23 @@ if TYPE_CHECKING:
 
 # Spelled out here so that `--help` imports nothing; a test keeps them equal to the memory's own lists.
 _LAYOUTS = ("journal", "bank", "index")
-_KINDS = "log state fact architecture decision lesson dead-end blocker constraint convention preference tool"
+_KINDS = "log state fact architecture decision lesson dead-end blocker constraint convention preference tool entity"
 
 
-def _memory() -> "Memory":
+_as_option = click.option(
+    "--as", "name", metavar="NAME", help="As this named agent, which has files of its own. Default: $CLEW_AS."
+)
+_personal_option = click.option("--personal", is_flag=True, help="Use your own preferences, which reach every project.")
+
+
+def _memory(name: str | None = None, personal: bool = False) -> "Memory":
     from pathlib import Path
 
     from clew.memory import Memory, find_root
 
-    return Memory(find_root(Path.cwd()))
+    if personal and name:
+        raise click.UsageError("Give --personal or --as, and not both.")
+    return Memory.personal() if personal else Memory(find_root(Path.cwd()), agent=name)
 
 
 def _consultant(root: "Path", agent: str | None, agent_cmd: str | None, model: str | None) -> "Consultant":
@@ -60,9 +68,10 @@ def command() -> None:
 
 @command.command()
 @click.option("--layout", type=click.Choice(_LAYOUTS), help="Default: the one in use, or else journal.")
-def init(layout: str | None) -> None:
+@_as_option
+def init(layout: str | None, name: str | None) -> None:
     """Make the starter files. Nothing is overwritten."""
-    if made := _memory().init(layout):
+    if made := _memory(name).init(layout):
         _say(*(f"Made {path}" for path in made), "Fill them in by hand, or run: clew memory bootstrap")
     else:
         _say("The memory already has all its files.")
@@ -71,9 +80,10 @@ def init(layout: str | None) -> None:
 @command.command()
 @click.option("--for", "task", metavar="TASK", default="", help="Add the older notes that match this task.")
 @click.option("--budget", type=options.COUNT, default="4000", metavar="TOKENS", help="At 4 bytes each. Default: 4000.")
-def brief(task: str, budget: int) -> None:
+@_as_option
+def brief(task: str, budget: int, name: str | None) -> None:
     """Print what a fresh agent should read."""
-    click.echo(_memory().brief(task, budget=budget), nl=False)
+    click.echo(_memory(name).brief(task, budget=budget), nl=False)
 
 
 @command.command()
@@ -82,22 +92,37 @@ def brief(task: str, budget: int) -> None:
     "--kind", required=True, type=click.Choice(_KINDS.split()), metavar="KIND", help=_KINDS.replace(" ", ", ")
 )
 @click.option("--replaces", metavar="OLD", help="Retire the entry that holds these words.")
-def add(text: str, kind: str, replaces: str | None) -> None:
+@_as_option
+@_personal_option
+def add(text: str, kind: str, replaces: str | None, name: str | None, personal: bool) -> None:
     """File one entry where its kind belongs. With `-` as TEXT, read it from standard input."""
     from clew.engine.steering.remembering import remember
 
     if text == "-":
         text = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace")
-    _say(remember(_memory().root, text, kind, replaces))
+    _say(remember(_memory(name, personal), text, kind, replaces))
 
 
 @command.command()
 @click.argument("text")
-def resolve(text: str) -> None:
+@_as_option
+@_personal_option
+def resolve(text: str, name: str | None, personal: bool) -> None:
     """Retire the blocker, or any entry, that holds TEXT."""
     from clew.engine.steering.remembering import remember
 
-    _say(remember(_memory().root, text))
+    _say(remember(_memory(name, personal), text))
+
+
+@command.command()
+@click.argument("text")
+@_as_option
+@_personal_option
+def confirm(text: str, name: str | None, personal: bool) -> None:
+    """Say that the stale entry which holds TEXT is still true."""
+    from clew.engine.steering.remembering import remember
+
+    _say(remember(_memory(name, personal), text, confirm=True))
 
 
 @command.command()
@@ -105,28 +130,53 @@ def resolve(text: str) -> None:
 @click.option("-n", "limit", type=click.IntRange(1), default=5, metavar="N", help="How many hits. Default: 5.")
 @click.option("--semantic/--no-semantic", default=None, help="Match by meaning too. Default: if the extra is there.")
 @options.json_option
-def search(query: tuple[str, ...], limit: int, semantic: bool | None, as_json: bool) -> None:
-    """Find the best passage of each file, logs and archives included."""
-    hits = _memory().search(" ".join(query), limit, semantic=semantic)
+@_as_option
+@_personal_option
+def search(
+    query: tuple[str, ...], limit: int, semantic: bool | None, as_json: bool, name: str | None, personal: bool
+) -> None:
+    """Find entries and passages, in logs and archives too."""
+    hits = _memory(name, personal).search(" ".join(query), limit + 1, semantic=semantic)
     if as_json:
-        _print_json([hit._asdict() for hit in hits])
+        _print_json([hit.to_json() for hit in hits[:limit]])
     else:
-        _say("\n\n".join(map(str, hits)) or "Nothing in the memory matches.")
+        _say("\n\n".join(map(str, hits[:limit])) or "Nothing in the memory matches.")
+    if len(hits) > limit:
+        click.echo(f"\nMore entries match. To see them, add: -n {4 * limit}", err=as_json)
 
 
 @command.command()
 @options.json_option
-def check(as_json: bool) -> None:
-    """Find what is unsafe, too large or out of date. Exits 3 if anything is."""
-    from clew.base.errors import BLOCKED
-    from clew.base.text import count
+@_as_option
+@_personal_option
+def check(as_json: bool, name: str | None, personal: bool) -> None:
+    """Find what is unsafe, too large or out of date. Exits 3 if anything is.
 
-    findings = _memory().check()
+    Entries that may contradict each other are listed as advice, which does not change the exit code.
+    """
+    from clew.base.errors import BLOCKED
+    from clew.base.text import count, printable
+
+    memory = _memory(name, personal)
+    findings, rivals = memory.check(), memory.rivals()
     if as_json:
         _print_json([finding._asdict() for finding in findings])
     else:
-        _say(*(f"{f.path}:{f.line}: {f.message}. {f.fix}" for f in findings))
-        _say(f"{count(len(findings), 'finding')}." if findings else "The memory is clean.")
+        _say(*map(str, findings))
+    for rival in rivals:
+        click.echo(printable(f"Advice: {rival}"), err=as_json)
+    if not as_json:
+        advice = f" {count(len(rivals), 'pair')} of entries may contradict each other." if rivals else ""
+        _say(
+            (
+                f"{count(len(findings), 'finding')}."
+                if findings
+                else "No findings."
+                if rivals
+                else "The memory is clean."
+            )
+            + advice
+        )
     if findings:
         raise SystemExit(BLOCKED)
 
@@ -181,16 +231,17 @@ def bootstrap(layout: str | None, agent: str | None, agent_cmd: str | None, mode
 
 @command.command()
 @options.agent_options
-def handoff(agent: str | None, agent_cmd: str | None, model: str | None) -> None:
+@_as_option
+def handoff(name: str | None, agent: str | None, agent_cmd: str | None, model: str | None) -> None:
     """Test whether a stranger could carry on. Exits 3 if not."""
     from clew.base.errors import BLOCKED
     from clew.memory.upkeep import handoff as job
 
-    root = _memory().root
-    answers = job.handoff(root, _consultant(root, agent, agent_cmd, model))
+    memory = _memory(name)
+    answers = job.handoff(memory, _consultant(memory.root, agent, agent_cmd, model))
     _say(*(f"{'GAP' if a.gap else 'ok ':<4} {a.topic}: {a.gap or a.stated}" for a in answers))
     if gaps := [answer.topic for answer in answers if answer.gap]:
-        _say(f"A stranger could not carry on. Missing: {', '.join(gaps)}.")
+        _say(f"A stranger could not carry on. Missing: {', '.join(dict.fromkeys(gaps))}.")
         raise SystemExit(BLOCKED)
     _say("A stranger could carry on.")
 

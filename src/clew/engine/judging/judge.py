@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from clew import memory
 from clew.base.errors import ClewError
 from clew.base.text import one_line, tail
 from clew.checks import CheckResult, comparing
@@ -17,14 +16,13 @@ from clew.engine.judging.model import Facts, Judgement, ReviewBrief, Terms, Verd
 from clew.engine.judging.swaps import Swaps
 from clew.plan import Check
 from clew.repo import sources
-from clew.repo.workspace.tree import Workspace
 
 
 def judge(context: RunContext, terms: Terms, brief: ReviewBrief, attempt: Attempt) -> Judgement:
     """Judge work that is staged. It stays staged, and nothing is committed."""
     workspace, work, began = context.workspace, attempt.work, time.time()
     workspace.screening.find_conflicts(work)
-    facts = Facts(work, attempt.reply, attempt.ran, changed=_without_memory(workspace, list(work.changes)))
+    facts = Facts(work, attempt.reply, attempt.ran, changed=_without_memory(context, list(work.changes)))
     verdict = verdicts.before_checks(terms, facts)
     if not verdict and (work.changes or terms.kind != "round"):
         _run_checks(context, terms, facts, attempt.assignment.allow_secrets)
@@ -41,7 +39,7 @@ def judge(context: RunContext, terms: Terms, brief: ReviewBrief, attempt: Attemp
         facts.verification = verify(context, terms.verifier, brief if attempt.claims_done else None, facts.results)
     if work.ignored:  # What a check has written again since is that check's output, and nobody's work.
         outputs = set(workspace.ignored.written_since(began))
-        facts.ignored = _without_memory(workspace, [path for path in work.ignored if path not in outputs])
+        facts.ignored = _without_memory(context, [path for path in work.ignored if path not in outputs])
     return Judgement(verdicts.with_likely_causes(verdict, facts), facts)
 
 
@@ -85,7 +83,7 @@ def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: 
     workspace, commands = context.workspace, CommandRun(context, terms, facts)
     commands.run_hook(allow_secrets)
     if facts.results:  # The hook may have changed more files.
-        facts.changed = _without_memory(workspace, list(facts.work.changes))
+        facts.changed = _without_memory(context, list(facts.work.changes))
     commands.run_the_rest()
     if terms.note:
         try:
@@ -102,7 +100,7 @@ def _run_checks(context: RunContext, terms: Terms, facts: Facts, allow_secrets: 
 def _adds_to_what_it_began_with(context: RunContext, attempt: Attempt, facts: Facts) -> bool:
     workspace, resumed = context.workspace, attempt.assignment.resume
     if facts.changed and resumed and (began_with := workspace.with_saved(resumed)):
-        return bool(_without_memory(workspace, list(workspace.index.differences(began_with))))
+        return bool(_without_memory(context, list(workspace.index.differences(began_with))))
     return bool(facts.changed)
 
 
@@ -131,5 +129,5 @@ def _weigh_the_change(context: RunContext, terms: Terms, facts: Facts) -> None:
         context.emit("notice", f"This needs a review, because it {one_line(facts.signs[0], 400)}.")
 
 
-def _without_memory(workspace: Workspace, paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if not memory.is_memory_file(workspace.root, path)]
+def _without_memory(context: RunContext, paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if not context.memory.holds(path)]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from clew import memory
 from clew.agents.model import TURNING_POINT
 from clew.engine.prompts import Part, assemble
 from clew.engine.prompts.settling import SettledStart
 from clew.memory import rules
+from clew.memory.job_memory import JobMemory
+from clew.memory.notes import wording
 
 _MEMORY_BYTES = 14_000
 
@@ -36,14 +37,28 @@ class PromptParts:
     """The file that has all the learnings and notes."""
     afterword: str = ""
     """What the last attempt said, and what has become of its work."""
+    decisions: Sequence[str] = ()
+    """Those that the other parts have already, and that the memory need not repeat."""
 
 
 def lay_out(
-    root: Path, start: SettledStart, material: PromptParts, topic: str, words: str, paths: Sequence[str] = ()
+    root: Path,
+    memory: JobMemory,
+    start: SettledStart,
+    material: PromptParts,
+    topic: str,
+    words: str,
+    paths: Sequence[str] = (),
 ) -> tuple[str, list[str]]:
     """The prompt, and the names of the rules in it. Memory is searched for `topic`; `words` and `paths` pick rules."""
-    remembered = memory.for_prompt(root, topic, _MEMORY_BYTES, known=material.learnings, plan=material.record)
-    carried, unfit = rules.fit(rules.matching(rules.load(root), words, paths))
+    every_rule = rules.load(root)
+    carried, unfit = rules.fit(rules.matching(every_rule, words, paths))
+    # A lesson that has become a rule comes only as that rule. Going by all rules keeps the prompt's start the same.
+    ruled = [
+        form for rule in rules.fit([each for each in every_rule if each.status == "active"])[0] for form in rule.lessons
+    ]
+    learnings = [text for text in material.learnings if wording(text) not in set(map(wording, ruled))]
+    remembered = memory.for_prompt(topic, _MEMORY_BYTES, [*material.learnings, *material.decisions, *ruled])
     why = "Why the last attempt was not accepted" if material.resumed or material.afterword else "What went wrong"
     fixed = [
         *material.standing,
@@ -51,7 +66,7 @@ def lay_out(
         Part("What the project remembers", remembered.lasting, _MEMORY_BYTES, rank=4),
         *material.inherited,
     ]
-    lists = [*material.growing, Part("Learnings", material.learnings, 4_096, material.record, rank=6)]
+    lists = [*material.growing, Part("Learnings", learnings, 4_096, material.record, rank=6)]
     settled, new = start.divide(fixed, lists)
     parts = [
         *settled,

@@ -1,15 +1,20 @@
 """A person's changes to the memory. A live run would take them for an attempt's, so it makes them itself."""
 
-from pathlib import Path
+import os
 
-from clew.memory import filing, history
+from clew.memory import Memory, filing, personal
 from clew.memory.changes import change_memory
+from clew.memory.history import repository
 from clew.repo import lock
+from clew.repo.git import Repo
 
 
-def remember(root: Path, text: str, kind: str | None = None, replaces: str | None = None) -> str:
-    """Add an entry, or with no `kind` retire one. Returns what to tell the person."""
-    repo = history.repository(root)
+def remember(
+    memory: Memory, text: str, kind: str | None = None, replaces: str | None = None, *, confirm: bool = False
+) -> str:
+    """Add an entry, or with no `kind` retire or confirm one. Returns what to tell the person."""
+    entry = {"text": text, "kind": kind, "replaces": replaces, "confirm": confirm}
+    repo = None if memory.root == personal.root() else repository(memory.root)
     if repo and lock.holder(repo):
         # The engine is slow to import, and most calls do without it.
         from clew.engine import inbox
@@ -17,7 +22,7 @@ def remember(root: Path, text: str, kind: str | None = None, replaces: str | Non
 
         if not control.is_own_agent(repo):
             filing.validate(text)
-            entry = {"text": text, "kind": kind, "replaces": replaces}
+            entry |= {"folder": os.path.relpath(memory.root, Repo.open(memory.root).root), "as": memory.agent}
             inbox.post(repo, None, "files", files={}, subject="Update the memory", entry=entry)
             return control.SENT
-    return change_memory(root, text, kind, replaces)
+    return change_memory(memory, entry)

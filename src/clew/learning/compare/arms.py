@@ -23,7 +23,8 @@ from clew.engine.jobs.plan.task import PATIENCE
 from clew.engine.prompts import protocols
 from clew.engine.steps import Stop
 from clew.learning.compare.clone import ArmClone, Score
-from clew.memory import Memory, has_memory, is_memory_file, rules, skills
+from clew.memory import Memory, personal, rules, skills
+from clew.memory.job_memory import JobMemory
 
 _SHOWN_FAILURES = 10
 _BRIEFING_TOKENS = 3_750
@@ -81,12 +82,13 @@ def fresh(clone: ArmClone, emit: Events, effort: Effort) -> None:
         open_plan(clone.repo, clone.terms.scope.plan.name, options, emit, clone.stop_switch) as job,
         _measured(job.context.caller, clone, effort),
     ):
+        job.context.memory.is_trial = True
         outcome = sum_up(job, engine.run_to_end(job, work))
     if outcome.signal == AGENT_UNAVAILABLE:
         raise ClewError(outcome.reason, exit_code=UNAVAILABLE)
     effort.ending = one_line(outcome.reason)
     notes = (note.output for box in job.plan.outline.actions if (note := source_notes.note_of(box)))
-    memory_files = (path for path in clone.repo.files() if is_memory_file(clone.repo.root, path))
+    memory_files = filter(job.context.memory.holds, clone.repo.files())
     clone.loop_files = {job.path, *notes, *memory_files}
 
 
@@ -140,8 +142,8 @@ def _first_prompt(clone: ArmClone) -> str:
         skill = skills.find(root, name)
         parts.append(f"## Skill: {name}\n\nFrom {skill.folder}/SKILL.md.\n\n{skill.text}")
     lines = rules.for_briefing(root)
-    if has_memory(root):
-        parts.append(Memory(root).brief(budget=_BRIEFING_TOKENS, rules=lines))
+    if (memory := JobMemory(root, scope.plan.name)).exists or personal.exists():
+        parts.append(Memory(memory.root).brief(budget=_BRIEFING_TOKENS, rules=lines))
     elif lines:
         parts.append("## Rules\n\n" + "\n".join(f"- {line}" for line in lines))
     return "\n\n".join([*parts, f'<plan path="{scope.plan.name}">\n{scope.text.strip()}\n</plan>'])

@@ -1,37 +1,54 @@
 """Searching the memory: SQLite FTS5, and embeddings too where the `semantic` extra is installed."""
 
 import sqlite3
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.text import printable
+from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
+from clew.memory.notes import wording
+from clew.memory.retiring import Retired
 from clew.memory.search import dates, index, ranking, terms
 from clew.memory.search.ranking import Scored
 
-_RETIRED_PENALTY = 1.5
-_PARTS = 12
+_STANDING = 0.3
+"""What it adds to be in a curated file, which says what is true now, and not in a log or an archive."""
+_WHOLE_LINES = 3
+_PARTS = 24
 """How many parts are read line by line for a briefing."""
 
 
 class Hit(NamedTuple):
-    """One search result: the best passage of a file."""
+    """One search result: an entry, or the best passage of a log."""
 
     path: str
     line: int
-    """Of the passage's first line, counted from 1."""
+    """Of its first line, counted from 1."""
     text: str
     score: float
     """Higher is better. Scores compare the hits of one query only."""
 
+    @property
+    def retired(self) -> bool:
+        """Whether it is known to be no longer true."""
+        return isinstance(self, RetiredHit)
+
+    def to_json(self) -> dict[str, object]:
+        return {**self._asdict(), "retired": self.retired}
+
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}\n  " + self.text.replace("\n", "\n  ")
+        return f"{self.path}:{self.line}{' (retired)' if self.retired else ''}\n  " + self.text.replace("\n", "\n  ")
+
+
+class RetiredHit(Hit):
+    """A class and not a fifth field, since programs unpack a hit into four names."""
 
 
 def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> list[Hit]:
-    """The best passage of each matching file, best first.
+    """The matching entries, and the best passage of each matching log. The best come first, and retired ones last.
 
     `semantic` is None to use embeddings if they are installed.
     """
@@ -44,15 +61,30 @@ def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> lis
         from clew.memory.search import meaning
 
         if semantic is not False and (near := meaning.nearest(database, query, insist=bool(semantic))):
-            return meaning.blend(ranking.rank(database, words, period, limit, also=near.closest), near)
-        return ranking.rank(database, words, period, limit)
+            return meaning.blend(ranking.rank(database, words, period, 2 * limit, also=near.closest), near)
+        return ranking.rank(database, words, period, 2 * limit)
 
     found = index.consult(layout, ask, _warn) if words else []
-    hits: dict[str, Hit] = {}
+    hits = _hits(layout, found)
+    current = sorted((hit for hit in hits if not hit.retired), key=lambda hit: -hit.score)
+    below = min((hit.score for hit in current), default=0) - max((hit.score for hit in hits if hit.retired), default=0)
+    retired = [hit._replace(score=round(hit.score + min(below, 0), 3)) for hit in hits if hit.retired]
+    return [*current, *retired][:limit]
+
+
+def _hits(layout: Layout, found: Sequence[Scored]) -> list[Hit]:
+    """An entry's copies, such as the one in the report that taught it, give way to the entry itself."""
+    gone = Retired(MemoryDraft(layout, skip_unreadable=True)).texts
+    entries = {wording(item.part.text) for item in found if item.part.is_entry}
+    hits: dict[object, Hit] = {}
     for item in found:
-        if item.part.path not in hits:
-            hits[item.part.path] = _hit(item, item.score - _RETIRED_PENALTY * (item.part.path == layout.retired))
-    return sorted(hits.values(), key=lambda hit: -hit.score)[:limit]
+        part, said = item.part, wording(item.lines[item.best][1])
+        is_live = part.is_entry and not layout.is_archive(part.path)
+        is_retired = part.path == layout.retired or (not is_live and said in gone)
+        if part.is_entry or said not in entries:
+            hit = _hit(item, item.score + _STANDING * is_live)
+            hits.setdefault((part.path, part.is_entry and part.line), RetiredHit(*hit) if is_retired else hit)
+    return list(hits.values())
 
 
 def _warn(_path: str, error: ClewError) -> None:
@@ -75,7 +107,7 @@ def best_lines(
     lines = [
         (score, item.score, item.part.path, number)
         for item in found
-        if item.part.path != layout.retired
+        if item.part.path != layout.retired and layout.is_visible(item.part.path)
         for (number, text), score, own in zip(item.lines, item.line_scores, item.has_word, strict=True)
         if own and not text.startswith(("#", "  - Next: ")) and (item.part.path, number) not in shown
     ]
@@ -84,11 +116,12 @@ def best_lines(
 
 
 def _hit(item: Scored, score: float) -> Hit:
-    """The best line, with those beside it that add to the match. A heading brings the line under it."""
+    """A short entry is shown whole. Of anything else, the best line is, with a next one that adds to the match."""
     first = last = item.best
-    if first and item.has_word[first - 1]:
-        first -= 1
-    if last + 1 < len(item.lines) and (item.has_word[last + 1] or item.lines[last][1].startswith("#")):
-        last += 1
+    if item.part.is_entry and len(item.lines) <= _WHOLE_LINES:
+        first, last = 0, len(item.lines) - 1
+    elif last + 1 < len(item.lines):
+        goes_on = item.has_word[last + 1] and not item.lines[last + 1][1].startswith(("- ", "* "))
+        last += goes_on or item.lines[last][1].startswith("#")
     text = "\n".join(text.rstrip() for _, text in item.lines[first : last + 1])
     return Hit(item.part.path, item.lines[first][0], printable(text), round(score, 3))

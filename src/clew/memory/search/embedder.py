@@ -1,5 +1,6 @@
 """A sentence-embedding model, run with ONNX Runtime. Its libraries are imported only once the model is at hand."""
 
+import json
 import os
 import time
 from collections.abc import Sequence
@@ -64,7 +65,10 @@ class Embedder:
         from tokenizers import Tokenizer
 
         self.name = name
-        loaded: Any = Tokenizer.from_file(tokenizer)
+        settings = json.loads(Path(tokenizer).read_bytes())
+        # The model's own file cuts a text at 128 tokens, and pads a shorter one.
+        cut = {"direction": "Right", "max_length": _LONGEST, "strategy": "LongestFirst", "stride": 0}
+        loaded: Any = Tokenizer.from_str(json.dumps(settings | {"truncation": cut, "padding": None}))
         self._tokenizer = loaded.compile() if hasattr(loaded, "compile") else loaded  # Needed from version 1.0.
         self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
 
@@ -87,9 +91,7 @@ class Embedder:
         """
         import numpy
 
-        encoded = self._tokenizer.encode(text.lstrip("#-* \t"))
-        tokens = [token for token, real in zip(encoded.ids, encoded.attention_mask, strict=True) if real]
-        ids = numpy.array([tokens[:_LONGEST]], "int64")
+        ids = numpy.array([self._tokenizer.encode(text.lstrip("#-* \t")).ids], "int64")
         given = {"input_ids": ids, "attention_mask": numpy.ones_like(ids), "token_type_ids": numpy.zeros_like(ids)}
         states = self._session.run(None, {needed.name: given[needed.name] for needed in self._session.get_inputs()})[0]
         mean = states[0].mean(axis=0)

@@ -1,4 +1,4 @@
-"""The search index: every memory file, in parts of a few kilobytes.
+"""The search index: each entry of a curated file or an archive, and each log in parts of a few kilobytes.
 
 Each query first brings it up to date, so it is safe to delete.
 """
@@ -18,19 +18,21 @@ from clew.base import secrets
 from clew.base.errors import ClewError
 from clew.base.files import TooLarge, decode, read_bytes
 from clew.base.text import split_lines
+from clew.memory.borrowing import git_folders
 from clew.memory.layout import Layout
-from clew.memory.notes import date_in, without_comments
+from clew.memory.notes import TABLE_HEAD, date_in, parse, without_comments, without_conflict_markers
 from clew.memory.search import terms
 from clew.repo import store
 
 TOKENIZER = "porter unicode61 remove_diacritics 2"
-_FORMAT = 2
+_FORMAT = 3
 _PART = 8_000
 _LONGEST_LINE = 1_000
 _SCHEMA = (
     "CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID",
     "CREATE TABLE IF NOT EXISTS digest (value INTEGER)",
-    "CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, path TEXT, line INTEGER, day TEXT, text TEXT)",
+    "CREATE TABLE IF NOT EXISTS parts (id INTEGER PRIMARY KEY, path TEXT, line INTEGER, day TEXT, text TEXT,"
+    " title TEXT)",
     "CREATE INDEX IF NOT EXISTS parts_by_path ON parts (path)",
     "CREATE INDEX IF NOT EXISTS parts_by_day ON parts (day)",
     "CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, model TEXT, data BLOB)",
@@ -38,19 +40,27 @@ _SCHEMA = (
 )
 _READER_VERSION = 1
 """Part of each file's stamp. Raise it when files are read differently, so that an existing index reads them again."""
+_Part = tuple[int, str, str]
+"""Its line, its text and its title."""
 _Result = TypeVar("_Result")
 OnUnreadable = Callable[[str, ClewError], object]
 """Called with the path and the error of each file that is left out because it cannot be read."""
 
 
 class Passage(NamedTuple):
-    """One part of a file, which starts on `line`, counted from 1. `day` is the date of a log."""
+    """One part of a file, which starts on `line`, counted from 1. `day` is its date, if it has one."""
 
     id: int
     path: str
     line: int
     day: str
     text: str
+    title: str
+    """For an entry, the name of its file and the headings above it. A log's part has none."""
+
+    @property
+    def is_entry(self) -> bool:
+        return bool(self.title)
 
     def lines(self) -> list[tuple[int, str]]:
         """Its lines that are not blank, with their numbers. A very long one comes in several pieces."""
@@ -101,12 +111,8 @@ def _ask(
 
 def _location(root: Path) -> Path:
     """The index's path. It is found without starting git, which would take longer than the search."""
-    for folder in (root, *root.parents):
-        git = folder / ".git"
-        if git.is_file():  # A linked worktree. Its index goes when it does.
-            git = folder / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-        if git.is_dir():
-            return store.Store(folder, git, git).search_index(_FORMAT, root)
+    if folders := git_folders(root):  # A linked worktree's index goes when that does.
+        return store.Store(folders[0], folders[1], folders[1]).search_index(_FORMAT, root)
     return store.cached_search_index(_FORMAT, root)
 
 
@@ -122,13 +128,13 @@ def _refresh(database: sqlite3.Connection, layout: Layout, on_unreadable: OnUnre
     gone = known.keys() - stamps.keys()
     for path in (*gone, *changed):
         try:
-            text = _read(layout.root, path) if path in stamps else ""
+            wanted = _parts_of(layout, path) if path in stamps else []
         except TooLarge:
             raise
         except ClewError as error:
             on_unreadable(path, error)
-            text, stamps[path], digest = "", 0, 0  # With no stamp, every query tries it again and reports it.
-        _replace(database, path, list(_split(text)))
+            wanted, stamps[path], digest = [], 0, 0  # With no stamp, every query tries it again and reports it.
+        _replace(database, path, wanted)
     database.executemany("DELETE FROM files WHERE path = ?", [(path,) for path in gone])
     database.executemany("REPLACE INTO files VALUES (?, ?)", [(path, stamps[path]) for path in changed])
     database.execute("REPLACE INTO digest (rowid, value) VALUES (1, ?)", (digest,))
@@ -144,7 +150,7 @@ def _stamps(layout: Layout) -> dict[str, int]:
     root = os.open(layout.root, os.O_RDONLY)
     for path in layout.paths:
         try:
-            status = os.stat(path.encode(), dir_fd=root)
+            status = os.stat(layout.on_disk(path)) if layout.origin else os.stat(path.encode(), dir_fd=root)
         except (OSError, UnicodeError):
             continue
         changed = status.st_ctime_ns
@@ -153,30 +159,57 @@ def _stamps(layout: Layout) -> dict[str, int]:
     return stamps
 
 
-def _replace(database: sqlite3.Connection, path: str, wanted: list[tuple[int, str]]) -> None:
+def _replace(database: sqlite3.Connection, path: str, wanted: list[_Part]) -> None:
     """Make `wanted` a file's parts.
 
-    Only those that differ are written, so that adding a line to a long log is cheap.
+    Only those that differ are written, so a new line costs little, and an entry that has moved keeps its embedding.
     """
-    rows = database.execute("SELECT id, line, text FROM parts WHERE path = ?", (path,))
-    present = {(line, text): number for number, line, text in rows}
-    name = path.rpartition("/")[2]
-    day = date_in(name)
-    title = "" if day else name[:-3]
-    for line, text in present.keys() - set(wanted):
-        number = present[line, text]
-        indexed = terms.indexable(f"{title}\n{text}")
-        database.execute("INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (number, indexed))
-        database.execute("DELETE FROM parts WHERE id = ?", (number,))
-        database.execute("DELETE FROM vectors WHERE id = ?", (number,))
-    for line, text in dict.fromkeys(part for part in wanted if part not in present):
-        row = database.execute("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?)", (path, line, str(day or ""), text))
-        indexed = terms.indexable(f"{title}\n{text}")
-        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, indexed))
+    present: dict[tuple[str, str], list[tuple[int, int]]] = {}
+    for number, line, text, title in database.execute(
+        "SELECT id, line, text, title FROM parts WHERE path = ?", (path,)
+    ):
+        present.setdefault((text, title), []).append((number, line))
+    for line, text, title in wanted:
+        if present.get((text, title)):
+            number, was = present[text, title].pop(0)
+            if was != line:
+                database.execute("UPDATE parts SET line = ? WHERE id = ?", (line, number))
+            continue
+        day = date_in(text[:32]) if title else date_in(path.rpartition("/")[2])
+        row = database.execute(
+            "INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?)", (path, line, str(day or ""), text, title)
+        )
+        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, _indexed(text, title)))
+    for (text, title), left in present.items():
+        for number, _ in left:
+            database.execute(
+                "INSERT INTO words (words, rowid, text) VALUES ('delete', ?, ?)", (number, _indexed(text, title))
+            )
+            database.execute("DELETE FROM parts WHERE id = ?", (number,))
+            database.execute("DELETE FROM vectors WHERE id = ?", (number,))
 
 
-def _read(root: Path, path: str) -> str:
-    text = decode(read_bytes(root / path), path)[0].replace("\r\n", "\n").replace("\r", "\n")
+def _indexed(text: str, title: str) -> str:
+    return terms.indexable(f"{title}\n{text}")
+
+
+def _parts_of(layout: Layout, path: str) -> list[_Part]:
+    text = _read(layout.on_disk(path), path)
+    if layout.is_log(path):
+        return [(line, piece, "") for line, piece in _split(text)]
+    note, found = parse(path, text), []
+    for entry in note.entries:
+        # An archive's headings only say where an entry was.
+        titles = [] if layout.is_archive(path) else [h.title for h in entry.under if h.level < TABLE_HEAD]
+        title = " / ".join(dict.fromkeys([path.rpartition("/")[2][:-3], *titles]))[-300:]
+        found += [
+            (entry.start + line, piece, title) for line, piece in _split("".join(note.lines[entry.start : entry.end]))
+        ]
+    return found
+
+
+def _read(file: Path, path: str) -> str:
+    text = without_conflict_markers(decode(read_bytes(file), path)[0].replace("\r\n", "\n").replace("\r", "\n"))
     # Only a key block spans lines. Any other text is cleaned in stretches, so a log that grows is not cleaned again.
     stretches = [text] if "PRIVATE KEY" in text or len(text) < _PART else re.findall(r"(?:.*\n?){1,40}", text)
     return "".join(map(_cleaned, stretches))

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError, missing_extra
+from clew.memory.notes import without_lead
 from clew.memory.search import ranking
 from clew.memory.search.index import Passage
 from clew.memory.search.ranking import Scored
@@ -69,13 +70,13 @@ def blend(scored: list[Scored], near: Closeness) -> list[Scored]:
     blended = []
     for item, (_, line), score in zip(scored, closest, by_meaning, strict=True):
         if not any(item.has_word):
-            item = item._replace(line_scores=[float(at == line) for at in range(len(item.lines))])
+            item = item._replace(own_scores=[float(at == line) for at in range(len(item.lines))])
         blended.append(item._replace(score=(1 - _WEIGHT) * item.score + _WEIGHT * score))
     return ranking.best_first(blended)
 
 
 def _embed(database: sqlite3.Connection, model: "Embedder", part: Passage) -> None:
     """Each part is saved as it is done, so an interrupted search loses nothing. Another may have replaced it."""
-    data = model.pack([text for _, text in part.lines()])
+    data = model.pack([without_lead(text) for _, text in part.lines()])
     still_there = "SELECT id, ?, ? FROM parts WHERE id = ? AND text = ?"
     database.execute(f"REPLACE INTO vectors {still_there}", (model.name, data, part.id, part.text))

@@ -17,6 +17,7 @@ _LARGE = 1_000
 _DATE_WEIGHT = 3.0
 _PAIR = 0.5
 """What it adds when two words that follow each other in the query are close together in a line."""
+_START, _ONLY_A_START = 0.2, 0.8
 _NEIGHBOUR = 0.6
 """What a word in the line above or below counts for, beside one in the line itself."""
 
@@ -29,10 +30,15 @@ class Scored(NamedTuple):
     lines: list[tuple[int, str]]
     line_scores: list[float]
     has_word: list[bool]
+    own_scores: list[float]
+    """Without what its neighbours add."""
 
     @property
     def best(self) -> int:
-        return max(range(len(self.lines)), key=self.line_scores.__getitem__)
+        """A line between two that match may score as much as they do."""
+        return max(
+            range(len(self.lines)), key=lambda at: (self.has_word[at], self.own_scores[at], self.line_scores[at])
+        )
 
 
 def rank(
@@ -51,10 +57,15 @@ def rank(
     query = " OR ".join(map(terms.expression, _without_common_words(database, words)))
     rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
     whole: dict[int, float] = dict(rows)
+    starts = _weights_of_starts(database, words)
+    for word, weight in starts.items():
+        longer = f"{terms.as_a_start(word)} NOT ({terms.expression(word)})"
+        for number, score in database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (longer,)):
+            whole[number] = whole.get(number, 0) + weight * score
     dated = _dated(database, period) if period else {}
     ids = _best_of(database, whole, limit, most) + sorted(dated, key=lambda n: (-whole.get(n, 0), -dated[n]))[:most]
     parts = index.parts(database, list({*ids, *also}))
-    read = _score_lines(parts, words)
+    read = _score_lines(parts, words, starts)
     by_whole = standard([whole.get(part.id, 0) for part in parts])
     by_passage = standard([max(item.line_scores) for item in read])
     return best_first(
@@ -88,12 +99,23 @@ def _without_common_words(database: sqlite3.Connection, words: Sequence[str]) ->
     return rare if any(counts[word] for word in rare) else words
 
 
+def _weights_of_starts(database: sqlite3.Connection, words: Sequence[str]) -> dict[str, float]:
+    """A word that the memory does not have was probably cut short. One that it has may only happen to start another."""
+    asking = "SELECT 1 FROM words WHERE words MATCH ? LIMIT 1"
+    short = (word for word in words if terms.as_a_start(word))
+    return {
+        word: _START if database.execute(asking, (terms.expression(word),)).fetchone() else _ONLY_A_START
+        for word in short
+    }
+
+
 def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int, most: int) -> list[int]:
-    """Enough parts to fill the answer, with no long file taking every place."""
+    """Enough parts to fill the answer, with no long log taking every place."""
     chosen: list[int] = []
     taken: dict[str, int] = {}
     for _, number in sorted(zip(scores.values(), scores, strict=True), reverse=True):
-        (path,) = database.execute("SELECT path FROM parts WHERE id = ?", (number,)).fetchone()
+        path, title = database.execute("SELECT path, title FROM parts WHERE id = ?", (number,)).fetchone()
+        path = str(number) if title else path
         taken[path] = taken.get(path, 0) + 1
         chosen += [number] if taken[path] <= 4 else []
         if len(chosen) >= most and len(taken) >= min(limit, 5_000):
@@ -107,26 +129,33 @@ def _dated(database: sqlite3.Connection, period: Period) -> dict[int, float]:
     return {number: near for number, day in rows if (near := period.nearness(date.fromisoformat(day)))}
 
 
-def _score_lines(parts: Sequence[Passage], words: Sequence[str]) -> list[Scored]:
+def _score_lines(parts: Sequence[Passage], words: Sequence[str], starts: Mapping[str, float]) -> list[Scored]:
     """Each line scores the rarity of every query word that is in it or beside it, once."""
     by_part = [part.lines() for part in parts]
-    # An empty line after each part keeps it from being the next one's neighbour.
-    texts = [terms.indexable(text) for lines in by_part for text in (*(text for _, text in lines), "")]
-    scores, has_word = [0.0] * (len(texts) + 1), [False] * len(texts)
+    # An empty line after each part keeps it from being the next one's neighbour. An entry's title is the line above it.
+    rows = (
+        [part.title] * part.is_entry + [*(text for _, text in lines), ""]
+        for part, lines in zip(parts, by_part, strict=True)
+    )
+    texts = [terms.indexable(text) for each in rows for text in each]
+    scores, own = [0.0] * (len(texts) + 1), [0.0] * len(texts)
+    queries = [(terms.expression(word), 1.0) for word in words]
+    queries += [(f'NEAR("{first}" "{second}", 2)', _PAIR) for first, second in pairwise(words)]
+    queries += [(f"{terms.as_a_start(word)} NOT ({terms.expression(word)})", weight) for word, weight in starts.items()]
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(f"CREATE VIRTUAL TABLE lines USING fts5(text, content='', tokenize='{index.TOKENIZER}')")
         scratch.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", enumerate(texts))
-        pairs = [f'NEAR("{first}" "{second}", 2)' for first, second in pairwise(words)]
-        for query, weight in [*((terms.expression(word), 1.0) for word in words), *((pair, _PAIR) for pair in pairs)]:
+        for query, weight in queries:
             found = {row for (row,) in scratch.execute("SELECT rowid FROM lines WHERE lines MATCH ?", (query,))}
             rarity = weight * math.log(1 + (len(texts) - len(found) + 0.5) / (len(found) + 0.5))
             for row in found:
                 scores[row] += rarity
-                has_word[row] = True
+                own[row] += rarity
             for row in {hit + step for hit in found for step in (-1, 1)} - found:
                 scores[row] += rarity * _NEIGHBOUR
     scored, at = [], 0
     for part, lines in zip(parts, by_part, strict=True):
-        scored.append(Scored(part, 0, lines, scores[at : at + len(lines)], has_word[at : at + len(lines)]))
-        at += len(lines) + 1
+        span = slice(at + part.is_entry, at + part.is_entry + len(lines))
+        scored.append(Scored(part, 0, lines, scores[span], [score > 0 for score in own[span]], own[span]))
+        at = span.stop + 1
     return scored

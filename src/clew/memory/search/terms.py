@@ -26,6 +26,7 @@ _IRREGULAR = """become became|begin began begun|break broke broken|bring brought
 |speak spoke spoken|spend spent|stick stuck|take took taken|teach taught|tell told|think thought|throw threw thrown
 |understand understood|win won|write wrote written|child children|index indices|person people"""
 _FORMS = {word: group.split() for group in _IRREGULAR.split("|") for word in group.split()}
+_SHORTEST_START = 3
 _ROOT = 6
 """A long word also matches by its first letters: `configuration` finds `config`, in any language and past a typo."""
 
@@ -58,6 +59,11 @@ def expression(word: str) -> str:
     if word not in _FORMS and len(word) > _ROOT and word.isalpha():
         return f'"{word}" OR "{word[:_ROOT]}"*'
     return " OR ".join(f'"{form}"' for form in _FORMS.get(word, [word]))
+
+
+def as_a_start(word: str) -> str:
+    """What matches the words that start with this one, as `postg` does `Postgres`. A long one does so anyway."""
+    return f'"{word}"*' if _SHORTEST_START <= len(word) <= _ROOT and word.isalpha() else ""
 
 
 def topical(task: str) -> list[str]:

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from clew.base.files import read_text, write_atomic
-from clew.memory import Memory, find_root
-from clew.memory.layout import Layout, find
+from clew.memory import Memory, find_root, personal
+from clew.memory.finding import find
+from clew.memory.layout import Layout
 from clew.memory.sessions.texts import NOTE_REQUEST
 from clew.repo import store
 
@@ -32,7 +33,7 @@ def run(event: str, *, cursor: bool) -> str:
             if _is_set_up_for_cursor(root):
                 return "{}"
             cursor = True
-        layout = find(root)
+        layout = find(root) or (Layout(root, "journal") if event == "start" and personal.exists() else None)
         return json.dumps((_start if event == "start" else _stop)(layout, given, cursor) if layout else {})
     except Exception:
         return "{}"
@@ -108,7 +109,7 @@ def _work(layout: Layout) -> list[Any] | None:
 
 
 def _memory(layout: Layout) -> int:
-    return _stamps(layout.root, layout.paths)
+    return _stamps(layout.root, [str(layout.on_disk(path)) if layout.origin else path for path in layout.paths])
 
 
 def _stamps(root: Path, paths: list[str]) -> int:

@@ -14,7 +14,7 @@ from pathlib import Path
 from clew.base.errors import ClewError
 from clew.base.files import Encoding, decode, read_bytes, read_text, write_atomic
 from clew.base.locks import locked
-from clew.memory import has_memory
+from clew.memory.finding import find
 from clew.memory.sessions import edits, texts
 from clew.memory.sessions.jsonc import JsonSettings
 
@@ -147,5 +147,5 @@ def _advice(root: Path, agent: str, changed: bool) -> Iterator[str]:
         yield f"`clew` is not on your PATH, so the settings name {_program()}, which only this machine has."
     if not find_spec("mcp"):
         yield "The MCP server will not start until the `mcp` extra is installed. The rest works without it."
-    if not has_memory(root):
+    if not find(root):
         yield "This project has no memory yet. Run `clew memory init`, or `clew memory bootstrap` to fill it too."

@@ -39,7 +39,7 @@ Write it when it happens, since the context may be gone later: `clew memory add 
 
 | When | Kind | Include |
 |---|---|---|
-| You finish or stop a piece of work | `log` | the task, the result, what comes next |
+| You finish or stop a piece of work | `log` | `The task. Result: … Next: …` |
 | The user corrects you, or says how they like things | `preference` | their reason |
 | Something must always hold | `constraint` | what breaks otherwise |
 | A choice is made | `decision` | why, and what was turned down |
@@ -48,21 +48,24 @@ Write it when it happens, since the context may be gone later: `clew memory add 
 | You cannot go on | `blocker` | who or what can lift it |
 | The work has moved on | `state` | start with `Next:` for the next action |
 | You worked out a command | `tool` | the exact command, in backticks |
-| You learned how the project is | `fact`, `architecture`, `convention` | paths, in backticks |
+| You learned how the project is | `fact`, `architecture`, `convention`, `entity` | paths, in backticks |
 
 One entry is one sentence that makes sense without this conversation. Leave out what the code or git shows at a
-glance, guesses, transcripts and pasted code. Name a credential's variable, never its value.
+glance, guesses, transcripts and pasted code. Name a credential's variable, never its value. Add `--personal` to a
+preference that is about the user and not about this project.
 
 ## Correct
 
 - Something changed: add the new entry with `--replaces "words of the old one"`.
 - Something no longer holds, such as a blocker: `clew memory resolve "words of it"`.
+- A stale entry is still true: `clew memory confirm "words of it"`.
+- If `add` says that your entry may contradict another, and it does, run the command that it prints.
 - After moving or deleting files, run `clew memory check` and fix what it reports.
 """
 
 NOTE_REQUEST = (
     "Files changed in this session and the project's memory did not. Leave a note for the next agent: "
-    'run `clew memory add --kind log "the task, the result, what comes next"`, and add any decision, lesson or '
+    'run `clew memory add --kind log "The task. Result: … Next: …"`, and add any decision, lesson or '
     "dead end under its own kind. If nothing is worth keeping, just finish. You will not be asked again."
 )
 

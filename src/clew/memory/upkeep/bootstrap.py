@@ -9,7 +9,7 @@ from clew.agents.consultant import Consultant
 from clew.agents.labels import LabelParser
 from clew.base.errors import ClewError
 from clew.base.text import count
-from clew.memory import Memory, filing, manifests
+from clew.memory import Memory, filing, logs, manifests
 from clew.memory.draft import editing
 
 _KINDS = ("project", "state", "next", "architecture", "convention", "constraint", "decision", "tool", "fact", "blocker")
@@ -41,7 +41,7 @@ The memory already holds this, so do not repeat it:
 
 def bootstrap(root: Path, layout: str | None, consultant: Consultant) -> Iterator[str]:
     """Fill the memory, yielding a line of progress for each step. The manifests' facts are saved first."""
-    memory = Memory(root)
+    memory = Memory(root, agent="")
     yield from (f"Made {path}" for path in memory.init(layout))
     paths = _add_notes(root, manifests.facts(root))
     yield f"From the manifests: {count(len(paths), 'entry', 'entries')}."
@@ -58,9 +58,9 @@ def bootstrap(root: Path, layout: str | None, consultant: Consultant) -> Iterato
         yield "Nothing new was found. Fill in the files by hand, and correct what is there."
         return
     with editing(root) as draft:
-        details = [f"Result: {count(len(paths), 'entry', 'entries')}, inferred and not yet confirmed by a person"]
-        details.append("Next: a person reads the memory and corrects it")
-        note = filing.log(draft, "Filled the memory from the codebase", details, datetime.now())
+        details = [("Result", f"{count(len(paths), 'entry', 'entries')}, inferred and not yet confirmed by a person")]
+        details.append(("Next", "a person reads the memory and corrects it"))
+        note = logs.add(draft, logs.LogEntry("Filled the memory from the codebase", details), datetime.now())
     yield f"Wrote the first session note in {note.path}."
     yield f"Please read and correct {', '.join(dict.fromkeys(paths))}: every agent will trust what they say."
 

@@ -16,10 +16,11 @@ from clew.base.errors import BLOCKED, ClewError
 from clew.base.files import decode, write_atomic
 from clew.base.secrets import mask
 from clew.base.text import count, one_line, split_lines, tail
-from clew.memory import checking, filing, hygiene, retiring
+from clew.memory import archiving, checking, hygiene, retiring
 from clew.memory.draft import MemoryDraft, editing
-from clew.memory.layout import File, Layout, require
-from clew.memory.notes import TABLE_HEAD, Entry, normalized, words
+from clew.memory.finding import require
+from clew.memory.layout import File, Layout
+from clew.memory.notes import TABLE_HEAD, Entry, wording, words
 from clew.repo import store
 from clew.repo.copies import throwaway_copy
 
@@ -109,7 +110,10 @@ def _ask_agent(draft: MemoryDraft, consultant: Consultant) -> tuple[dict[str, st
     files = _editable_files(layout)
     for file in files:
         draft.put(file.path, draft.text(file.path))  # Refuses a file that cannot be saved, before anything is spent.
-    found = [f"  {f.path}:{f.line}: {f.message}" for f in checking.check(layout, date.today())][:40]
+    found = [
+        f"  {f.path}:{f.line}: {f.message}"
+        for f in (*checking.check(layout, date.today()), *checking.advice(layout, ""))
+    ][:40]
     logs = "\n\n".join(f"## {path}\n\n{mask(draft.text(path), wary=True)}" for path in layout.logs[-_MAX_LOGS:])
     prompt = _PROMPT.format(
         today=date.today(),
@@ -144,8 +148,8 @@ def _take_edits(draft: MemoryDraft, texts: dict[str, str]) -> list[str]:
             remarks.append(f"The agent's {path} was not taken: it added a transcript or a code dump.")
         else:
             draft.put(path, text.replace("\r\n", "\n").replace("\n", "\r\n" if "\r\n" in old else "\n"))
-    remaining = {normalized(entry.text) for path in texts for entry in draft.note(path).entries}
-    if dropped := [entry for entry in earlier if normalized(entry.text) not in remaining]:
+    remaining = {wording(entry.text) for path in texts for entry in draft.note(path).entries}
+    if dropped := [entry for entry in earlier if wording(entry.text) not in remaining]:
         retiring.record(draft, dropped, today)
         remarks.append(f"{count(len(dropped), 'entry', 'entries')} removed or reworded: kept in {layout.retired}.")
     if important := [entry for entry in dropped if entry.kind in ("constraint", "blocker") and not entry.says_none]:
@@ -160,12 +164,12 @@ def _enforce_cap(draft: MemoryDraft, file: File, today: date) -> Iterator[str]:
         return
     unused = _unused_lines(draft, file)
     if words(text := "".join(unused.values())) > file.cap / 4:
-        target = filing.archive_text(draft, "\n".join(text.splitlines()), today)
+        target = archiving.archive_text(draft, "\n".join(text.splitlines()), today)
         _drop_lines(draft, file, unused)
         yield f"The comments and empty sections of {file.path} moved to {target}."
     if surplus := _entries_over_cap(draft, file):
         earlier = set(_unused_lines(draft, file).values())
-        target = filing.archive(draft, surplus, today)
+        target = archiving.archive(draft, surplus, today)
         _drop_lines(draft, file, [at for at, line in _unused_lines(draft, file).items() if line not in earlier])
         moved = count(len(surplus), "older entry", "older entries")
         yield f"{file.path} was still over {file.cap:,} words: {moved} moved to {target}."
@@ -194,7 +198,7 @@ def _entries_over_cap(draft: MemoryDraft, file: File) -> list[Entry]:
     entries = draft.note(file.path).entries
     # One entry that would fill most of the file goes first, or everything else would have to.
     huge = {entry for entry in entries if words(entry.text) > file.cap / 2}
-    queue = sorted(filing.oldest_first(entries), key=lambda entry: (entry not in huge, _importance(entry)))
+    queue = sorted(archiving.oldest_first(entries), key=lambda entry: (entry not in huge, _importance(entry)))
     surplus = []
     left = Counter(heading for entry in entries for heading in entry.under if heading.level > 1)
     for entry in queue:
@@ -208,7 +212,7 @@ def _entries_over_cap(draft: MemoryDraft, file: File) -> list[Entry]:
 
 
 def _importance(entry: Entry) -> int:
-    return _IMPORTANCE.get(entry.kind, 0)
+    return -1 if entry.plan or entry.reported else _IMPORTANCE.get(entry.kind, 0)
 
 
 def _diff(path: str, old: str, new: str) -> str:

@@ -1,17 +1,17 @@
 """`clew memory handoff`: the memory must state five things, and a fresh agent must find them in the briefing."""
 
 import re
-from pathlib import Path
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from clew.agents.consultant import Consultant
 from clew.agents.labels import SECTIONS, LabelParser
 from clew.base.secrets import mask
 from clew.base.text import one_line
-from clew.memory import Memory
+from clew.memory import Memory, positions
 from clew.memory.briefing import NO_BLOCKERS
 from clew.memory.draft import MemoryDraft
-from clew.memory.layout import require
+from clew.memory.finding import require
 from clew.memory.notes import Entry
 from clew.repo.copies import throwaway_copy
 
@@ -76,16 +76,17 @@ class Answer(NamedTuple):
     """What is missing, if the topic fails the test."""
 
 
-def handoff(root: Path, consultant: Consultant) -> list[Answer]:
-    """The five answers. If the files lack any, only those gaps, and no agent is called."""
-    briefing = Memory(root).brief()
-    entries = _entries_always_briefed(root)
+def handoff(memory: Memory, consultant: Consultant) -> list[Answer]:
+    """The five answers. If the files lack any, or have one that is stale, only those gaps, and no agent is called."""
+    root, briefing = memory.root, memory.brief()
+    entries = _entries_always_briefed(memory)
     unstated = [
         name for name, topic in _TOPICS.items() if not any(_states_topic(entry, topic, briefing) for entry in entries)
     ]
-    if unstated := [name for name in unstated if name != "blockers" or NO_BLOCKERS not in briefing]:
-        fix = "the memory does not state it. Run: clew memory add {}"
-        return [Answer(name, "", fix.format(_TOPICS[name].fix)) for name in unstated]
+    unstated = [name for name in unstated if name != "blockers" or NO_BLOCKERS not in briefing]
+    fix = "the memory does not state it. Run: clew memory add {}"
+    if gaps := [*(Answer(name, "", fix.format(_TOPICS[name].fix)) for name in unstated), *_stale(memory, entries)]:
+        return gaps
     with throwaway_copy(root) as empty:  # With no files to read, the agent can answer only from the briefing.
         reply = consultant.ask(_PROMPT.format(briefing=briefing), role="handoff", copy=empty)
     sections = {each.name: each.section for each in _ANSWER_LABELS.parse(reply)}
@@ -96,11 +97,21 @@ def handoff(root: Path, consultant: Consultant) -> list[Answer]:
     return [_check_answer(name, sections.get(name, ""), lines, used) for name in _TOPICS]
 
 
-def _entries_always_briefed(root: Path) -> list[Entry]:
-    layout = require(root)
+def _stale(memory: Memory, entries: list[Entry]) -> Iterator[Answer]:
+    """A gap for each of `check`'s findings on an entry that states one of the five things."""
+    for found in (found for found in memory.check() if found.kind in ("path", "command", "changed", "blocker")):
+        kinds = {entry.kind for entry in entries if entry.path == found.path and entry.start < found.line <= entry.end}
+        for name in (name for name, topic in _TOPICS.items() if kinds.intersection(topic.kinds)):
+            yield Answer(name, "", f"it is stale. {found.path}:{found.line}: {found.message}. {found.fix}")
+
+
+def _entries_always_briefed(memory: Memory) -> list[Entry]:
+    layout = require(memory.root, memory.agent)
     paths = [*(file.path for file in layout.curated if file.always and file.role != "soul"), *layout.logs[-1:]]
     draft = MemoryDraft(layout)
-    return [entry for path in paths for entry in draft.note(path).entries]
+    entries = [entry for path in paths for entry in draft.note(path).entries]
+    unshown = set(positions.of_finished_plans(layout.root, entries))
+    return [entry for entry in entries if entry not in unshown]
 
 
 def _states_topic(entry: Entry, topic: _Topic, briefing: str) -> bool:

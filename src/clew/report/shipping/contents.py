@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from clew import memory
 from clew.base.errors import ClewError
 from clew.base.text import some
 from clew.repo.git import Repo, trees
@@ -129,7 +128,11 @@ class _Builder:
         repo, own = self._repo, self._own
         if entry == trees.ABSENT or not entry.startswith("100") or (data := repo.read(commit, path)) is None:
             return entry
-        lasting = memory.without_progress(repo.root, path, data, repo.read(self._tree, path), own.plans, own.loops)
+        memory = own.memory_of(path)
+        assert memory
+        lasting = memory.without_progress(
+            path, data, repo.read(self._tree, path), [*own.plans, *own.prompts], own.loops
+        )
         if lasting is None:
             return None
         blob = repo.git("hash-object", "-w", "--stdin", f"--path={path}", stdin=lasting)

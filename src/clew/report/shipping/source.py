@@ -1,13 +1,13 @@
 """The commits that a job is shipped from: where it began, and what has happened on its branch since."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from clew import memory
 from clew.base.errors import ClewError
 from clew.engine.jobs.plan import source_notes
 from clew.engine.jobs.plan.past import PlanHistory
+from clew.memory.job_memory import JobMemory
 from clew.plan import PlanFile
 from clew.plan.model import Outline
 from clew.repo.git import Repo, history
@@ -22,6 +22,8 @@ class Bookkeeping:
     repo: Repo
     plans: Mapping[str, Outline]
     loops: set[str]
+    prompts: Collection[str] = ()
+    """The loops' own files."""
 
     @cached_property
     def _folders(self) -> tuple[str, ...]:
@@ -34,7 +36,14 @@ class Bookkeeping:
 
     def is_memory(self, path: str) -> bool:
         """The memory is the project's own, but for the lines in it that only follow a job's progress."""
-        return not self.holds(path) and memory.is_memory_file(self.repo.root, path)
+        return not self.holds(path) and self.memory_of(path) is not None
+
+    def memory_of(self, path: str) -> JobMemory | None:
+        return next((memory for memory in self._memories if memory.holds(path)), None)
+
+    @cached_property
+    def _memories(self) -> list[JobMemory]:
+        return [JobMemory(self.repo.root, job) for job in (*self.plans, *self.prompts, "")]
 
     def is_work(self, path: str) -> bool:
         return not (self.holds(path) or self.is_memory(path))
@@ -54,7 +63,8 @@ class JobSource:
         jobs = [commit.trailers for commit in self.commits.values() if commit.by_clew]
         paths = {each["Plan"] for each in jobs if "Plan" in each and "Loop" not in each}
         plans = {path: _outline(repo, tip, path) for path in paths}
-        self.bookkeeping = Bookkeeping(repo, plans, {each["Loop"] for each in jobs if "Loop" in each})
+        loops = [each for each in jobs if "Loop" in each]
+        self.bookkeeping = Bookkeeping(repo, plans, {each["Loop"] for each in loops}, {each["Plan"] for each in loops})
         self.other_jobs = sorted({each.get("Plan", plan) for each in jobs if each["Event"] == "iteration"} - {plan})
 
     def in_order(self) -> list[tuple[Commit, str | None]]:
@@ -102,7 +112,7 @@ def _first_commit(repo: Repo, plan: str, clews_first: Commit) -> Commit:
     first = next(found)
     for commit in found:
         is_set_up = all(
-            path == plan or path.startswith(".clew/") or memory.is_memory_file(repo.root, path) for path in commit.files
+            path == plan or path.startswith(".clew/") or JobMemory(repo.root, plan).holds(path) for path in commit.files
         )
         if commit.by_clew or len(commit.parents) != 1 or plan not in commit.files or not is_set_up:
             break

@@ -9,7 +9,9 @@ from clew.base.text import split_lines, visible
 from clew.learning import insights as insight_files
 from clew.learning import rulebook
 from clew.learning.insights import Insight
-from clew.memory import Memory, layout
+from clew.memory import Memory
+from clew.memory.finding import find
+from clew.memory.layout import Layout
 from clew.memory.rules import STATUSES
 from clew.report.model import clean
 from clew.servers.board.pages import Board, NotFound, Page, Parameters, fingerprint
@@ -20,37 +22,42 @@ _MAX_FILE_BYTES = 2_000_000
 
 
 def memory(board: Board, fields: Parameters) -> Page:
-    root, query = board.repo.root, fields.get("q", "").strip()
-    found = layout.find(root)
-    if not found:
+    root, query = board.memory_root, fields.get("q", "").strip()
+    if not (found := find(root)):
         return Page("memory.html", {"layout": None})
-    listed = {path for path in found.paths if _is_inside(root, path)}
+    listed, whole = {path for path in found.paths if _is_shown(found, path)}, Memory(root, agent="")
     # By words only: matching by meaning may have to download its model, and the board stays off the network.
-    hits = Memory(root).search(query, _MAX_HITS, semantic=False) if query else []
-    findings, links = [] if query else Memory(root).check(), set(found.paths) - listed
+    hits = whole.search(query, _MAX_HITS + 1, semantic=False) if query else []
+    findings, links = [] if query else whole.check(), set(found.paths) - listed
     values = {
         "layout": found.name,
         "query": query,
-        "hits": [hit for hit in hits if hit.path in listed],
+        "hits": [hit for hit in hits[:_MAX_HITS] if hit.path in listed],
+        "is_cut": len(hits) > _MAX_HITS,
+        "rivals": [] if query or links else whole.rivals(),
         "findings": [one for one in findings if one.path not in links],
         "listed": listed,
-        "curated": [file for file in found.curated if file.path in listed],
-        "logs": [path for path in reversed(found.logs) if path in listed],
+        "owner": found.owner,
+        "curated": [file for file in found.everyones_curated if file.path in listed],
+        "logs": sorted(filter(found.is_log, listed), key=lambda path: path.rpartition("/")[::-1], reverse=True),
         "archive": sorted(filter(found.is_archive, listed), reverse=True),
     }
     return Page("memory.html", values)
 
 
 def memory_file(board: Board, fields: Parameters) -> Page:
-    root, path = board.repo.root, fields["file"]
-    found = layout.find(root)
-    if not (found and path in found.paths and _is_inside(root, path)):
+    found, path = find(board.memory_root), fields["file"]
+    if not (found and path in found.paths and _is_shown(found, path)):
         raise NotFound("The memory has no such file.")
-    if (root / path).stat().st_size > _MAX_FILE_BYTES:
+    if found.on_disk(path).stat().st_size > _MAX_FILE_BYTES:
         raise NotFound(f"{path} is too large to show here.", "Open it in an editor.")
-    lines = split_lines(mask(read_text(root / path), wary=True))
+    lines = split_lines(mask(read_text(found.on_disk(path)), wary=True))
     blocks = None if "source" in fields else read_blocks(lines, path)
     return Page("memory_file.html", {"file": path, "lines": [line.rstrip("\r\n") for line in lines], "blocks": blocks})
+
+
+def _is_shown(found: Layout, path: str) -> bool:
+    return _is_inside(found.root if found.on_disk(path) == found.root / path else found.origin or found.root, path)
 
 
 def _is_inside(root: Path, path: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from hashlib import sha256
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from clew.base.errors import ClewError
@@ -12,6 +13,7 @@ from clew.engine.jobs.plan.frontier import Blocker
 from clew.engine.jobs.plan.location import PlanLocation
 from clew.engine.jobs.plan.past import PlanHistory
 from clew.engine.jobs.plan.task import approval_digest, approval_terms
+from clew.memory import find_root
 from clew.plan import PlanFile
 from clew.repo.git import Repo
 from clew.report import building
@@ -82,7 +84,9 @@ class Board:
     """The repository that the board shows, with caches that last while its files and commits stay the same."""
 
     def __init__(self, repo: Repo) -> None:
-        self.repo = repo
+        self.repo, here = repo, Path.cwd()
+        self.memory_root = find_root(here if here.is_relative_to(repo.root) else repo.root, repo.root)
+        """As `clew memory` finds it from the folder in which the board was started."""
         self.finder = PlanFinder(repo)
         self.rule_uses = RuleUses(repo)
         self._opened: dict[object, LoadedPlan] = {}

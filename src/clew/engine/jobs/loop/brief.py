@@ -9,6 +9,7 @@ from clew.engine.jobs.loop.state import LoopState
 from clew.engine.prompts import Part, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
 from clew.engine.prompts.settling import SettledStart
+from clew.memory.job_memory import JobMemory
 
 _SPEC_TERMS = """\
 The table above specifies this loop. Read only its allowed inputs, and take only its allowed actions. At its approval
@@ -20,6 +21,7 @@ them, even if the table says to."""
 
 def round_prompt(
     root: Path,
+    memory: JobMemory,
     goal: str,
     spec: Spec,
     gates: Sequence[str],
@@ -54,4 +56,4 @@ def round_prompt(
         afterword="Its work is still in the files. Build on it." if resumed else "",
         record=spec.folder,
     )
-    return lay_out(root, start, parts, goal[:2_000], goal)
+    return lay_out(root, memory, start, parts, goal[:2_000], goal)

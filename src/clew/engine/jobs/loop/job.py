@@ -100,6 +100,7 @@ class LoopJob(Job):
         self._goal = read_text(context.repo.root / self.path).replace("\r\n", "\n").strip()
         prompt, rules = brief.round_prompt(
             context.repo.root,
+            context.memory,
             self._goal,
             self._spec,
             self._gate_commands,

@@ -12,6 +12,7 @@ from clew.engine.prompts import Part, assemble, protocols
 from clew.engine.prompts.layout import PromptParts, lay_out
 from clew.engine.prompts.settling import SettledStart
 from clew.memory import skills
+from clew.memory.job_memory import JobMemory
 from clew.plan import Box, Phase, PlanFile, unheeded
 from clew.plan.spans import span
 
@@ -31,6 +32,7 @@ class Situation(NamedTuple):
 
 def work_prompt(
     root: Path,
+    memory: JobMemory,
     plan: PlanFile,
     task: Task,
     situation: Situation,
@@ -77,8 +79,9 @@ def work_prompt(
         resumed=situation.resumed and not task.repairs,
         afterword=_last_attempt(plan, task, situation),
         record=plan.name,
+        decisions=[text for note in plan.notes("handoffs") for text in note.split(" decided: ", 1)[1:]],
     )
-    return lay_out(root, start, material, task.text, _words_of(task), task.items or source_files)
+    return lay_out(root, memory, start, material, task.text, _words_of(task), task.items or source_files)
 
 
 def _what_it_may_add(task: Task) -> str:

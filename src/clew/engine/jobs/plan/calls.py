@@ -31,6 +31,7 @@ class PlanCalls:
         """The call for an attempt, and the names of the rules that its prompt carries."""
         prompt, rules = brief.work_prompt(
             self.context.repo.root,
+            self.context.memory,
             self.record.plan,
             task,
             situation,

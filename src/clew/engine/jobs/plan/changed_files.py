@@ -1,17 +1,16 @@
 """The files that a plan's iterations have changed, which prompts and handoffs name."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from clew import memory
+from clew.memory.job_memory import JobMemory
 from clew.repo import journal
 from clew.repo.git import history
 
 
 class ChangedFiles:
-    def __init__(self, root: Path, plan: str, commits: Sequence[history.Commit]) -> None:
+    def __init__(self, memory: JobMemory, plan: str, commits: Sequence[history.Commit]) -> None:
         """Start with what clew's commits, newest first, say of the iterations that have not been undone."""
-        self._root, self._plan = root, plan
+        self._memory, self._plan = memory, plan
         self._phases: dict[str, str] = {}
         undone = {commit.trailers.get("Undoes") for commit in commits}
         for iteration in reversed(list(journal.read(commits))):
@@ -20,7 +19,7 @@ class ChangedFiles:
 
     def add(self, paths: Sequence[str], phase: str) -> None:
         for path in paths:
-            if path != self._plan and not memory.is_memory_file(self._root, path):
+            if path != self._plan and not self._memory.holds(path):
                 self._phases.pop(path, None)
                 self._phases[path] = phase
 

@@ -56,6 +56,7 @@ def _copy(path: Path, options: Options, *, is_run: bool = False) -> Iterator[Pla
     if is_run and not options.worktree and repo.ignores(name):
         raise ignored_job(name, is_plan=True)
     with scratch_copy(repo, also=[name]) as copy, open_plan(copy, name, options, Events(), StopSwitch()) as job:
+        job.context.memory.is_trial = True
         yield job
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clew import memory
 from clew.base.events import Events
 from clew.base.options import Options
 from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
@@ -186,7 +185,7 @@ class PlanJob(Job):
         return Wording(
             subject=task.text if judgement.verdict.accepted else f"{entry.result.capitalize()}: {task.label}",
             task=f"{self.path} {task.label}",
-            next_action=status.next_action(self.plan) if memory.has_memory(self.context.repo.root) else "",
+            next_action=status.next_action(self.plan) if self.context.memory.exists else "",
             parked=bool(self.plan.state.peek(task.key).parked),
         )
 

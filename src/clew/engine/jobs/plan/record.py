@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Mapping, Sequence
 
-from clew import memory
 from clew.base.errors import ClewError
 from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, TASK_COMPLETE
 from clew.base.text import count, one_line
@@ -32,7 +31,7 @@ class PlanRecord:
 
     def __init__(self, context: RunContext, path: str, state: PlanRunState, gates: Gates) -> None:
         self._context, self._workspace, self._state, self._gates = context, context.workspace, state, gates
-        self.path = path
+        self.path, self.memory = path, context.memory
         self.paths: Sequence[str] = [path]
         self._commands: tuple[PlanFile | None, list[str]] = None, []
         self.load()
@@ -53,7 +52,7 @@ class PlanRecord:
         self._changes: list[str] = []
         self._count_boxes()
         recent = self.recent_commits()
-        self.changed_files = ChangedFiles(repo.root, path, recent)
+        self.changed_files = ChangedFiles(self._context.memory, path, recent)
         if recent:
             self._take_note_of(self._others_since(recent[0]))
         self._context.caller.pending_usage.open(repo, path, self.plan.state.usage)
@@ -226,16 +225,18 @@ class PlanRecord:
 
     def _files(self, memory_files: Files) -> dict[str, bytes]:
         """The plan and the memory as they are to be committed."""
-        plan, root, files = self.plan, self._workspace.root, dict(memory_files)
+        plan, memory, files = self.plan, self._context.memory, dict(memory_files)
         following, signal = status.next_action(plan), plan.state.signal
         summary = status.summary(plan, following)
         shown = [pair for pair in summary if not plan.state.quiet or pair[0] in ("Signal", "Iteration")]
         plan.write_state(shown)
-        if memory.has_memory(root):
+        if memory.exists:
             blockers = [text for name, text in summary if name == "Blocker"] if signal == BLOCKED_NEED_HUMAN else []
             done, boxes = status.progress(plan)
             where = f"{plan.outline.title or self.path}: {done} of {boxes} boxes done ({signal})"
-            files |= memory.refresh_state(root, self.path, where, following, blockers, over=files)
+            files |= memory.refresh_state(
+                *(("", "") if signal == TASK_COMPLETE else (where, following)), blockers, files
+            )
         return files | {self.path: plan.encode()}
 
     def _quieter(self) -> dict[str, bytes]:

@@ -1,12 +1,12 @@
 """`clew undo`: reverting an iteration's files, reopening its box, and taking back what it said."""
 
-from clew import memory
 from clew.base.text import one_line
 from clew.engine.inbox import StaleMessage
 from clew.engine.jobs.plan import additions, owed_tests
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import open_actions
 from clew.engine.jobs.plan.record import PlanRecord
+from clew.memory.job_memory import JobMemory
 from clew.plan import Box, PlanFile
 from clew.plan.state import BoxState
 from clew.repo import journal
@@ -33,7 +33,7 @@ def _tree_without(repo: Repo, entry: journal.Iteration) -> str:
     if not repo.resolve(f"{entry.commit}^"):
         cause = f"This is a shallow clone, and its history lacks what came before iteration {entry.number}."
         raise StaleMessage(cause, "Fetch the rest: git fetch --unshallow")
-    kept = [path for path in entry.files if path == entry.plan or memory.is_memory_file(repo.root, path)]
+    kept = [path for path in entry.files if path == entry.plan or JobMemory(repo.root, entry.plan).holds(path)]
     with trees.scratch_index(repo, f"{entry.commit}^") as env:
         repo.git("restore", f"--source={entry.commit}", "--staged", "--", *kept, env=env)
         return repo.git("write-tree", env=env)
@@ -50,8 +50,10 @@ def _commit(workspace: Workspace, record: PlanRecord, entry: journal.Iteration) 
         text = f"Iteration {entry.number} was a merge. Its files are undone, but git still counts it as merged."
         workspace.emit("warning", text)
     standing = [commit for commit in record.recent_commits() if commit.id != entry.commit]
-    record.changed_files = ChangedFiles(repo.root, path, standing)
-    memory_files = memory.withdraw_report(repo.root, f"{path} {entry.action} ", entry.note, _forget(record.plan, entry))
+    record.changed_files = ChangedFiles(record.memory, path, standing)
+    memory_files = record.memory.withdraw_report(
+        f"{path} {entry.action} ", entry.note, _forget(record.plan, entry), entry.said.get("Replaces", ())
+    )
     trailers = {"Event": "undo", "Plan": path, "Iteration": entry.number, "Undoes": entry.commit}
     record.commit(f"Undo iteration {entry.number}: {one_line(entry.text, 50)}", "", trailers, memory_files)
     return f"Undid iteration {entry.number}." + (f" {entry.action} is open again." if reopened else "")
