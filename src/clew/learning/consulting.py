@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from clew.agents.labels import LabelParser
 from clew.base.secrets import mask
 from clew.base.text import count, head, one_line, split_lines
-from clew.learning import reports
+from clew.learning import evidence, reports
 from clew.learning.evidence import RepoHistory
 from clew.learning.findings import Finding
 from clew.repo import sources
@@ -106,29 +106,32 @@ class Reading:
 
 
 def reading(records: Sequence[RepoHistory], new: Collection[str]) -> Reading:
-    lines = sorted((each for record in records for each in _commit_lines(record, new)), key=lambda each: each[0])
-    chunks = sources.chunks("".join(text for _, text in lines))
-    return Reading(chunks[-MAX_CHUNKS:], len(lines), max(0, len(chunks) - MAX_CHUNKS))
+    lines = [list(_commit_lines(record, new)) for record in records]
+    chunks = _chunks(lines) or [""]
+    if len(chunks) > MAX_CHUNKS:  # Other repositories get only the room that this one leaves.
+        own, others = _chunks(lines[:1]), _chunks(lines[1:])
+        kept = [*own[-MAX_CHUNKS:], *others[max(0, len(own) + len(others) - MAX_CHUNKS) :]]
+        return Reading(kept, sum(map(len, lines)), len(own) + len(others) - len(kept))
+    return Reading(chunks, sum(map(len, lines)), 0)
+
+
+def _chunks(histories: Sequence[Sequence[tuple[int, str]]]) -> list[str]:
+    lines = sorted((each for lines in histories for each in lines), key=lambda each: each[0])
+    return sources.chunks("".join(text for _, text in lines)) if lines else []
 
 
 def _commit_lines(record: RepoHistory, new: Collection[str]) -> Iterator[tuple[int, str]]:
     """The time of each new commit that has something to say, and its lines for the agent."""
     said: dict[str, list[str]] = {}
     for note in record.notes:
-        said.setdefault(note.commit, []).append(
-            note.text if note.kind in ("fix", "commit") else f"{note.kind}: {note.text}"
-        )
+        said.setdefault(note.commit, []).append(note.text if note.is_general else f"{note.kind}: {note.text}")
     for commit in (commit for commit in record.commits if commit.id in new):
         iteration, texts = record.iterations.get(commit.id), said.get(commit.id, [])
         plan = commit.trailers.get("Plan", "")
         stream = record.workstreams.get(plan)
         where = record.prefix + (f"{plan}, workstream {stream}" if stream else plan or "a person")
         if iteration:
-            decided = [
-                f"{label.lower()}: {text}"
-                for label in ("Decision", "Handoff")
-                for text in iteration.said.get(label, ())
-            ]
+            decided = [f"{kind}: {text}" for kind, text, _ in evidence.decided(iteration)]
             texts = [f"{iteration.result}: {iteration.text}. {iteration.note}", *texts, *decided]
         if texts:
             start = f"{commit.id[:10]} {time.strftime('%Y-%m-%d', time.localtime(commit.time))} ({where})"

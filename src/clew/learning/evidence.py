@@ -17,8 +17,21 @@ from clew.repo.git.history import Commit
 from clew.repo.journal import Iteration
 
 ObservationKind = Literal[
-    "lesson", "dead end", "objection", "question", "failure", "fix", "commit", "revert", "budget", "skill"
+    "lesson",
+    "dead end",
+    "objection",
+    "question",
+    "failure",
+    "fix",
+    "commit",
+    "revert",
+    "budget",
+    "skill",
+    "decision",
+    "handoff",
 ]
+_Observed = Iterator[tuple[ObservationKind, str, Sequence[str]]]
+"""What one commit shows. Each item is a kind, a text, and the files that it is about."""
 
 _MAX_FILES = 10
 """A commit that changes more files than this says nothing about any one of them."""
@@ -50,6 +63,13 @@ class Observation(NamedTuple):
     files: tuple[str, ...] = ()
     written_in: str = ""
     """The file that holds it, if it was not read from a commit's message."""
+    prefix: str = ""
+    """That of its repository's history. It is empty for the repository being audited."""
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it only describes its commit's work."""
+        return self.kind in ("fix", "commit")
 
     @property
     def key(self) -> str:
@@ -77,6 +97,8 @@ class RepoHistory:
     """For each tracked file that was changed or blamed: its fixes, its reverts, and the failures that name it."""
     workstreams: dict[str, str] = field(default_factory=dict)
     """By plan."""
+    jobs: dict[str, str] = field(default_factory=dict)
+    """By commit."""
 
 
 def gather(repo: Repo, prefix: str, since: float, seen: set[str]) -> RepoHistory:
@@ -88,22 +110,50 @@ def gather(repo: Repo, prefix: str, since: float, seen: set[str]) -> RepoHistory
     record.iterations = {one.commit: one for one in journal.read(record.commits)}
     tracked, latest, jobs = set(repo.files()), dict[str, int](), Counter[str]()
     for commit in record.commits:
-        plan = commit.trailers.get("Plan", "") if commit.by_clew else ""
+        plan = _plan_of(commit)
         if one := record.iterations.get(commit.id):
             jobs[plan] += one.number <= latest.get(plan, 0)  # The count starts again when a file gets a new job.
             latest[plan] = one.number
-        job, where = (f"{prefix}{plan}#{jobs[plan]}", prefix + plan) if plan else (commit.id, f"{prefix}a commit")
-        files = tuple(path for path in commit.files if path != plan and not path.startswith(".clew/"))
-        if one:
-            said = _from_iteration(one, tracked)
-        else:
-            said = _from_clew(commit, files) if plan else _from_person(commit, files)
-        notes = [
-            Observation(kind, text, job, where, commit.id, commit.time, tuple(paths)) for kind, text, paths in said
-        ]
+        record.jobs[commit.id] = f"{prefix}{plan}#{jobs[plan]}" if plan else commit.id
+        notes = _observations(record, commit, _observe(commit, one, tracked))
         record.notes += notes
-        _note_breakages(record, notes, [path for path in files if path in tracked], tracked)
+        _note_breakages(record, notes, [path for path in _work(commit) if path in tracked], tracked)
     return record
+
+
+def iteration_of(commit: Commit) -> Iteration | None:
+    return next(journal.read([commit]), None)
+
+
+def statements(record: RepoHistory, commit: Commit) -> list[Observation]:
+    """A commit's observations, with its decisions and handoffs. It may be from outside the audit's period."""
+    one = iteration_of(commit)
+    notes = [note for note in record.notes if note.commit == commit.id]
+    notes = notes or _observations(record, commit, _observe(commit, one, set()))
+    return notes + _observations(record, commit, decided(one)) if one else notes
+
+
+def decided(one: Iteration) -> _Observed:
+    """What an iteration settled or passed on. No finding comes from these, but an agent is shown them."""
+    yield from (("decision", text, ()) for text in one.said.get("Decision", ()))
+    yield from (("handoff", text, ()) for text in one.said.get("Handoff", ()))
+
+
+def _plan_of(commit: Commit) -> str:
+    return commit.trailers.get("Plan", "") if commit.by_clew else ""
+
+
+def _work(commit: Commit) -> tuple[str, ...]:
+    """The files that it changed, without clew's own records."""
+    return tuple(path for path in commit.files if path != _plan_of(commit) and not path.startswith(".clew/"))
+
+
+def _observations(record: RepoHistory, commit: Commit, said: _Observed) -> list[Observation]:
+    job, where = record.jobs.get(commit.id, commit.id), record.prefix + (_plan_of(commit) or "a commit")
+    return [
+        Observation(kind, text, job, where, commit.id, commit.time, tuple(paths), prefix=record.prefix)
+        for kind, text, paths in said
+    ]
 
 
 def _note_breakages(
@@ -117,17 +167,23 @@ def _note_breakages(
             record.breakages.setdefault(path, []).append(note)
 
 
-_Observed = Iterator[tuple[ObservationKind, str, Sequence[str]]]
-"""What one commit shows. Each item is a kind, a text, and the files that it is about."""
+def _observe(commit: Commit, one: Iteration | None, tracked: set[str]) -> _Observed:
+    if one:
+        return _from_iteration(one, _work(commit), tracked)
+    return _from_clew(commit, _work(commit)) if _plan_of(commit) else _from_person(commit, _work(commit))
 
 
-def _from_iteration(one: Iteration, tracked: set[str]) -> _Observed:
+def _skills(files: Sequence[str]) -> list[str]:
+    return sorted({name for path in files if (name := skills.owner(path))})
+
+
+def _from_iteration(one: Iteration, files: Sequence[str], tracked: set[str]) -> _Observed:
     yield from (("lesson", text, ()) for text in one.said.get("Learning", ()))
     yield from (("dead end", text, ()) for text in one.said.get("Dead end", ()))
     yield from (("question", text, ()) for text in one.said.get("Question", ()))
-    if one.skills_edited:
+    if edited := one.skills_edited or _skills(files):  # A loop's round does not name them.
         # Stored audits name an observation by a checksum of its text, so this wording must stay.
-        yield "skill", f"Mended the skill {', '.join(one.skills_edited)}: {one.note or one.text}", ()
+        yield "skill", f"Mended the skill {', '.join(edited)}: {one.note or one.text}", ()
     if one.result not in ("failed", "refused", "partial"):
         return
     if "reviewer did not pass" in one.note:
@@ -154,13 +210,13 @@ def _from_person(commit: Commit, files: Sequence[str]) -> _Observed:
     lessons = [one_line(text, 600) for text in _LABELLED.findall(body)]
     yield from (("lesson", text, ()) for text in lessons)
     reason = "" if lessons else one_line(body.partition("\n\n")[0], 300)
+    if edited := _skills(files):
+        yield "skill", f"A person changed the skill {', '.join(edited)}: {subject}", ()
     if _REVERT.match(subject) or "This reverts commit " in commit.body:
         yield "revert", subject, files
         if reason:
             yield "fix", reason, ()
         return
-    if edited := sorted({name for path in files if (name := skills.owner(path))}):
-        yield "skill", f"A person changed the skill {', '.join(edited)}: {subject}", ()
     if not _CHORE.search(subject):
         is_fix = bool(_FIX.search(subject))
         yield "fix" if is_fix or _TEACHES.search(subject) else "commit", subject, files if is_fix else ()
