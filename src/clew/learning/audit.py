@@ -17,16 +17,27 @@ from clew.base.errors import ClewError
 from clew.base.secrets import mask
 from clew.base.text import count, one_line
 from clew.engine.steering.control import refuse_own_agent
-from clew.learning import consulting, evidence, insights, reports, rule_files, rulebook, written
+from clew.learning import (
+    citations,
+    consulting,
+    evidence,
+    insights,
+    merging,
+    reports,
+    rule_files,
+    rulebook,
+    skill_edits,
+    written,
+)
 from clew.learning.consulting import Reading, Suggestion
 from clew.learning.evidence import Observation, RepoHistory
 from clew.learning.findings import Finding, Findings
 from clew.learning.insights import Insight
 from clew.learning.reports import AuditReport
-from clew.learning.similarity import Words, words_of
+from clew.learning.similarity import Similarity, Words, words_of
 from clew.memory import filing
 from clew.memory.rules import Rule
-from clew.repo.git import Repo, history
+from clew.repo.git import Repo
 
 _MAX_RULES = 50
 _MAX_SUGGESTIONS = 20
@@ -47,13 +58,16 @@ class Audit:
         self._histories: list[RepoHistory] = []
         seen: set[str] = set()
         for repo, prefix in zip(repos, _prefixes(repos), strict=True):
-            self._histories.append(evidence.gather(repo, prefix, self._since, seen))
-            written.add_notes(self._histories[-1])
-        findings = Findings(self._histories)
-        self._similarity, self._new_commits = findings.similarity, self._commits_after(self._earlier.through)
+            record = evidence.gather(repo, prefix, self._since, seen)
+            written.add_notes(record)
+            record.notes = [note._replace(prefix=prefix) for note in record.notes]
+            self._histories.append(record)
+        own = Findings(self._histories[:1])
+        self._similarity, self._new_commits = own.similarity, self._commits_after(self._earlier.through)
         self._known = [*(use.rule.text for use in self._rules), *self._earlier.proposed]
         self.report = self._new_report()
-        self._findings = self._not_yet_proposed(findings.all())
+        self._read_skill_edits()
+        self._findings = self._to_propose(own.all())
 
     def _commits_after(self, ends: Sequence[str]) -> set[str]:
         """The commits made after `ends`, without those that only record an audit's own files."""
@@ -93,27 +107,57 @@ class Audit:
             unused=[use.rule.name for use in self._rules if use.rule.status == "active" and not use.uses and done],
         )
 
-    def _not_yet_proposed(self, findings: Sequence[Finding]) -> list[Finding]:
-        """The findings that no audit has proposed yet. A rule of any status counts, even if its file was deleted."""
-        known, fresh = [words_of(text) for text in self._known], list[Finding]()
-        active = {use.rule.name: words_of(use.rule.text) for use in self._rules if use.rule.status == "active"}
-        for finding in findings:
-            if finding.paths:  # These all read alike, and differ in their files.
-                if finding.gist not in self._known:
-                    fresh.append(finding)
-                continue
-            wordings = _wordings(finding)
-            for name in (name for name, words in active.items() if self._similarity.restates(words, wordings)):
-                if again := [note for note in finding.notes if self._prompt_had_rule(name, note.commit)]:
-                    self.report.despite[name] = again
-            used = any(note.key in self._earlier.used for note in finding.notes)
-            if not used and not any(self._similarity.restates(words, wordings) for words in known):
-                fresh.append(finding)
-                if len(fresh) <= _MAX_RULES:
-                    known.append(wordings[0])
+    def _read_skill_edits(self) -> None:
+        """Only those that the report lists, since each takes several calls of git."""
+        repos = {record.prefix: record.repo for record in self._histories}
+        for note in self.report.listed("skill"):
+            self.report.skill_edits[note.commit] = skill_edits.read(repos[note.prefix], note.commit)
+
+    def _to_propose(self, own: list[Finding]) -> list[Finding]:
+        """This repository's findings are judged as if it were alone, and come first, so that no other displaces one."""
+        known, found = [words_of(text) for text in self._known], own
+        fresh = self._not_yet_proposed(own, known, self._similarity, _MAX_RULES)
+        self._note_ignored_rules(own, self._similarity)
+        if others := self._histories[1:]:
+            together = Findings(self._histories)
+            further = [*together.all(), *(finding for record in others for finding in Findings([record]).all())]
+            found = merging.merged(own, further, together.similarity)
+            added = self._not_yet_proposed(found[len(own) :], known, together.similarity, _MAX_RULES - len(fresh))
+            fresh += [len(own) + at for at in added]
+            self._note_ignored_rules(found, together.similarity)
         if len(fresh) > _MAX_RULES:
             self.report.remarks.append(f"The next audit will propose {len(fresh) - _MAX_RULES:,} more.")
-        return fresh[:_MAX_RULES]
+        return [found[at] for at in fresh[:_MAX_RULES]]
+
+    def _not_yet_proposed(
+        self, findings: Sequence[Finding], known: list[Words], similarity: Similarity, room: int
+    ) -> list[int]:
+        """The positions of the findings that no audit has proposed yet. The first `room` of them are added to `known`.
+
+        A rule of any status counts, even if its file was deleted.
+        """
+        fresh = []
+        for at, finding in enumerate(findings):
+            if finding.paths:  # These all read alike, and differ in their files.
+                if finding.gist not in self._known:
+                    fresh.append(at)
+                continue
+            wordings = _wordings(finding)
+            used = any(note.key in self._earlier.used for note in finding.notes)
+            if not used and not any(similarity.restates(words, wordings) for words in known):
+                fresh.append(at)
+                if len(fresh) <= room:
+                    known.append(wordings[0])
+        return fresh
+
+    def _note_ignored_rules(self, findings: Sequence[Finding], similarity: Similarity) -> None:
+        """Report what came up again although its rule was in the prompt."""
+        active = {use.rule.name: words_of(use.rule.text) for use in self._rules if use.rule.status == "active"}
+        for finding in (finding for finding in findings if active and not finding.paths):
+            wordings = _wordings(finding)
+            for name in (name for name, words in active.items() if similarity.restates(words, wordings)):
+                if again := [note for note in finding.notes if self._prompt_had_rule(name, note.commit)]:
+                    self.report.despite[name] = list(dict.fromkeys([*self.report.despite.get(name, ()), *again]))
 
     def _prompt_had_rule(self, rule: str, commit: str) -> bool:
         """Whether this is a new iteration whose prompt had the rule."""
@@ -142,7 +186,8 @@ class Audit:
         self.report.agent = consultant.agent().label
         asked, unfounded = len(self._findings), 0
         for suggestion in suggestions[: asked + _MAX_SUGGESTIONS]:
-            if not (cited := self._real_commits(suggestion.cited)):
+            cited = citations.quotations(suggestion.wording, suggestion.cited, self._histories, self._findings)
+            if not cited:
                 unfounded += 1
             elif suggestion.kind == "rule":
                 self._take_rule(suggestion, cited, asked)
@@ -153,29 +198,15 @@ class Audit:
         if self.reading.left_out:
             self.report.remarks.append(f"The agent read only the newest {consulting.MAX_CHUNKS} chunks of the history.")
 
-    def _real_commits(self, cited: Sequence[str]) -> list[Observation]:
-        """An observation for each cited commit that really exists."""
-        notes = []
-        for name in cited:
-            for record in self._histories:
-                if found := record.repo.resolve(f"{name}^{{commit}}"):
-                    commit = next(history.commits(record.repo, "-1", found))
-                    where = record.prefix + commit.trailers.get("Plan", "a commit")
-                    said = (note for note in record.notes if note.commit == found)
-                    notes.append(next(said, Observation("commit", commit.subject, found, where, found, commit.time)))
-                    break
-        return notes
-
     def _take_rule(self, suggestion: Suggestion, cited: Sequence[Observation], asked: int) -> None:
         """Reword the finding that a suggestion is about, or add it as a new one. The prompt had `asked` findings."""
         text = _without_unconfirmed(suggestion, cited)
         paths, keywords = _valid_paths(suggestion), suggestion.listed("keywords")
-        words, commits = words_of(text), {note.commit for note in cited}
+        words = words_of(text)
         named = re.match(r"\W*F?(\d{1,4})\b", suggestion.details.get("finding", ""), re.I)
         index = int(named[1]) - 1 if named and 0 < int(named[1]) <= asked else None
         for number, finding in enumerate(self._findings if index is None else ()):
-            same_evidence = len(commits & {note.commit for note in finding.notes}) > 1
-            if same_evidence or self._similarity.restates(words, _wordings(finding)):
+            if citations.rest_on(finding, cited) or self._similarity.restates(words, _wordings(finding)):
                 index = number
                 break
         if index is not None:

@@ -46,7 +46,7 @@ class Finding(NamedTuple):
 
 
 class Findings:
-    """Searches the histories of some repositories. The first is the one that the rules are for."""
+    """Searches the histories of some repositories. The one that the rules are for, if it is among them, comes first."""
 
     def __init__(self, records: Sequence[RepoHistory]) -> None:
         self._records = records
@@ -123,6 +123,8 @@ class Findings:
 
     def _fragile_files(self) -> Iterator[Finding]:
         """Only this repository's, since a rule's paths mean nothing in another."""
+        if self._records[0].prefix:
+            return
         files = {path: notes for path, notes in self._records[0].breakages.items() if not _NOT_CODE.search(path)}
         counts = sorted(map(_count_jobs, files.values()))
         usual = median(counts[:-1] or [0])

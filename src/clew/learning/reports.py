@@ -1,10 +1,12 @@
 """An audit's dated report. Its front matter is how the next audit knows where this one ended and what it proposed."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from clew.base import frontmatter
 from clew.base.files import decode
@@ -13,6 +15,9 @@ from clew.learning import rule_files
 from clew.learning.evidence import Observation
 from clew.learning.findings import Finding
 from clew.learning.insights import Insight
+from clew.learning.skill_edits import SkillEdit
+from clew.plan.escaping import escaped
+from clew.plan.spans import span
 
 FOLDER = ".clew/audits"
 _LISTED = 8
@@ -31,6 +36,21 @@ class EarlierAudits:
     insights: list[str] = field(default_factory=list)
     used: set[str] = field(default_factory=set)
     """The keys of the evidence for all that was proposed."""
+
+
+class Item(NamedTuple):
+    """One entry in a section of the report."""
+
+    text: str
+    edit: SkillEdit | None = None
+
+    def details(self, literal: Callable[[str], str] = str) -> Iterator[tuple[int, str]]:
+        """The lines that go under it, each with its depth. `literal` marks up what was taken from a file."""
+        for change in self.edit.files if self.edit else ():
+            yield 1, f"{literal(change.path)}: {change.summary}"
+            yield from ((2, literal(line)) for line in change.lines)
+        if self.edit and self.edit.more:
+            yield 1, f"and {count(self.edit.more, 'more file')}"
 
 
 @dataclass
@@ -53,6 +73,8 @@ class AuditReport:
     """Problems that came up again although an active rule covers them, by the name of that rule."""
     events: list[Observation] = field(default_factory=list)
     """Reverts, budgets that ran out, and skills that were edited."""
+    skill_edits: dict[str, SkillEdit] = field(default_factory=dict)
+    """By commit, for the edits that are listed."""
     unused: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     path: str = ""
@@ -64,18 +86,27 @@ class AuditReport:
         work = f"{count(self.iterations, 'iteration')} of {count(self.plans, 'plan')} ({self.failed:,} not accepted)"
         return f"{read}, with {work}." if self.plans else f"{read}."
 
-    def sections(self) -> Iterator[tuple[str, list[str]]]:
+    def listed(self, kind: str) -> list[Observation]:
+        """The newest events of one kind. Each repository has its own room, so that none crowds out another."""
+        by_repository: dict[str, list[Observation]] = {}
+        for note in (note for note in self.events if note.kind == kind):
+            by_repository.setdefault(note.prefix, []).append(note)
+        return [note for notes in by_repository.values() for note in reversed(notes[-_LISTED:])]
+
+    def sections(self) -> Iterator[tuple[str, list[Item]]]:
         """What a person should know besides the proposals."""
         again = [f"`{name}`, {count(len(notes), 'time')}: {notes[-1].quoted}" for name, notes in self.despite.items()]
-        parts = {"Came up again despite a rule": again}
+        parts = {"Came up again despite a rule": (list(map(Item, again[:_LISTED])), len(again))}
         for kind, title in (("skill", "Skills edited"), ("revert", "Reverts"), ("budget", "Over budget")):
-            parts[title] = [note.quoted for note in reversed(self.events) if note.kind == kind]
-        parts["Active rules that no prompt has used"] = self.unused
-        for title, lines in parts.items():
-            if len(lines) > _LISTED:
-                yield title, [*lines[:_LISTED], f"and {len(lines) - _LISTED:,} more"]
-            elif lines:
-                yield title, lines
+            edits = self.skill_edits if kind == "skill" else {}
+            items = [Item(note.quoted, edits.get(note.commit)) for note in self.listed(kind)]
+            parts[title] = items, sum(note.kind == kind for note in self.events)
+        parts["Active rules that no prompt has used"] = list(map(Item, self.unused[:_LISTED])), len(self.unused)
+        for title, (items, total) in parts.items():
+            if total > len(items):
+                yield title, [*items, Item(f"and {total - len(items):,} more")]
+            elif items:
+                yield title, items
 
     def to_json(self) -> dict[str, object]:
         return {
@@ -113,8 +144,11 @@ def past(root: Path) -> EarlierAudits:
 
 
 def quotes(notes: Sequence[Observation], most: int) -> list[str]:
-    """A quotation for each of the last `most` occasions, oldest first."""
-    return [note.quoted for note in list({note.job: note for note in notes}.values())[-most:]]
+    """A quotation for each of the last `most` occasions, oldest first. This repository keeps half the room."""
+    occasions = list({note.job: note for note in notes}.values())
+    own = [note for note in occasions if not note.prefix][-math.ceil(most / 2) :]
+    kept = {*[*(note for note in occasions if note not in own), *own][-most:]}
+    return [note.quoted for note in occasions if note in kept]
 
 
 def render(report: AuditReport) -> bytes:
@@ -128,7 +162,10 @@ def render(report: AuditReport) -> bytes:
         lines += ["", "## Insights", ""]
     lines += [f"- [{i.name}](../insights/{i.name}.md): {i.text}" for i in report.insights]
     for title, items in report.sections():
-        lines += ["", f"## {title}", "", *(f"- {item}" for item in items)]
+        lines += ["", f"## {title}", ""]
+        for item in items:
+            lines.append(f"- {escaped(item.text, 600)}")
+            lines += [f"{'  ' * depth}- {text}" for depth, text in item.details(span)]
     settings = {
         "through": report.through,
         "agent": report.agent,

@@ -11,7 +11,7 @@ from clew.memory import rules
 
 if TYPE_CHECKING:
     from clew.learning.insights import Insight
-    from clew.learning.reports import AuditReport
+    from clew.learning.reports import AuditReport, Item
 
 _DECIDE_RULE = "Decide with `clew rules activate NAME` or `clew rules retire NAME`."
 _DECIDE_INSIGHT = "Decide with `clew insights approve NAME` or `clew insights dismiss NAME`."
@@ -68,10 +68,8 @@ def show_audit(report: "AuditReport") -> None:
     for insight in report.insights:
         say((f"  {insight.name}", "cyan"))
         say(f"    {insight.text}")
-    for title, lines in report.sections() if report.path else ():
-        say((f"\n{title}", "bold"))
-        for line in lines:
-            say(f"  {one_line(line, 200)}")
+    for title, items in report.sections() if report.path else ():
+        _show_section(title, items)
     closing = [*report.remarks]
     if report.path and not report.rules:
         closing.append("There is no new rule to propose.")
@@ -83,3 +81,11 @@ def show_audit(report: "AuditReport") -> None:
         closing.append(_DECIDE_INSIGHT)
     if closing:
         say("\n" + "\n".join(closing))
+
+
+def _show_section(title: str, items: Sequence["Item"]) -> None:
+    say((f"\n{title}", "bold"))
+    for item in items:
+        say(f"  {one_line(item.text, 200)}")
+        for depth, text in item.details():
+            say(f"  {'  ' * depth}{text}")
