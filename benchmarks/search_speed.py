@@ -18,7 +18,9 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
-from clew.memory import Filing, Memory, file_report, for_prompt
+from clew.memory import Memory
+from clew.memory.iterations import Filing, file_report
+from clew.memory.prompting import for_prompt
 
 CHANCE = random.Random(0)
 WORDS = ["".join(CHANCE.choices("bcdfgklmnprstvaeiouaeiou", k=CHANCE.randint(3, 10))) for _ in range(20_000)]
@@ -69,7 +71,7 @@ def looping(root: Path) -> None:
         report = Filing(sentence(6), "done", sentence(12), sentence(6), lessons=[sentence(12)], accepted=True)
         started = time.perf_counter()
         lasting = for_prompt(root, report.task, 8_000).lasting
-        changes = file_report(root, report)
+        changes = file_report(root, report).files
         times.append((time.perf_counter() - started) * 1_000)
         for path, content in changes.items():
             (root / path).parent.mkdir(exist_ok=True)

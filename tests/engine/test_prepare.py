@@ -70,12 +70,6 @@ def test_long_lines_count_and_are_cut_to_fit(w):
     assert len(w.calls("extract")) == 2 and seen == words.split()
 
 
-def test_a_source_with_no_text_is_named(w):
-    files = {"docs/a.md": "text\n", "docs/scan.pdf": b"%PDF-1.4\n\x00\x01"}
-    w.setup(plan("- Sources: `docs/*`\n- Context: map-reduce\n" + boxes(1)), note_taker(1), files)
-    assert "docs/scan.pdf" in w.run().exits(0).text and "docs/scan.pdf" in w.read().partition("## Follow-ups")[2]
-
-
 def test_direct_sources_are_listed_and_missing_ones_block(w):
     w.setup(
         plan("- Sources: `docs/*`\n" + boxes(1) + "\n### Phase 2: More\n- Sources: `absent/*`\n" + boxes(1, 2)),

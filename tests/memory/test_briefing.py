@@ -55,7 +55,7 @@ def test_a_log_dated_in_the_future_does_not_hide_todays(inside):
 def test_an_index_loads_only_what_the_task_calls_for(inside):
     inside.write("memory/INDEX.md", "| File | When |\n|---|---|\n| entities.md | Touching the database schema |\n")
     inside.write("memory/entities.md", "- ORDERS have lines\n")
-    inside.write("memory/architecture.md", "- THREE tiers\n")
+    inside.write("memory/architecture.md", "- THREE tiers\n" + "- More on that\n" * 900)
     inside.write("memory/constraints.md", "- ALWAYS this\n")
     inside.write("sessions/2024-01-01.md", "- EARLIER\n")
     inside.write("sessions/2024-01-02.md", "- LATEST\n")
@@ -111,7 +111,7 @@ def test_a_log_says_each_thing_once_and_older_logs_are_named(inside):
 
 
 def test_the_product_context_stands_in_for_an_unwritten_brief(inside):
-    inside.write("memory-bank/productContext.md", "# Product\nSells HATS\n")
+    inside.write("memory-bank/productContext.md", "# Product\nSells HATS\n\n" + "More. " * 2_000)
     inside.write("memory-bank/projectbrief.md", "# Brief\n_The goals will be written here._\n")
     assert "HATS" in Memory().brief() and "goals" not in Memory().brief() and "Read when" not in Memory().brief()
     inside.write("memory-bank/projectbrief.md", "# Brief\nA shop\n")

@@ -62,9 +62,9 @@ def test_a_blocker_is_as_old_as_its_date_or_its_commit(inside):
 
 def test_an_index_out_of_step(inside):
     Memory().init("index")
-    inside.sh("rm memory/decisions.md; mkdir sessions; echo x | tee memory/entities.md > sessions/2024-01-01.md")
+    inside.sh("rm memory/decisions.md; mkdir sessions; echo x | tee memory/vendors.md > sessions/2024-01-01.md")
     assert sorted(finding.message for finding in Memory().check()) == [
-        "does not list memory/entities.md",
+        "does not list memory/vendors.md",
         "does not list sessions/2024-01-01.md",
         "lists decisions.md, which does not exist",
     ]

@@ -150,7 +150,7 @@ def test_the_cap_archives_only_the_oldest_of_clews_entries(inside):
     remarks = [remark for n in range(90) for remark in memory.add("lesson", f"Taught {n} " + "word " * 10).remarks]
     text = inside.read("MEMORY.md")
     assert len(text.split()) < 1_500 and mine in text and "Never drop" in text
-    assert "Taught 89 " in text and "Taught 0 " not in text and "memory/archive/" in remarks[0]
+    assert "Taught 89 " in text and "Taught 0 " not in text and "memory/archive/" in " ".join(remarks)
     assert sorted(map(int, re.findall(rb"Taught (\d+)", b"".join(everything(inside).values())))) == list(range(90))
 
 

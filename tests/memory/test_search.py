@@ -51,7 +51,9 @@ def test_nothing_matches(notes, query):
 def test_a_hit_is_the_best_passage_of_its_file(notes):
     notes.write("memory/2020-01-01.md", "- a parcel of filler words\n" * 3_000 + "\n\n- other\n- walrus parcel\n")
     hits = json.loads(notes.clew("memory", "search", "walrus", "--json", "--no-semantic").exits(0).out)
-    assert hits == [{"path": "memory/2020-01-01.md", "line": 3_004, "text": "- walrus parcel", "score": 0}]
+    assert hits == [
+        {"path": "memory/2020-01-01.md", "line": 3_004, "text": "- walrus parcel", "score": 0, "retired": False}
+    ]
     assert len(search("parcel")) == 2 and len(search("parcel", 1)) == 1
 
 

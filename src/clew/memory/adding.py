@@ -16,7 +16,7 @@ def add(draft: MemoryDraft, kind: str, text: str, replaces: str | None, now: dat
     remarks = [f"Made {' and '.join(made)}." for made in [starters.add_agents_files(draft)] if made]
     remarks += positions.clear_finished(draft)
     if replaces is not None:
-        remarks.append(retiring.retire(draft, retiring.choose(draft, replaces, kind=kind, besides=line), today))
+        remarks.append(retiring.retire(draft, retiring.choose(draft, replaces, kind=kind, besides=line), today, line))
     if filing.kind_of(kind, line) == "next":
         while last := _next_action_besides(draft, line):
             remarks.append(retiring.retire(draft, [last], today))

@@ -44,7 +44,9 @@ class BriefingEntries:
             self.curated = [e for e in self.curated if e.kind != "blocker" or e.plan or not e.says_none]
         self._retired, self._known = Retired(self.draft), frozenset(known)
         self._said = (
-            self._retired.texts | self._known | {wording(e.text) for e in self.curated if e.filed or e.kind in TAUGHT}
+            set(self._retired.texts)
+            | self._known
+            | {wording(e.text) for e in self.curated if e.filed or e.kind in TAUGHT}
         )
         self._logged = [entry for entry in self.curated if entry.kind == "log"]
         unshown = set(positions.of_finished_plans(layout.root, self.curated))
@@ -107,7 +109,9 @@ class BriefingEntries:
         from clew.memory.search import best_lines
 
         seen = (
-            self._retired.texts | self._known | {wording(line) for e in shown for line in (e.text, *e.text.split("\n"))}
+            set(self._retired.texts)
+            | self._known
+            | {wording(line) for e in shown for line in (e.text, *e.text.split("\n"))}
         )
         places = {(entry.path, line + 1) for entry in shown for line in range(entry.start, entry.end)}
         found: list[Entry] = []

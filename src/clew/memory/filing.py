@@ -56,10 +56,16 @@ def file(draft: MemoryDraft, kind: str, text: str, now: datetime, *, plan: str =
     """Add an entry of this kind, unless it is there already. `text` is one line, already validated or masked."""
     kind, by_person = kind_of(kind, text), not (plan or reported)
     if not plan and (twin := _duplicate_of(draft, kind, text)):
-        if by_person and twin.filed and (twin.reported or twin.kind in OF_THE_MOMENT) and twin.kind != "log":
+        if (
+            by_person
+            and twin.filed
+            and twin.text.startswith(f"- {twin.day}: ")
+            and (twin.reported or twin.kind in OF_THE_MOMENT)
+            and twin.kind != "log"
+        ):
             # A person has said it too, or says that it still holds today.
             day = now.date() if twin.kind in OF_THE_MOMENT else twin.day or now.date()
-            draft.rewrite({twin: stamped(twin.kind, text, day)})
+            draft.rewrite({twin: stamped(twin.kind, twin.text.partition(": ")[2].partition("\n")[0], day)})
         return Filed(twin.path, False)
     path = place(draft, kind, stamped(kind, text, now.date(), plan, reported=reported))
     keep = text if by_person else ""

@@ -61,7 +61,9 @@ def file_report(root: Path, report: Filing, agent: str = "") -> MemoryChanges:
     # A choice made in rejected work is not the project's decision.
     taught = [(kind, text) for kind, text in taught if report.accepted or kind != "decision"]
     for words in report.replaces[:_MAX_OF_A_KIND] if report.accepted and taught else ():
-        remarks.append(_retire_for_an_agent(shared, words))
+        remarks.append(
+            _retire_for_an_agent(shared, words, taught[0][1] if len(taught) == 1 or len(report.decisions) == 1 else "")
+        )
     # A file that cannot be written, for its encoding, must not stop a run. The commit holds the report too.
     with suppress(ClewError):
         starters.add_agents_files(own)
@@ -84,13 +86,13 @@ def _log_entry(report: Filing, taught: Sequence[tuple[str, str]], *, is_session:
     return logs.LogEntry(_line(report.task, 200), details, stamp_for(report.job), not report.accepted, report.files)
 
 
-def _retire_for_an_agent(draft: MemoryDraft, words: str) -> str:
+def _retire_for_an_agent(draft: MemoryDraft, words: str, successor: str) -> str:
     try:
         copies = retiring.choose(draft, words.strip("\"“”'"), kind="decision")
         if copies[0].kind in _ONLY_A_PERSON_RETIRES or draft.layout.owner(copies[0].path):
             command = f"clew memory resolve {retiring.as_argument(copies[0], [])}"
             return f"The agent would retire “{retiring.quoted(copies[0])}”, which is for you to do: {command}"
-        return retiring.retire(draft, copies, date.today())
+        return retiring.retire(draft, copies, date.today(), successor)
     except ClewError as error:
         return f"The agent's decision replaces an entry, but none was retired. {error.cause}"
 
@@ -121,8 +123,9 @@ def withdraw_report(
 
 def _bring_back(draft: MemoryDraft, words: str) -> None:
     retired = retiring.entries_containing(draft, words.strip("\"“”'"), [draft.layout.retired])
-    for entry in retired[-1:]:
-        line, kind = draft.source(entry), entry.kind if entry.filed else "decision"
+    whole = [each for each in draft.note(draft.layout.retired).entries if any(each.start == e.start for e in retired)]
+    for entry in whole[-1:]:
+        line, kind = retiring.as_it_was(draft.source(entry)), entry.kind if entry.filed else "decision"
         draft.remove([entry])
         filing.place(draft, kind if kind in HEADINGS else "decision", line)
 

@@ -99,7 +99,8 @@ def _bring_back(draft: MemoryDraft, path: str, freed: int) -> int:
     cap = layout.file(path).cap
     # Each time that a file was cut back, it lost more than it had to.
     room, chosen = min(cap - words(draft.text(path)) - 20, freed + cap * 0.15), []
-    for entry in sorted(lasting[::-1], key=lambda e: (e.reported, e.kind not in ("preference", "decision"))):
+    lasting.reverse()
+    for entry in sorted(lasting, key=lambda e: (e.reported, e.kind not in ("preference", "decision"))):
         if wording(entry.text) not in live and not retired.hides(entry) and words(draft.source(entry)) <= room:
             room -= words(draft.source(entry))
             live.add(wording(entry.text))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,7 +70,14 @@ def for_prompt(
     logs = material.logs(recent_room // 2)
     reports = [at for at, entry in enumerate(logs) if "\n  - Result: " in entry.text]
     since = reports[-_LAST_REPORTS] if len(reports) > _LAST_REPORTS else 0
-    entries = material.marked(moving + material.called_for(task)) + logs[since:]
+    # A session note has what those reports said in sections further down, after all that earlier ones said.
+    older = {
+        entry
+        for _, group in groupby(logs, lambda e: e.under)
+        for entry in [e for e in group if e.plan][:-_LAST_REPORTS]
+    }
+    logs = [entry for entry in logs[since:] if entry not in older]
+    entries = material.marked(moving + material.called_for(task)) + logs
     matches = material.matches(task, [*first.kept, *second.kept, *entries])
     entries = [entry for entry in entries if not _is_progress_of(plan, entry)] + matches
     today = f"Today is {material.today}."

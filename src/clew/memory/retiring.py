@@ -14,6 +14,13 @@ from clew.base.text import one_line, printable
 from clew.memory.draft import MemoryDraft
 from clew.memory.notes import CONFIRMATION, Entry, label_of, normalized, wording
 
+_REPLACED_BY = "\n  - Replaced by: "
+
+
+def as_it_was(text: str) -> str:
+    """A retired entry without the line that names its successor."""
+    return text.partition(_REPLACED_BY)[0]
+
 
 def entries_containing(draft: MemoryDraft, text: str, paths: Sequence[str]) -> list[Entry]:
     """The entries that contain a text, ignoring case, emphasis and line breaks."""
@@ -77,9 +84,9 @@ def choose(draft: MemoryDraft, text: str, *, kind: str, besides: str = "") -> li
     return list(dict.fromkeys([chosen[0], *copies]))
 
 
-def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date) -> str:
+def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date, successor: str = "") -> str:
     """Retire an entry that `choose` has given. Returns a sentence that says so."""
-    record(draft, copies[:1], today)
+    record(draft, copies[:1], today, successor)
     draft.remove(entry for entry in copies if _is_live(draft, entry))
     return f"Retired from {copies[0].path}: {quoted(copies[0], 200)}"
 
@@ -119,10 +126,11 @@ def _is_live(draft: MemoryDraft, entry: Entry) -> bool:
     return entry.kind != "log" and not draft.layout.is_archive(entry.path)
 
 
-def record(draft: MemoryDraft, entries: Sequence[Entry], today: date) -> None:
-    """Add entries to the list of retired ones, with secrets masked."""
+def record(draft: MemoryDraft, entries: Sequence[Entry], today: date, successor: str = "") -> None:
+    """Add entries to the list of retired ones, with secrets masked. `successor` is the text that replaces them."""
     for path in dict.fromkeys(entry.path for entry in entries):
         texts = [_with_its_kind(entry) for entry in entries if entry.path == path]
+        texts = [f"{text}{_REPLACED_BY}{successor}" if successor and text[:2] == "- " else text for text in texts]
         body = "\n".join(text if text.startswith("- ") else f"\n{text}\n" for text in texts).strip("\n")
         heading = f"Retired on {today} from {path}"
         if [last.title for last in draft.note(draft.layout.retired).headings[-1:]] != [heading]:
@@ -139,14 +147,26 @@ def _with_its_kind(entry: Entry) -> str:
 
 def revive(draft: MemoryDraft, text: str) -> None:
     """Take a text off the list of retired entries, because it is being added again and would otherwise be hidden."""
-    draft.remove(entry for entry in draft.note(draft.layout.retired).entries if wording(entry.text) == wording(text))
+    draft.remove(
+        entry for entry in draft.note(draft.layout.retired).entries if wording(as_it_was(entry.text)) == wording(text)
+    )
 
 
 class Retired:
     """The list of retired entries, for keeping their copies in logs and archives out of a briefing."""
 
     def __init__(self, draft: MemoryDraft) -> None:
-        self.texts = {wording(entry.text) for entry in draft.note(draft.layout.retired).entries}
+        parts = (entry.text.partition(_REPLACED_BY) for entry in draft.note(draft.layout.retired).entries)
+        self.texts = {wording(old): wording(new) for old, _, new in parts}
+        """The wording of each, with that of the entry which replaced it, if any did."""
+
+    def successor(self, said: str) -> str:
+        """The wording of what holds now in place of a retired one."""
+        for _ in self.texts:
+            if said not in self.texts:
+                break
+            said = self.texts[said]
+        return said
 
     def hides(self, entry: Entry) -> bool:
         return bool(self.texts) and wording(entry.text) in self.texts

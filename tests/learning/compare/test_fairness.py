@@ -51,7 +51,7 @@ def test_the_files_of_for_each_raise_the_limit_of_both_arms_and_what_is_stated(w
     )
     w.setup(plan(each), script, {f"src/{number}": "" for number in range(13)})
     fresh, long, stated = compare(w)
-    assert "at most 38 iterations" in stated and "new file that `For each` finds" in stated
+    assert "at most 38 iterations" in stated and "new item that a list gains" in stated
     assert (fresh["checks_passed"], long["checks_passed"], long["agent_calls"]) == (13, 13, 13)
 
 

@@ -6,11 +6,12 @@ from datetime import date
 from typing import NamedTuple
 
 from clew.base.errors import ClewError
+from clew.base.secrets import mask
 from clew.base.text import printable
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import Layout
 from clew.memory.notes import wording
-from clew.memory.retiring import Retired
+from clew.memory.retiring import Retired, as_it_was
 from clew.memory.search import dates, index, ranking, terms
 from clew.memory.search.ranking import Scored
 
@@ -74,16 +75,26 @@ def search(layout: Layout, query: str, limit: int, semantic: bool | None) -> lis
 
 def _hits(layout: Layout, found: Sequence[Scored]) -> list[Hit]:
     """An entry's copies, such as the one in the report that taught it, give way to the entry itself."""
-    gone = Retired(MemoryDraft(layout, skip_unreadable=True)).texts
-    entries = {wording(item.part.text) for item in found if item.part.is_entry}
+    draft = MemoryDraft(layout, skip_unreadable=True)
+    gone, entries = Retired(draft), {wording(as_it_was(item.part.text)) for item in found if item.part.is_entry}
     hits: dict[object, Hit] = {}
+    inherited: dict[str, float] = {}
     for item in found:
         part, said = item.part, wording(item.lines[item.best][1])
+        if not part.is_entry and said in entries:
+            continue
+        said = wording(as_it_was(part.text)) if part.is_entry else said
         is_live = part.is_entry and not layout.is_archive(part.path)
-        is_retired = part.path == layout.retired or (not is_live and said in gone)
-        if part.is_entry or said not in entries:
-            hit = _hit(item, item.score + _STANDING * is_live)
-            hits.setdefault((part.path, part.is_entry and part.line), RetiredHit(*hit) if is_retired else hit)
+        hit = _hit(item, item.score + _STANDING * (is_live or part.path == layout.retired))
+        if part.path == layout.retired or (not is_live and said in gone.texts):
+            hit = RetiredHit(*hit)
+            inherited.setdefault(gone.successor(said), hit.score)
+        hits.setdefault((part.path, part.is_entry and part.line), hit)
+    # A question in the words of a retired entry is about whatever has replaced it.
+    for entry in (e for file in layout.everyones_curated * any(inherited) for e in draft.note(file.path).entries):
+        place, score = (entry.path, entry.start + 1), inherited.get(wording(entry.text))
+        if score is not None and (place not in hits or hits[place].score < score):
+            hits[place] = Hit(*place, printable(mask(entry.text, wary=True)), score)
     return list(hits.values())
 
 

@@ -14,7 +14,8 @@ from clew.memory.search.ranking import Scored
 if TYPE_CHECKING:
     from clew.memory.search.embedder import Embedder
 
-_WEIGHT = 0.3
+_WEIGHT_IN_LOGS, _WEIGHT_IN_ENTRIES = 0.3, 0.7
+"""An entry is so short that it often shares no word with a question, so there meaning counts for more."""
 _RELATED = 0.25
 """The least similarity at which a note with none of the query's words is a hit."""
 _UNASKED_BYTES = 500_000
@@ -67,11 +68,11 @@ def blend(scored: list[Scored], near: Closeness) -> list[Scored]:
     """The text results, ranked again by a mix of their text score and their closeness in meaning."""
     closest = [near.lines.get(item.part.id, (0.0, 0)) for item in scored]
     by_meaning = ranking.standard([similarity for similarity, _ in closest])
-    blended = []
+    blended, weight = [], _WEIGHT_IN_ENTRIES if any(item.part.is_entry for item in scored) else _WEIGHT_IN_LOGS
     for item, (_, line), score in zip(scored, closest, by_meaning, strict=True):
         if not any(item.has_word):
             item = item._replace(own_scores=[float(at == line) for at in range(len(item.lines))])
-        blended.append(item._replace(score=(1 - _WEIGHT) * item.score + _WEIGHT * score))
+        blended.append(item._replace(score=(1 - weight) * item.score + weight * score))
     return ranking.best_first(blended)
 
 

@@ -8,7 +8,7 @@ from datetime import date
 from itertools import pairwise
 from typing import NamedTuple
 
-from clew.memory.search import index, terms
+from clew.memory.search import index, related, terms
 from clew.memory.search.dates import Period
 from clew.memory.search.index import Passage
 
@@ -17,7 +17,10 @@ _LARGE = 1_000
 _DATE_WEIGHT = 3.0
 _PAIR = 0.5
 """What it adds when two words that follow each other in the query are close together in a line."""
-_START, _ONLY_A_START = 0.2, 0.8
+_START, _ONLY_A_START, _RELATED = 0.05, 0.8, 0.5
+"""What a looser match counts for, beside the word itself."""
+_LOOSER = """SELECT words.rowid, -rank FROM words JOIN parts ON id = words.rowid
+WHERE words MATCH ? AND (title != '' OR ?)"""
 _NEIGHBOUR = 0.6
 """What a word in the line above or below counts for, beside one in the line itself."""
 
@@ -41,6 +44,15 @@ class Scored(NamedTuple):
         )
 
 
+class Looser(NamedTuple):
+    """A query for what is near a word of the question."""
+
+    query: str
+    weight: float
+    in_logs: bool
+    """A log is so long that it has some related word for nearly any question."""
+
+
 def rank(
     database: sqlite3.Connection,
     words: Sequence[str],
@@ -57,15 +69,14 @@ def rank(
     query = " OR ".join(map(terms.expression, _without_common_words(database, words)))
     rows = database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (query,)) if words else ()
     whole: dict[int, float] = dict(rows)
-    starts = _weights_of_starts(database, words)
-    for word, weight in starts.items():
-        longer = f"{terms.as_a_start(word)} NOT ({terms.expression(word)})"
-        for number, score in database.execute("SELECT rowid, -rank FROM words WHERE words MATCH ?", (longer,)):
-            whole[number] = whole.get(number, 0) + weight * score
+    looser = _looser_queries(database, words)
+    for each in looser:
+        for number, score in database.execute(_LOOSER, (each.query, each.in_logs)):
+            whole[number] = whole.get(number, 0) + each.weight * score
     dated = _dated(database, period) if period else {}
     ids = _best_of(database, whole, limit, most) + sorted(dated, key=lambda n: (-whole.get(n, 0), -dated[n]))[:most]
     parts = index.parts(database, list({*ids, *also}))
-    read = _score_lines(parts, words, starts)
+    read = _score_lines(parts, words, looser)
     by_whole = standard([whole.get(part.id, 0) for part in parts])
     by_passage = standard([max(item.line_scores) for item in read])
     return best_first(
@@ -99,14 +110,18 @@ def _without_common_words(database: sqlite3.Connection, words: Sequence[str]) ->
     return rare if any(counts[word] for word in rare) else words
 
 
-def _weights_of_starts(database: sqlite3.Connection, words: Sequence[str]) -> dict[str, float]:
-    """A word that the memory does not have was probably cut short. One that it has may only happen to start another."""
-    asking = "SELECT 1 FROM words WHERE words MATCH ? LIMIT 1"
-    short = (word for word in words if terms.as_a_start(word))
-    return {
-        word: _START if database.execute(asking, (terms.expression(word),)).fetchone() else _ONLY_A_START
-        for word in short
-    }
+def _looser_queries(database: sqlite3.Connection, words: Sequence[str]) -> list[Looser]:
+    """For each word: the longer ones that start with it, and those related to it, where it is absent itself."""
+    found, has_entries = [], database.execute("SELECT 1 FROM parts WHERE title != '' LIMIT 1").fetchone()
+    for word in words:
+        own = terms.expression(word)
+        if start := terms.as_a_start(word):
+            # A word that the memory lacks was probably cut short. One that it has may only happen to start another.
+            is_known = database.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (own,)).fetchone()
+            found.append(Looser(f"{start} NOT ({own})", _START if is_known else _ONLY_A_START, True))
+        if has_entries and (others := related.expression(word)):
+            found.append(Looser(f"({others}) NOT ({own})", _RELATED, False))
+    return found
 
 
 def _best_of(database: sqlite3.Connection, scores: Mapping[int, float], limit: int, most: int) -> list[int]:
@@ -129,7 +144,7 @@ def _dated(database: sqlite3.Connection, period: Period) -> dict[int, float]:
     return {number: near for number, day in rows if (near := period.nearness(date.fromisoformat(day)))}
 
 
-def _score_lines(parts: Sequence[Passage], words: Sequence[str], starts: Mapping[str, float]) -> list[Scored]:
+def _score_lines(parts: Sequence[Passage], words: Sequence[str], looser: Sequence[Looser]) -> list[Scored]:
     """Each line scores the rarity of every query word that is in it or beside it, once."""
     by_part = [part.lines() for part in parts]
     # An empty line after each part keeps it from being the next one's neighbour. An entry's title is the line above it.
@@ -139,15 +154,18 @@ def _score_lines(parts: Sequence[Passage], words: Sequence[str], starts: Mapping
     )
     texts = [terms.indexable(text) for each in rows for text in each]
     scores, own = [0.0] * (len(texts) + 1), [0.0] * len(texts)
-    queries = [(terms.expression(word), 1.0) for word in words]
-    queries += [(f'NEAR("{first}" "{second}", 2)', _PAIR) for first, second in pairwise(words)]
-    queries += [(f"{terms.as_a_start(word)} NOT ({terms.expression(word)})", weight) for word, weight in starts.items()]
+    queries = [Looser(terms.expression(word), 1.0, True) for word in words]
+    queries += [Looser(f'NEAR("{first}" "{second}", 2)', _PAIR, True) for first, second in pairwise(words)]
+    of_entries = [
+        part.is_entry for part, lines in zip(parts, by_part, strict=True) for _ in range(len(lines) + 1 + part.is_entry)
+    ]
     with closing(sqlite3.connect(":memory:")) as scratch:
         scratch.execute(f"CREATE VIRTUAL TABLE lines USING fts5(text, content='', tokenize='{index.TOKENIZER}')")
         scratch.executemany("INSERT INTO lines (rowid, text) VALUES (?, ?)", enumerate(texts))
-        for query, weight in queries:
+        for query, weight, in_logs in (*queries, *looser):
             found = {row for (row,) in scratch.execute("SELECT rowid FROM lines WHERE lines MATCH ?", (query,))}
             rarity = weight * math.log(1 + (len(texts) - len(found) + 0.5) / (len(found) + 0.5))
+            found = {row for row in found if in_logs or of_entries[row]}
             for row in found:
                 scores[row] += rarity
                 own[row] += rarity
