@@ -125,7 +125,8 @@ def advice(layout: Layout, option: str) -> list[MemoryProblem]:
         entries = rivals.statements(draft, [path for path in files if layout.owner(path) == owner])
         for old, new in rivals.pairs(entries):
             message = f"“{retiring.quoted(old)}” may be replaced by {new.where}: “{retiring.quoted(new)}”"
-            fix = f"If so, run: clew memory resolve{option} {retiring.as_argument(old, entries)}"
+            words = f"{option} {retiring.as_argument(old, entries)}"
+            fix = f"If so, run: clew memory resolve{words}\nIf both hold: clew memory confirm{words}"
             found.append(MemoryProblem(old.path, old.start + 1, "rival", message, fix))
     return sorted(found)
 

@@ -24,7 +24,8 @@ _NOT_WORDS = frozenset(_NO_SUBJECT.split())
 _NOT_STATEMENTS = ("log", "session", "file", "progress", "dead-end")
 _REASON = re.compile(r"[,;:] (?:because|since|so|which|as|after)\b|\s(?:because|since)\s|; ")
 _LONGEST_WORDS = 60
-_LEAST_LIKENESS = 0.34
+_TO_POINT_OUT, _TO_LIST, _TO_LIST_BY_HAND = 0.22, 0.3, 0.6
+"""The least likeness. `add` speaks once, and `check` every time. Documents that people write repeat their own words."""
 _MOST_PAIRS = 20
 
 
@@ -42,7 +43,7 @@ def advice_on(new: Entry, others: Sequence[Entry], option: str) -> list[str]:
     score, _, rival = max(
         ((_likeness(new, each, weights), at, each) for at, each in enumerate(others)), default=(0, 0, new)
     )
-    if score < _LEAST_LIKENESS:
+    if score < _TO_POINT_OUT:
         return []
     kind = {"next": "state", "project": "fact"}.get(new.kind, new.kind)
     command = (
@@ -59,9 +60,18 @@ def pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
     for score, old, new in sorted(scored, key=lambda each: -each[0]):
         # The neighbouring points of a list that was written at one time are alike, and both true.
         is_apart = old.filed or new.filed or old.day != new.day or (old.path, old.under) != (new.path, new.under)
-        if score >= _LEAST_LIKENESS and is_apart and wording(old.text) != wording(new.text):
+        is_alike = score >= _TO_LIST if old.filed or new.filed else score >= _TO_LIST_BY_HAND and _differ(old, new)
+        is_settled = old.confirmed[0] and old.confirmed[0] >= (new.day or old.confirmed[0])
+        if is_alike and is_apart and not is_settled and wording(old.text) != wording(new.text):
             found.setdefault(old, new)
     return list(found.items())[:_MOST_PAIRS]
+
+
+def _differ(one: Entry, other: Entry) -> bool:
+    """Whether both are sentences of one kind, and each has a number or a word that the other lacks."""
+    mine, theirs = ({*_words(each.body)[0], *re.findall(r"\d+", each.body)} for each in (one, other))
+    are_sentences = all(len(each.body.split()) > 3 and "\n" not in each.text for each in (one, other))
+    return are_sentences and one.kind == other.kind and one.path == other.path and bool(mine - theirs and theirs - mine)
 
 
 def _with_something_in_common(entries: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
@@ -104,5 +114,5 @@ def _likeness(one: Entry, other: Entry, weights: dict[str, float]) -> float:
         if len(shared) > 1 or (shared and max(len(mine), len(theirs)) <= 3 and one.kind == other.kind):
             likeness = max(likeness, sum(map(weights.__getitem__, shared)) / math.sqrt(sizes[0] * sizes[1]))
     if one.kind == other.kind and _is_the_one(one) and _is_the_one(other):
-        return max(likeness, _LEAST_LIKENESS)
+        return max(likeness, _TO_LIST)
     return likeness if one.kind == other.kind else likeness * 0.75

@@ -17,8 +17,9 @@ _LARGE = 1_000
 _DATE_WEIGHT = 3.0
 _PAIR = 0.5
 """What it adds when two words that follow each other in the query are close together in a line."""
-_START, _ONLY_A_START, _RELATED = 0.05, 0.8, 0.5
+_START, _ONLY_A_START, _RELATED = 0.05, 0.8, 0.7
 """What a looser match counts for, beside the word itself."""
+_FEW_WORDS = 3
 _LOOSER = """SELECT words.rowid, -rank FROM words JOIN parts ON id = words.rowid
 WHERE words MATCH ? AND (title != '' OR ?)"""
 _NEIGHBOUR = 0.6
@@ -50,7 +51,7 @@ class Looser(NamedTuple):
     query: str
     weight: float
     in_logs: bool
-    """A log is so long that it has some related word for nearly any question."""
+    """A log is so long that it has some loose match for nearly any sentence, so there only keywords get one."""
 
 
 def rank(
@@ -118,7 +119,9 @@ def _looser_queries(database: sqlite3.Connection, words: Sequence[str]) -> list[
         if start := terms.as_a_start(word):
             # A word that the memory lacks was probably cut short. One that it has may only happen to start another.
             is_known = database.execute("SELECT 1 FROM words WHERE words MATCH ? LIMIT 1", (own,)).fetchone()
-            found.append(Looser(f"{start} NOT ({own})", _START if is_known else _ONLY_A_START, True))
+            found.append(
+                Looser(f"{start} NOT ({own})", _START if is_known else _ONLY_A_START, len(words) <= _FEW_WORDS)
+            )
         if has_entries and (others := related.expression(word)):
             found.append(Looser(f"({others}) NOT ({own})", _RELATED, False))
     return found
