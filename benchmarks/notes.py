@@ -7,6 +7,7 @@ rest leave it in place, as people do. A hit is right if its line is that of the 
 """
 
 import argparse
+import re
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -14,7 +15,9 @@ from pathlib import Path
 import yaml
 
 from clew.memory import Memory
+from clew.memory.search.terms import STOP_WORDS
 
+WORD = re.compile(r"[a-z\d]+")
 FOLDER = Path(__file__).with_name("notes")
 
 
@@ -38,8 +41,10 @@ def ask(notes: list[dict], memory: Memory, arguments: argparse.Namespace, counts
             lines = [(memory.root / hit.path).read_text().split("\n")[hit.line - 1] for hit in hits]
             right = [note["text"][:60] in line for line in lines]
             counts.update({"questions": 1, "first": any(right[:1]), "top 3": any(right)})
+            if set(WORD.findall(question.lower())) & set(WORD.findall(note["text"].lower())) - STOP_WORDS:
+                counts.update({"sharing": 1, "sharing top 3": any(right)})
             if "supersedes" in note:
-                counts.update({"changed": 1, "changed first": any(right[:1]), "changed top 3": any(right)})
+                counts.update({"changed": 1, "changed top 3": any(right)})
             if arguments.misses and not any(right):
                 print(f"  {question}\n    {note['text']}")
 
@@ -48,12 +53,14 @@ def show(name: str, counts: Counter) -> None:
     def share(key: str, of: str) -> str:
         return f"{counts[key] / counts[of]:.1%}"
 
-    print(
-        f"{name:<9}{counts['questions']:>4} questions  first {share('first', 'questions')}"
-        f"  top 3 {share('top 3', 'questions')}  | on superseded facts: first {share('changed first', 'changed')}"
-        f"  top 3 {share('changed top 3', 'changed')}  | rival named for {counts['superseding with a rival']} of"
-        f" {counts['superseding']} superseding notes, and {counts['other with a rival']} of {counts['other']} others"
+    figures = (
+        f"{counts['questions']} questions: first {share('first', 'questions')}, top 3 {share('top 3', 'questions')}",
+        f"{counts['changed']} on superseded facts: top 3 {share('changed top 3', 'changed')}",
+        f"{counts['sharing']} that share a word with their note: top 3 {share('sharing top 3', 'sharing')}",
+        f"`add` named the rival of {counts['superseding with a rival']} of {counts['superseding']} superseding notes,"
+        f" and one for {counts['other with a rival']} of {counts['other']} others",
     )
+    print(name, *figures, sep="\n  ")
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from clew.memory import Memory
+from clew.memory.search import embedder
 
 from support.world import FAKE_KEY, require
 
@@ -95,3 +96,47 @@ def test_meaning_finds_a_note_that_shares_no_word(notes):
     ran = notes.clew("memory", "search", "broken car", "--json")
     require("text only" not in ran.err, "the embedding model cannot be downloaded")
     assert json.loads(ran.exits(0).out)[0]["text"] == "- The automobile would not start" and not search("broken car")
+
+
+@pytest.fixture
+def decisions(inside):
+    for text in ("Invoices are stored in Postgres", "Sessions are stored in Redis", "The newsletter runs on Quillpost"):
+        Memory().add("decision", text)
+    return inside
+
+
+def test_each_entry_of_a_file_is_a_hit_on_its_own_line(decisions):
+    hits, lines = search("sessions stored"), decisions.read("MEMORY.md").split("\n")
+    assert [hit.text.split()[-1] for hit in hits] == ["Redis", "Postgres"]
+    assert all(lines[hit.line - 1].startswith(hit.text) for hit in hits)
+
+
+def test_a_logs_hit_starts_on_the_line_that_matches(notes):
+    notes.write("memory/2020-01-01.md", "- Invoices are stored\n- Sessions are stored\n")
+    assert (search("sessions stored")[0].line, search("sessions stored")[0].text) == (2, "- Sessions are stored")
+
+
+@pytest.mark.parametrize("query", ["postg", "invo", "which database has the invoices", "db"])
+def test_the_start_of_a_word_or_a_related_word_matches(decisions, query):
+    assert "Postgres" in search(query)[0].text
+
+
+def test_a_retired_entry_is_marked_and_last_and_leads_to_its_successor(decisions):
+    Memory().add("log", "The newsletter runs on Quillpost")
+    Memory().add("decision", "Campaigns go out through Mailbarn", replaces="Quillpost")
+    current, retired = search("Quillpost")
+    assert "Mailbarn" in current.text and not current.retired
+    assert retired.retired and "(retired)" in str(retired) and retired.score <= current.score
+
+
+def test_a_list_that_is_cut_says_so(decisions):
+    assert "More entries match" in decisions.clew("memory", "search", "stored", "-n", "1", "--no-semantic").out
+    assert "More entries match" not in decisions.clew("memory", "search", "stored", "-n", "2", "--no-semantic").out
+
+
+@pytest.mark.outside
+def test_the_model_reads_256_tokens():
+    require(find_spec("onnxruntime"), "the `semantic` extra is not installed")
+    model, start = embedder.load(retry=True), "the " * 200
+    assert model.pack([start + "car"]) != model.pack([start + "cake"])
+    assert model.pack([start * 2 + "car"]) == model.pack([start * 2 + "cake"])

@@ -10,7 +10,7 @@ from clew.memory.notes import TABLE_HEAD, Entry, Heading, words
 NEVER_ARCHIVED = ("blocker", "constraint", "project")
 _NEWEST_WORDS = 300
 """How many words of clew's newest entries stay in a file, unless archiving them gets it under its limit."""
-_SHARES = {"preference": 3, "decision": 2, "convention": 2, "next": 9, "log": 0.1, "state": 0.5}
+_SHARES = {"preference": 3, "decision": 2, "convention": 2, "next": 9, "log": 0.1, "state": 0.01}
 """Of a person's entries, each kind keeps room in this proportion, so that none crowds out another. The rest have 1."""
 
 

@@ -16,6 +16,8 @@ from clew.memory.staleness import OLD_AFTER_DAYS, Doubter
 
 NO_BLOCKERS = "No blockers are recorded."
 _MATCHES = 6
+_LINES_OF_PROGRESS = 12
+"""A bank has one log for all days. This many of its entries stand for the two logs that a journal would give."""
 _LONGEST_SESSION = 100_000
 _LASTING_SHARE = 0.6
 """A memory whose curated files fit in this share of a briefing is briefed whole."""
@@ -71,7 +73,7 @@ class BriefingEntries:
 
     def logs(self, budget: int) -> list[Entry]:
         """The latest entries, each once. Only the end of a long log is read, since no more of it could fit."""
-        entries = list(self._logged)
+        entries = self._logged[-_LINES_OF_PROGRESS:]
         for path in self.latest_logs():
             with self.draft.reading(path):
                 text = self.draft.text(path)

@@ -119,6 +119,8 @@ def _add_under(draft: MemoryDraft, path: str, section: str, text: str, now: date
         blank = "\n\n".join(f"## {title}\n\n<!-- {hint} -->" for title, hint in _SECTIONS.values())
         draft.append(path, blank, title=f"Session of {now.date()}")
     lines, title = [line.rstrip() for line in split_lines(draft.text(path))], _SECTIONS[section][0]
+    if text in lines and text.endswith("-->"):  # Several agents may report the same.
+        return
     start = next((at for at, line in enumerate(lines) if line.lower() == f"## {title.lower()}"), None)
     if start is None:
         draft.append(path, f"## {title}\n\n{text}")
