@@ -59,7 +59,7 @@ def test_an_entry_that_a_merge_brings_back_is_stale(inside):
     )
     inside.sh("git merge -q --no-edit right")
     [finding] = Memory().check()
-    assert "has been retired" in finding.message and "Postbox [stale" in Memory().brief()
+    assert "has been retired" in finding.message and "Postbox" not in Memory().brief()
 
 
 def test_a_run_commits_the_attributes_that_init_wrote_and_no_other_change_to_them(w):
@@ -91,3 +91,24 @@ def test_conflict_markers_are_a_finding_and_reach_no_briefing(inside, path):
         and "Port 81" in shown
         and not any(mark in shown for mark in ("<<<", "===", "|||", ">>>", "79"))
     )
+
+
+def test_the_next_write_untangles_sections_that_a_merge_has_repeated(inside):
+    inside.write("MEMORY.md", "# M\n\n## Next action\n- Ship\n## Decisions\n- Mine\n")
+
+    def add(side):
+        for kind, text in (("decision", "choice"), ("entity", "thing"), ("fact", "truth"), ("blocker", "wall")):
+            Memory().add(kind, f"{side}-{text}")
+
+    on_two_branches(inside, add)
+    inside.sh("git merge -q --no-edit right")
+    assert "back under their headings" in str(Memory().add("lesson", "Any"))
+    sections = inside.read("MEMORY.md").split("\n## ")[2:6]
+    assert [part.count(text) for part, text in zip(sections, ("choice", "thing", "truth", "wall"), strict=True)] == [
+        2
+    ] * 4
+
+
+def test_the_first_entry_in_a_memory_made_by_hand_says_how_every_clone_can_merge(inside):
+    inside.write("MEMORY.md", "# M\n")
+    assert ["clew memory init" in str(Memory().add("fact", text)) for text in ("One", "Two")] == [True, False]

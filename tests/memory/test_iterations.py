@@ -172,6 +172,7 @@ def test_what_a_person_adds_during_a_run_is_kept(w, jobs, work):
     assert until((w.side / "up").exists)
     w.clew("memory", "add", "--kind", "constraint", "MEANWHILE").exits(0)
     w.clew("memory", "add", "--kind", "fact", FAKE_KEY).exits(2)
+    assert "No entry holds" in w.clew("memory", "add", "--kind", "fact", "x", "--replaces", "zebra").exits(2).err
     w.clew("memory", "resolve", "LIFTED").exits(0)
     (w.side / "go").touch()
     runner.wait()

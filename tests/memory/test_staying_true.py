@@ -161,3 +161,14 @@ def test_an_old_next_action_fails_the_handoff_and_costs_no_call(w):
     w.setup("", files={"MEMORY.md": f"# M\n{sections}"})
     said = w.clew("memory", "handoff", *w.agent_flags).exits(3).out
     assert "next action: it is stale" in said and "40 days old" in said and not w.calls(None)
+
+
+@pytest.mark.parametrize("verb", ["confirm", "resolve"])
+def test_a_command_reaches_each_copy_of_a_nested_bullet_and_no_other_bullet(inside, verb):
+    notes = "# M\n- Modules\n  - `a/b.py` has the cache\n    - CHILD\n  - SIBLING\n"
+    inside.setup("", files={"MEMORY.md": notes, "TOOLS.md": notes, "a/b.py": "1", "memory/_template.md": notes[:3]})
+    inside.sh("echo 2 > a/b.py; git commit -qam change")
+    assert "cache [stale" in Memory().brief()
+    inside.sh(printed(Memory().check()[0].fix, verb)[0])
+    assert Memory().check() == [] and Memory().brief().count("SIBLING") == 2
+    assert ("CHILD" in Memory().brief()) == (verb == "confirm")

@@ -38,7 +38,7 @@ class EarlierAudits:
     """The keys of the evidence for all that was proposed."""
 
 
-class Item(NamedTuple):
+class ReportItem(NamedTuple):
     """One entry in a section of the report."""
 
     text: str
@@ -93,18 +93,18 @@ class AuditReport:
             by_repository.setdefault(note.prefix, []).append(note)
         return [note for notes in by_repository.values() for note in reversed(notes[-_LISTED:])]
 
-    def sections(self) -> Iterator[tuple[str, list[Item]]]:
+    def sections(self) -> Iterator[tuple[str, list[ReportItem]]]:
         """What a person should know besides the proposals."""
         again = [f"`{name}`, {count(len(notes), 'time')}: {notes[-1].quoted}" for name, notes in self.despite.items()]
-        parts = {"Came up again despite a rule": (list(map(Item, again[:_LISTED])), len(again))}
+        parts = {"Came up again despite a rule": (list(map(ReportItem, again[:_LISTED])), len(again))}
         for kind, title in (("skill", "Skills edited"), ("revert", "Reverts"), ("budget", "Over budget")):
             edits = self.skill_edits if kind == "skill" else {}
-            items = [Item(note.quoted, edits.get(note.commit)) for note in self.listed(kind)]
+            items = [ReportItem(note.quoted, edits.get(note.commit)) for note in self.listed(kind)]
             parts[title] = items, sum(note.kind == kind for note in self.events)
-        parts["Active rules that no prompt has used"] = list(map(Item, self.unused[:_LISTED])), len(self.unused)
+        parts["Active rules that no prompt has used"] = list(map(ReportItem, self.unused[:_LISTED])), len(self.unused)
         for title, (items, total) in parts.items():
             if total > len(items):
-                yield title, [*items, Item(f"and {total - len(items):,} more")]
+                yield title, [*items, ReportItem(f"and {total - len(items):,} more")]
             elif items:
                 yield title, items
 

@@ -41,7 +41,7 @@ class SkillEdit(NamedTuple):
     more: int = 0
 
 
-class _Entry(NamedTuple):
+class _DiffLine(NamedTuple):
     """One file in git's raw diff."""
 
     old_mode: str
@@ -62,13 +62,13 @@ def read(repo: Repo, commit: str) -> SkillEdit:
     done = repo.attempt(*diff, "--find-renames", "--", *skills.FOLDERS, env=_NO_FETCH)
     if done.returncode:  # Finding renames takes the files' contents, which a partial clone may lack.
         done = repo.attempt(*diff, "--no-renames", "--", *skills.FOLDERS, env=_NO_FETCH)
-    entries = [_Entry(*fields) for fields in _ENTRY.findall(done.stdout.decode(errors="replace"))]
+    entries = [_DiffLine(*fields) for fields in _ENTRY.findall(done.stdout.decode(errors="replace"))]
     entries = [entry for entry in entries if skills.owner(entry.path) or skills.owner(entry.old_path)]
     entries.sort(key=lambda entry: not entry.path.endswith("/SKILL.md"))  # It is the file that goes into prompts.
     return SkillEdit([_change(repo, entry) for entry in entries[:_MAX_FILES]], max(0, len(entries) - _MAX_FILES))
 
 
-def _change(repo: Repo, entry: _Entry) -> FileChange:
+def _change(repo: Repo, entry: _DiffLine) -> FileChange:
     is_new, is_deleted = not int(entry.old_mode), not int(entry.new_mode)
     facts = ["new"] if is_new else ["deleted"] if is_deleted else ["renamed"] if entry.old_path else []
     if entry.old_mode != entry.new_mode and not (is_new or is_deleted):

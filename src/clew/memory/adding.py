@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from clew.memory import filing, logs, positions, retiring, starters
+from clew.memory import filing, logs, positions, retiring, starters, untangling
 from clew.memory.draft import MemoryDraft
 from clew.memory.notes import Entry, label_of, wording
 
@@ -14,7 +14,7 @@ def add(draft: MemoryDraft, kind: str, text: str, replaces: str | None, now: dat
     """`text` has been validated. `option` is the flag that names the memory's scope in a command."""
     line, today = filing.flat(text), now.date()
     remarks = [f"Made {' and '.join(made)}." for made in [starters.add_agents_files(draft)] if made]
-    remarks += positions.clear_finished(draft)
+    remarks += untangling.untangle(draft) + positions.clear_finished(draft)
     if replaces is not None:
         remarks.append(retiring.retire(draft, retiring.choose(draft, replaces, kind=kind, besides=line), today, line))
     if filing.kind_of(kind, line) == "next":

@@ -12,7 +12,7 @@ from clew.memory.layout import Layout
 from clew.memory.notes import Entry, date_in, label_of, parse, without_comments, wording
 from clew.memory.packing import pack
 from clew.memory.retiring import Retired
-from clew.memory.staleness import OLD_AFTER_DAYS, Doubter
+from clew.memory.staleness import OLD_AFTER_DAYS, Doubt, Doubter
 
 NO_BLOCKERS = "No blockers are recorded."
 _MATCHES = 6
@@ -51,7 +51,10 @@ class BriefingEntries:
             | {wording(e.text) for e in self.curated if e.filed or e.kind in TAUGHT}
         )
         self._logged = [entry for entry in self.curated if entry.kind == "log"]
-        unshown = set(positions.of_finished_plans(layout.root, self.curated))
+        unshown = {
+            *positions.of_finished_plans(layout.root, self.curated),
+            *filter(self._retired.has_come_back, self.curated),
+        }
         lasting = (e for e in self.curated if e.kind != "log" and e not in unshown and not self._retired.sums_up(e))
         self.curated = self._each_once(lasting)
 
@@ -137,10 +140,10 @@ class BriefingEntries:
 
     def marked(self, entries: Sequence[Entry]) -> list[Entry]:
         """The same entries, with a `[stale: …]` warning on each that may no longer be true."""
-        reasons: dict[Entry, list[str]] = {}
+        doubts: dict[Entry, list[Doubt]] = {}
         for doubt in self._doubter.doubts(self.draft, entries, self.today):
-            reasons.setdefault(doubt.entry, []).append(doubt.reason)
-        return [_with_warning(entry, reasons[entry]) if entry in reasons else entry for entry in entries]
+            doubts.setdefault(doubt.entry, []).append(doubt)
+        return [_with_warning(entry, doubts[entry]) if entry in doubts else entry for entry in entries]
 
     def _entry_at(self, path: str, line: int) -> Entry | None:
         text, entries = self.draft.text(path), []
@@ -182,9 +185,18 @@ def _trimmed(entry: Entry, said: Container[str], *, with_next: bool) -> Entry:
     )
 
 
-def _with_warning(entry: Entry, reasons: list[str]) -> Entry:
-    joint = "\n" if entry.text.endswith(("```", "~~~")) else " "
-    return entry._replace(text=f"{entry.text}{joint}[stale: {some(list(dict.fromkeys(reasons)), 3)}]")
+def _with_warning(entry: Entry, doubts: list[Doubt]) -> Entry:
+    """It goes on the nested bullet that it is about, or else at the end."""
+    lines, reasons = entry.text.split("\n"), dict[int, list[str]]()
+    for doubt in doubts:
+        at = doubt.line - 1 - entry.start
+        is_bullet = at < len(lines) and lines[at].lstrip().startswith(("- ", "* ")) and "```" not in entry.text
+        reasons.setdefault(at if is_bullet else len(lines) - 1, []).append(doubt.reason)
+    for at, found in reasons.items():
+        lines[at] += (
+            "\n" if lines[at].endswith(("```", "~~~")) else " "
+        ) + f"[stale: {some(list(dict.fromkeys(found)), 3)}]"
+    return entry._replace(text="\n".join(lines))
 
 
 def _entries_between(path: str, text: str, start: int, end: int) -> list[Entry]:

@@ -45,7 +45,7 @@ def check(layout: Layout, today: date, option: str = "") -> list[MemoryProblem]:
     for file in files:
         findings += _over_cap(draft, file)
         findings += _logs_in(draft.note(file.path)) if file.role in ("memory", "index", "project", "tool") else []
-    entries = [entry for file in files for entry in draft.note(file.path).entries]
+    entries = [entry for file in files if not file.is_template for entry in draft.note(file.path).entries]
     index = list(_index_problems(draft, layout.index)) if layout.index and layout.index not in unreadable else []
     reported = {(finding.path, finding.line) for finding in index}
     findings += index + [f for f in _stale(draft, entries, today, option) if (f.path, f.line) not in reported]

@@ -11,7 +11,7 @@ from clew.base.errors import ClewError
 from clew.base.files import Encoding, TooLarge, decode, read_bytes, write_atomic
 from clew.base.locks import locked
 from clew.base.text import line_end, split_lines
-from clew.memory import borrowing, merging
+from clew.memory import borrowing
 from clew.memory.finding import require
 from clew.memory.layout import Layout
 from clew.memory.notes import Entry, ParsedFile, parse
@@ -155,7 +155,7 @@ class MemoryDraft:
 
 
 @contextmanager
-def editing(root: Path, agent: str = "") -> Iterator[MemoryDraft]:
+def editing(root: Path, agent: str = "", *, saves: bool = True) -> Iterator[MemoryDraft]:
     """Lock the memory, yield a draft of it, and save that.
 
     The lock is on the folder, so it needs no git and no file.
@@ -163,8 +163,8 @@ def editing(root: Path, agent: str = "") -> Iterator[MemoryDraft]:
     with lock(root):
         draft = MemoryDraft(require(root, agent))
         yield draft
-        draft.save()
-        merging.arrange_locally(draft.layout)
+        if saves:
+            draft.save()
 
 
 def lock(root: Path) -> AbstractContextManager[None]:

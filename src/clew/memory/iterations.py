@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.secrets import mask
-from clew.memory import filing, hygiene, logs, positions, restoring, retiring, starters
+from clew.memory import filing, hygiene, logs, positions, restoring, retiring, starters, untangling
 from clew.memory.draft import MemoryDraft
 from clew.memory.finding import find
 from clew.memory.kinds import HEADINGS
@@ -60,6 +60,8 @@ def file_report(root: Path, report: Filing, agent: str = "") -> MemoryChanges:
     taught = [(kind, text) for kind, texts in said for text in _safe_lines(texts)]
     # A choice made in rejected work is not the project's decision.
     taught = [(kind, text) for kind, text in taught if report.accepted or kind != "decision"]
+    with suppress(ClewError):
+        remarks += untangling.untangle(shared)
     for words in report.replaces[:_MAX_OF_A_KIND] if report.accepted and taught else ():
         remarks.append(
             _retire_for_an_agent(shared, words, taught[0][1] if len(taught) == 1 or len(report.decisions) == 1 else "")
@@ -81,8 +83,8 @@ def _log_entry(report: Filing, taught: Sequence[tuple[str, str]], *, is_session:
     details += [(_LABELS[kind], text) for kind, text in taught]
     details += [("Open", text) for text in _safe_lines(report.follow_ups) if is_session]
     # Two branches' entries that end in the same line would share it after a merge.
-    following = f"nothing in {report.job}" if report.next_action == "none" else report.next_action
-    details += [("Next", _line(following, 200))] if following else []
+    following = _line("nothing" if report.next_action == "none" else report.next_action, 200)
+    details += [("Next", f"{following}, in {_line(report.job, 200)}")] if following else []
     return logs.LogEntry(_line(report.task, 200), details, stamp_for(report.job), not report.accepted, report.files)
 
 

@@ -56,7 +56,8 @@ class JobMemory:
             if (self._top / path).is_file():
                 decode(read_bytes(self._top / path), path)
         if layout := find(self.root):
-            merging.arrange_locally(layout)
+            for remark in merging.arrange_locally(layout):
+                self._tell(remark)
 
     def for_prompt(self, task: str, budget: int, known: Iterable[str]) -> prompting.PromptMemory:
         shown = prompting.for_prompt(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from clew.base.errors import ClewError
 from clew.base.files import write_atomic
 from clew.base.secrets import mask
-from clew.memory import borrowing, briefing, filing, finding, personal, retiring
+from clew.memory import borrowing, briefing, filing, finding, merging, personal, retiring
 from clew.memory.draft import editing
 from clew.memory.kinds import KINDS, OF_THE_MOMENT
 from clew.memory.layout import Layout
@@ -32,6 +32,7 @@ class Memory:
 
     def __init__(self, root: str | os.PathLike[str] = ".", *, agent: str | None = None) -> None:
         self.root, self.agent = Path(root).resolve(), finding.agent_named(agent)
+        self._saves = True
         if not self.root.is_dir():
             raise ClewError(f"There is no folder {self.root}.")
 
@@ -43,6 +44,12 @@ class Memory:
         if not personal.exists():
             write_atomic(personal.root() / "MEMORY.md", starters.personal_page().encode())
         return cls(personal.root(), agent="")
+
+    def rehearsal(self) -> "Memory":
+        """The same memory, on which `add`, `resolve` and `confirm` say what they would do, and write nothing."""
+        same = Memory(self.root, agent=self.agent)
+        same._saves = False
+        return same
 
     @property
     def _is_personal(self) -> bool:
@@ -90,16 +97,18 @@ class Memory:
                 f"A {kind} is about one project, and would be in the briefing of all.", "Leave out --personal."
             )
         filing.validate(text)
-        made = self.init() if replaces is None and not finding.find(self.root) else []
-        with editing(self.root, self.agent) as draft:
+        made = self.init() if self._saves and replaces is None and not finding.find(self.root) else []
+        with editing(self.root, self.agent, saves=self._saves) as draft:
             filed = adding.add(draft, kind, text, replaces, datetime.now(), self._option)
         remarks = [f"This project had no memory, so clew made {', '.join(made)}."] if made else []
-        path = str(self.root / filed.path) if self._is_personal else filed.path
+        remarks += merging.arrange_locally(draft.layout) if self._saves and not self._is_personal else []
+        file = draft.layout.on_disk(filed.path)
+        path = str(file) if self._is_personal or file != self.root / filed.path else filed.path
         return filed._replace(path=path, remarks=(*remarks, *filed.remarks))
 
     def resolve(self, text: str) -> str:
         """Retire the entry that contains `text`, and return its whole text."""
-        with editing(self.root, self.agent) as draft:
+        with editing(self.root, self.agent, saves=self._saves) as draft:
             retiring.retire(draft, copies := retiring.choose(draft, text, kind="blocker"), date.today())
             return mask(copies[0].body, wary=True)
 
@@ -108,7 +117,7 @@ class Memory:
         from clew.memory.history import repository
 
         commit = ((repo := repository(self.root)) and repo.resolve("HEAD")) or ""
-        with editing(self.root, self.agent) as draft:
+        with editing(self.root, self.agent, saves=self._saves) as draft:
             return mask(retiring.confirm(draft, text, date.today(), commit[:10]).body, wary=True)
 
     def search(self, query: str, limit: int = 5, *, semantic: bool | None = None) -> "list[Hit]":

@@ -19,15 +19,17 @@ def arrange(layout: Layout) -> bool:
     return bool(borrowing.git_folders(layout.root)) and _add(layout.root / FILE, _rules(layout, ""))
 
 
-def arrange_locally(layout: Layout) -> None:
-    """Put them in this clone's own attributes, for a memory that has none committed. That changes no tracked file."""
+def arrange_locally(layout: Layout) -> list[str]:
+    """Put them in this clone's own attributes, if none are committed. The first time, this returns a remark on that."""
     if not (folders := borrowing.git_folders(layout.root)):
-        return
+        return []
     top, _, shared = folders
     prefix = "".join(f"/{part}" for part in layout.root.relative_to(top).parts)
     with suppress(ClewError, OSError):  # A sandbox may not let an agent write there.
-        if _COMMENT.encode() not in _content(layout.root / FILE):
-            _add(shared / "info" / "attributes", _rules(layout, prefix))
+        is_committed = _COMMENT.encode() in _content(layout.root / FILE)
+        if not is_committed and _add(shared / "info" / "attributes", _rules(layout, prefix)):
+            return ["In this clone, git will now merge two branches' memory. For every clone, run: clew memory init"]
+    return []
 
 
 def only_adds_rules(before: bytes, after: bytes) -> bool:

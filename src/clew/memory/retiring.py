@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from datetime import date
+from textwrap import dedent
 
 from clew.base.errors import ClewError
 from clew.base.secrets import MARK, mask
@@ -42,13 +43,13 @@ def _parts(entry: Entry, wanted: str) -> Iterator[Entry]:
     """The nested bullets that contain the text, or else the whole entry. The rest of an entry may still be true."""
     lines = entry.text.split("\n")
     nested = [at for at, line in enumerate(lines) if at and line.lstrip().startswith(("- ", "* "))]
-    leaves = [at for at in nested if at + 1 == len(lines) or _indent(lines[at + 1]) <= _indent(lines[at])]
-    found = [at for at in leaves if wanted in normalized(lines[at])]
+    found = [at for at in nested if wanted in normalized(lines[at])]
     if not found or wanted in normalized(lines[0]) or len(lines) != entry.end - entry.start:
         yield entry
         return
     for at in found:
-        yield entry._replace(start=entry.start + at, end=entry.start + at + 1, text=lines[at].strip())
+        end = next((n for n in range(at + 1, len(lines)) if _indent(lines[n]) <= _indent(lines[at])), len(lines))
+        yield entry._replace(start=entry.start + at, end=entry.start + end, text=dedent("\n".join(lines[at:end])))
 
 
 def _indent(line: str) -> int:
@@ -92,19 +93,24 @@ def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date, successor: 
 
 
 def confirm(draft: MemoryDraft, text: str, today: date, commit: str) -> Entry:
-    """Note that the entry which holds `text` is still true, today and at this commit."""
-    part = choose(draft, text, kind="")[0]
-    entry = next(each for each in draft.note(part.path).entries if each.start <= part.start < each.end)
-    line = CONFIRMATION.sub("", draft.source(entry).partition("\n")[0])
-    if not _is_live(draft, entry) or line.lstrip().startswith(("```", "~~~")):
-        raise ClewError(f"{entry.where} is in a log, the archive or a block of code, so it cannot be confirmed.")
+    """Note that the entry which holds `text` is still true, today and at this commit, wherever it is repeated."""
+    parts = choose(draft, text, kind="")
+    whole = (next(each for each in draft.note(p.path).entries if each.start <= p.start < each.end) for p in parts)
+    if not (entries := [each for each in whole if _is_live(draft, each) and not each.text.startswith(("```", "~~~"))]):
+        raise ClewError(f"{parts[0].where} is in a log, the archive or a block of code, so it cannot be confirmed.")
+    draft.rewrite(
+        {entry: _confirmed(draft.source(entry).partition("\n")[0], entry, today, commit) for entry in entries}
+    )
+    revive(draft, entries[0].text)
+    return parts[0]
+
+
+def _confirmed(line: str, entry: Entry, today: date, commit: str) -> str:
+    line = CONFIRMATION.sub("", line)
     if entry.filed and entry.kind in ("state", "next", "blocker"):
         line = re.sub(r"\d{4}-\d\d-\d\d", str(today), line, count=1)
     end = " |" if line.startswith("|") and line.endswith("|") else ""
-    line = f"{line[: -1 if end else None].rstrip()} <!--confirmed:{today}{commit and ':'}{commit}-->{end}"
-    draft.rewrite({entry: line})
-    revive(draft, entry.text)
-    return entry
+    return f"{line[: -1 if end else None].rstrip()} <!--confirmed:{today}{commit and ':'}{commit}-->{end}"
 
 
 def quoted(entry: Entry, limit: int = 100) -> str:
@@ -156,7 +162,9 @@ class Retired:
     """The list of retired entries, for keeping their copies in logs and archives out of a briefing."""
 
     def __init__(self, draft: MemoryDraft) -> None:
-        parts = (entry.text.partition(_REPLACED_BY) for entry in draft.note(draft.layout.retired).entries)
+        entries = draft.note(draft.layout.retired).entries
+        self._lines = {as_it_was(entry.text) for entry in entries if entry.filed}
+        parts = (entry.text.partition(_REPLACED_BY) for entry in entries)
         self.texts = {wording(old): wording(new) for old, _, new in parts}
         """The wording of each, with that of the entry which replaced it, if any did."""
 
@@ -167,6 +175,10 @@ class Retired:
                 break
             said = self.texts[said]
         return said
+
+    def has_come_back(self, entry: Entry) -> bool:
+        """A merge keeps both sides, so it may bring back a line that one of them has retired."""
+        return entry.filed and entry.text in self._lines
 
     def hides(self, entry: Entry) -> bool:
         return bool(self.texts) and wording(entry.text) in self.texts

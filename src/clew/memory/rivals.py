@@ -17,6 +17,7 @@ from clew.memory.notes import Entry, wording
 from clew.memory.retiring import Retired, as_argument, quoted
 from clew.memory.search import terms
 
+CONTRADICTS = "This may contradict"
 _NO_SUBJECT = """now instead longer keep kept store stored run runs go goes get gets live lives come set put via per
 never must only every each any one two both more than because since rather prefer prefers like likes want wants need
 needs move moved switch switched changed replaced using used uses through don doesn no again still"""
@@ -49,7 +50,7 @@ def advice_on(new: Entry, others: Sequence[Entry], option: str) -> list[str]:
     command = (
         f"clew memory add{option} --kind {kind} {shlex.quote(new.body)} --replaces {as_argument(rival, [new, *others])}"
     )
-    return [f"This may contradict {rival.where}: {quoted(rival, 200)}", f"If it replaces that, run: {command}"]
+    return [f"{CONTRADICTS} {rival.where}: {quoted(rival, 200)}", f"If it replaces that, run: {command}"]
 
 
 def pairs(entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:

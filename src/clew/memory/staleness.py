@@ -12,7 +12,7 @@ from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import OF_THE_MOMENT
 from clew.memory.layout import Layout
 from clew.memory.notes import Entry, date_in, label_of
-from clew.memory.retiring import as_it_was
+from clew.memory.retiring import Retired
 
 OLD_AFTER_DAYS = 14
 _RECENT_COMMITS = 300
@@ -56,9 +56,7 @@ class Doubter:
 
     def doubts(self, draft: MemoryDraft, entries: Sequence[Entry], today: date) -> Iterator[Doubt]:
         layout = draft.layout
-        # A merge keeps both sides, so it may bring back a line that one of them has retired.
-        retired = {as_it_was(entry.text) for entry in draft.note(layout.retired).entries if entry.filed}
-        for entry in (e for e in entries if e.filed and e.text in retired and not layout.is_archive(e.path)):
+        for entry in (e for e in filter(Retired(draft).has_come_back, entries) if not layout.is_archive(e.path)):
             yield Doubt(entry, entry.start + 1, "retired", "it has been retired, and a merge may have brought it back")
         for entry, cited in citations.missing_paths(layout.root, entries, depth=self._depth):
             yield Doubt(entry, cited.line, "path", f"`{cited.path}` is gone")

@@ -11,7 +11,7 @@ from clew.memory import rules
 
 if TYPE_CHECKING:
     from clew.learning.insights import Insight
-    from clew.learning.reports import AuditReport, Item
+    from clew.learning.reports import AuditReport, ReportItem
 
 _DECIDE_RULE = "Decide with `clew rules activate NAME` or `clew rules retire NAME`."
 _DECIDE_INSIGHT = "Decide with `clew insights approve NAME` or `clew insights dismiss NAME`."
@@ -83,7 +83,7 @@ def show_audit(report: "AuditReport") -> None:
         say("\n" + "\n".join(closing))
 
 
-def _show_section(title: str, items: Sequence["Item"]) -> None:
+def _show_section(title: str, items: Sequence["ReportItem"]) -> None:
     say((f"\n{title}", "bold"))
     for item in items:
         say(f"  {one_line(item.text, 200)}")

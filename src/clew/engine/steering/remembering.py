@@ -4,6 +4,7 @@ import os
 
 from clew.memory import Memory, filing, personal
 from clew.memory.changes import change_memory
+from clew.memory.finding import find
 from clew.memory.history import repository
 from clew.repo import lock
 from clew.repo.git import Repo
@@ -19,10 +20,14 @@ def remember(
         # The engine is slow to import, and most calls do without it.
         from clew.engine import inbox
         from clew.engine.steering import control
+        from clew.memory.rivals import CONTRADICTS
 
         if not control.is_own_agent(repo):
             filing.validate(text)
+            # What the run would say goes to its own terminal, which may be watched by nobody.
+            said = change_memory(memory.rehearsal(), entry) if find(memory.root) else ""
+            advice = said[said.index(CONTRADICTS) :].split("\n")[:2] if CONTRADICTS in said else []
             entry |= {"folder": os.path.relpath(memory.root, Repo.open(memory.root).root), "as": memory.agent}
             inbox.post(repo, None, "files", files={}, subject="Update the memory", entry=entry)
-            return control.SENT
+            return "\n".join([control.SENT, *advice])
     return change_memory(memory, entry)

@@ -185,9 +185,15 @@ class PlanJob(Job):
         return Wording(
             subject=task.text if judgement.verdict.accepted else f"{entry.result.capitalize()}: {task.label}",
             task=f"{self.path} {task.label}",
-            next_action=status.next_action(self.plan) if self.context.memory.exists else "",
+            next_action=self._next_for_the_log(entry),
             parked=bool(self.plan.state.peek(task.key).parked),
         )
+
+    def _next_for_the_log(self, entry: Iteration) -> str:
+        """The final checks are no next step for a reader, since they follow at once."""
+        if not self.context.memory.exists:
+            return ""
+        return status.next_action(self.plan) if entry.done < entry.total else "none"
 
     def _note_tests_and_numbers(self, terms: Terms, facts: Facts, entry: Iteration) -> None:
         state, left = self.plan.state, regressions.left_failing(terms, facts)
