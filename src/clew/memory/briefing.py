@@ -147,7 +147,7 @@ class BriefingEntries:
 
     def _entry_at(self, path: str, line: int) -> Entry | None:
         text, entries = self.draft.text(path), []
-        if self.layout.is_log(path):
+        if self.layout.is_log(path) or self.layout.is_archive(path):
             at = len(text) - len(text.split("\n", line - 1)[-1])
             end = text.find("\n- ", at, at + 2_000)
             if end < 0 or "```" in text[at:end]:  # What looks like the next entry may be inside a fence.

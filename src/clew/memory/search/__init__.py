@@ -91,7 +91,8 @@ def _hits(layout: Layout, found: Sequence[Scored]) -> list[Hit]:
             inherited.setdefault(gone.successor(said), hit.score)
         hits.setdefault((part.path, part.is_entry and part.line), hit)
     # A question in the words of a retired entry is about whatever has replaced it.
-    for entry in (e for file in layout.everyones_curated * any(inherited) for e in draft.note(file.path).entries):
+    files = layout.everyones_curated if any(inherited) else ()
+    for entry in (entry for file in files for entry in draft.note(file.path).entries):
         place, score = (entry.path, entry.start + 1), inherited.get(wording(entry.text))
         if score is not None and (place not in hits or hits[place].score < score):
             hits[place] = Hit(*place, printable(mask(entry.text, wary=True)), score)

@@ -197,15 +197,25 @@ def _parts_of(layout: Layout, path: str) -> list[_Part]:
     text = _read(layout.on_disk(path), path)
     if layout.is_log(path):
         return [(line, piece, "") for line, piece in _split(text)]
+    if layout.is_archive(path):
+        return list(_archived_entries(text))
     note, found = parse(path, text), []
     for entry in note.entries:
-        # An archive's headings only say where an entry was.
-        titles = [] if layout.is_archive(path) else [h.title for h in entry.under if h.level < TABLE_HEAD]
+        titles = [h.title for h in entry.under if h.level < TABLE_HEAD]
         title = " / ".join(dict.fromkeys([path.rpartition("/")[2][:-3], *titles]))[-300:]
         found += [
             (entry.start + line, piece, title) for line, piece in _split("".join(note.lines[entry.start : entry.end]))
         ]
     return found
+
+
+def _archived_entries(text: str) -> Iterator[_Part]:
+    """By its lines, since it is long and changes often. Its headings only say where an entry was, and are left out."""
+    line = 1
+    for block in re.split(r"(?m)^(?=[-*+] |#+ )|(?<=\n\n)(?=\S)", text):
+        is_heading = re.fullmatch(r"#+ (?:From |Retired|Archived in ).*\s*", block)
+        yield from ((line + at - 1, piece.rstrip(), "archive") for at, piece in _split("" if is_heading else block))
+        line += block.count("\n")
 
 
 def _read(file: Path, path: str) -> str:
