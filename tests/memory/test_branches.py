@@ -112,3 +112,19 @@ def test_the_next_write_untangles_sections_that_a_merge_has_repeated(inside):
 def test_the_first_entry_in_a_memory_made_by_hand_says_how_every_clone_can_merge(inside):
     inside.write("MEMORY.md", "# M\n")
     assert ["clew memory init" in str(Memory().add("fact", text)) for text in ("One", "Two")] == [True, False]
+
+
+def test_the_plan_is_not_shipped_when_a_run_commits_it_with_a_new_memory(w):
+    w.setup("", files={"a.txt": "a"})
+    w.sh("git rm -q PRD.md; git commit -qm 'No plan'")
+    w.write("PRD.md", plan(boxes(1)))
+    w.clew("memory", "init").exits(0)
+    w.run().exits(0)
+    w.clew("ship", "--branch", "shipped").exits(0)
+    assert {*w.sh("git ls-tree --name-only shipped").split()} == {
+        ".gitattributes",
+        "MEMORY.md",
+        "TOOLS.md",
+        "a.txt",
+        "out",
+    }

@@ -7,6 +7,7 @@ from functools import cached_property
 from clew.base.errors import ClewError
 from clew.engine.jobs.plan import source_notes
 from clew.engine.jobs.plan.past import PlanHistory
+from clew.memory import merging
 from clew.memory.job_memory import JobMemory
 from clew.plan import PlanFile
 from clew.plan.model import Outline
@@ -109,14 +110,18 @@ def _outline(repo: Repo, commit: str, path: str) -> Outline:
 def _first_commit(repo: Repo, plan: str, clews_first: Commit) -> Commit:
     """The commits that only wrote the plan belong to the job, and so does the one that a run makes as it starts."""
     found = history.commits(repo, "--first-parent", clews_first.id, "--", files=True)
-    first = next(found)
+    first, memory = next(found), JobMemory(repo.root, plan)
     for commit in found:
-        is_set_up = all(
-            path == plan or path.startswith(".clew/") or JobMemory(repo.root, plan).holds(path) for path in commit.files
-        )
+        others = (path for path in commit.files if path != plan and not path.startswith(".clew/"))
+        is_set_up = all(memory.holds(path) or _only_adds_merge_rules(repo, commit, path) for path in others)
         if commit.by_clew or len(commit.parents) != 1 or plan not in commit.files or not is_set_up:
             break
         if not repo.resolve(f"{commit.id}:{plan}"):  # It removed an earlier job's plan.
             break
         first = commit
     return first
+
+
+def _only_adds_merge_rules(repo: Repo, commit: Commit, path: str) -> bool:
+    before, after = (repo.read(at, path) or b"" for at in (f"{commit.id}^", commit.id))
+    return path.endswith(merging.FILE) and merging.only_adds_rules(before, after)
