@@ -4,6 +4,7 @@ import pytest
 
 from clew.base.errors import ClewError
 from clew.memory import Memory, find_root
+from clew.memory.kinds import KINDS, OF_THE_MOMENT
 from clew.memory.layout import LAYOUTS
 
 from support.world import HONEST, WAIT_FOR_GO, boxes, plan, until
@@ -97,3 +98,9 @@ def test_linked_memory_is_written_by_a_run_and_not_by_a_dry_run(w, flags):
     assert w.read("MEMORY.md") == "- SHARED\n"
     w.run(*flags).exits(0)
     assert "SHARED" in w.calls()[0].prompt and "DECIDED" in w.read("MEMORY.md") and (w.repo / "MEMORY.md").is_symlink()
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in OF_THE_MOMENT])
+def test_whatever_can_be_personal_is_briefed(inside, kind):
+    Memory.personal().add(kind, "MINE alone")
+    assert "MINE alone" in Memory().brief()

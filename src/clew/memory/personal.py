@@ -23,6 +23,6 @@ def entries() -> tuple[list[Entry], list[str]]:
     if not exists():
         return [], []
     draft = MemoryDraft(Layout(root(), "journal"), skip_unreadable=True)
-    found = draft.note("MEMORY.md").entries
-    shown = [Entry(TITLE, entry.start, entry.end, f"- {entry.body}", (), "rule") for entry in found]
+    found = [entry for path in ("MEMORY.md", "TOOLS.md") for entry in draft.note(path).entries]
+    shown = [Entry(TITLE, at, at, f"- {entry.body}", (), "rule") for at, entry in enumerate(found)]
     return shown, [f"{root()}/{error.cause.rstrip('.')}" for error in draft.unreadable.values()]
