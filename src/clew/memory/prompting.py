@@ -18,9 +18,9 @@ from clew.memory.progress import is_report_on, stamp_for
 from clew.memory.staleness import Doubter
 
 _REQUEST = (
-    "If your work makes something in these memory files untrue, correct it there as part of the work, "
-    "but do not write the log: your report is filed for you. If a decision of yours replaces an entry, add this "
-    "line to your report: `Replaces: a few words of that entry`"
+    "If a decision of yours replaces an entry below, leave the entry as it is, and add this line to your report: "
+    "`Replaces: a few words of that entry`. If your work makes anything else in these memory files untrue, correct it "
+    "there as part of the work, but do not write the log: your report is filed for you."
 )
 _RECENT_SHARE = 0.35
 _SETTLED_SHARE = 0.3
