@@ -172,3 +172,14 @@ def test_a_command_reaches_each_copy_of_a_nested_bullet_and_no_other_bullet(insi
     inside.sh(printed(Memory().check()[0].fix, verb)[0])
     assert Memory().check() == [] and Memory().brief().count("SIBLING") == 2
     assert ("CHILD" in Memory().brief()) == (verb == "confirm")
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_replacing_a_lists_only_entry_leaves_no_stray_comment(inside, layout):
+    Memory().init(layout)
+    for n in range(3):
+        paths = {
+            Memory().add("state", f"Next: step {n} " + "word " * 30).path,
+            Memory().add("decision", f"Choice {n} " + "word " * 30, replaces=f"Choice {n - 1}" if n else None).path,
+        }
+    assert not any("prettier-ignore -->\n\n" in inside.read(path) for path in paths)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from clew.base.formatters import is_ignore_comment
 from clew.base.text import one_line
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import SERENA, Layout
@@ -89,6 +90,7 @@ def _end_of_section(draft: MemoryDraft, path: str, heading: int, line: str) -> t
     if at == heading + 2 and not note.lines[at - 1].strip():
         at -= 1
     in_list = any(entry.end == at and entry.text.startswith("- ") for entry in note.entries)
+    in_list |= is_ignore_comment(note.lines[at - 1])  # Its list has just lost its last entry.
     if note.unclosed and limit == len(note.lines):
         return limit, line
     crowded = at < len(note.lines) and note.lines[at].strip() and not in_list

@@ -99,7 +99,9 @@ class MemoryDraft:
         last = "".join(above[-20_000:].splitlines()[-1:]).rstrip()
         if not above and title:
             text = f"# {title}\n\n{text}"
-        elif last and not (text.startswith("- ") and last.lstrip().startswith("- ")):
+        elif last and not (
+            text.startswith("- ") and (last.lstrip().startswith("- ") or formatters.is_ignore_comment(last))
+        ):
             text = f"\n{text}"
         self._splice(path, above, text, "")
 
