@@ -7,6 +7,7 @@ from datetime import date
 from typing import NamedTuple
 
 from clew.base.errors import ClewError
+from clew.base.files import TooLarge
 from clew.memory import archiving, contents, hygiene, positions, retiring
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import File, Layout
@@ -122,7 +123,10 @@ def advice(layout: Layout, option: str) -> list[MemoryProblem]:
     draft, found = MemoryDraft(layout, skip_unreadable=True), []
     files = [file.path for file in layout.curated if not file.is_guest]
     for owner in dict.fromkeys(map(layout.owner, files)):
-        entries = rivals.statements(draft, [path for path in files if layout.owner(path) == owner])
+        try:
+            entries = rivals.statements(draft, [path for path in files if layout.owner(path) == owner])
+        except TooLarge:  # That is among the findings.
+            continue
         for old, new in rivals.pairs(entries):
             message = f"“{retiring.quoted(old)}” may be replaced by {new.where}: “{retiring.quoted(new)}”"
             words = f"{option} {retiring.as_argument(old, entries)}"
