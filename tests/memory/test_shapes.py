@@ -35,6 +35,7 @@ def test_a_session_note_has_its_sections_and_ship_leaves_them_out(w):
     sections = w.read(f"sessions/{TODAY}.md").split("\n## ")[1:]
     wanted = ("BUILT", "`out/t1`", "Result: failed", "CHOSEN", "DEAD", "OPEN")
     assert all(mark in section for mark, section in zip(wanted, sections, strict=True))
+    assert "\n\n\n" not in w.read(f"sessions/{TODAY}.md") and not sections[-1].endswith("\n\n")
     assert sections[-1].count("Next:") == sections[-1].count("OPEN") == 1
     w.clew("ship", "--branch", "shipped").exits(0)
     assert "sessions" not in w.sh("git ls-tree -r shipped") and "CHOSEN" in w.sh("git show shipped:memory/decisions.md")

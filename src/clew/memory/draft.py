@@ -124,7 +124,7 @@ class MemoryDraft:
         for entry in entries:
             gone.setdefault(entry.path, set()).update(range(entry.start, entry.end))
         for path, numbers in gone.items():
-            lines = self.note(path).lines
+            lines = split_lines(self.text(path))
             blank = {at for at, line in enumerate(lines) if not line.strip()} | {len(lines)}
             for at in sorted(numbers):  # Where a whole block goes, so does the blank line that set it off.
                 if at - 1 in blank and at - 1 not in numbers:

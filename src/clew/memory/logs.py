@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from clew.base.formatters import is_ignore_comment
 from clew.base.text import one_line, some, split_lines
 from clew.memory import archiving, contents, filing
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import wording
+from clew.memory.notes import Entry, wording
 
 # The hints also keep the sections far enough apart for git to merge two branches' notes section by section.
 _SECTIONS = {
@@ -106,8 +107,9 @@ def _add_to_session(draft: MemoryDraft, path: str, entry: LogEntry, now: datetim
         names = some([f"`{one_line(name, 80).replace('`', '').replace('<!--', '')}`" for name in entry.files], 6)
         _add_under(draft, path, "changed", f"- {names}, for {entry.task}{stamp}", now)
     if entry.job:  # What a run said would come next has now been done.
-        outdated = re.compile(rf"^- Next: .*{re.escape(stamp)}[ \t]*(?:\r?\n|\Z)", re.M)
-        draft.put(path, outdated.sub("", draft.text(path)))
+        lines = enumerate(split_lines(draft.text(path)))
+        outdated = [at for at, line in lines if line.startswith("- Next: ") and line.rstrip().endswith(stamp)]
+        draft.remove(Entry(path, at, at + 1, "", (), "log") for at in outdated)
     for label, text in entry.details:
         if label in _SECTION_OF:
             _add_under(draft, path, _SECTION_OF[label], f"- {'Next: ' if label == 'Next' else ''}{text}{stamp}", now)
@@ -127,5 +129,5 @@ def _add_under(draft: MemoryDraft, path: str, section: str, text: str, now: date
         return
     end = next((at for at in range(start + 1, len(lines)) if re.match("#{1,2} ", lines[at])), len(lines))
     last = max(at for at in range(start, end) if lines[at])
-    before = "" if lines[last].lstrip().startswith("- ") else "\n"
+    before = "" if lines[last].lstrip().startswith("- ") or is_ignore_comment(lines[last]) else "\n"
     draft.insert(path, last + 1, before + text + ("\n" if last + 1 == end < len(lines) else ""))
