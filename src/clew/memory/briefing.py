@@ -37,7 +37,7 @@ class BriefingEntries:
         files = [file for file in layout.curated if not file.is_template]
         sizes = accumulate(size(without_comments(self.draft.text(file.path))) for file in files)
         is_small = all(total <= budget for total in sizes)
-        self.curated = self._read(file.path for file in layout.curated if file.always or (is_small and file in files))
+        self.curated = self._read(f.path for f in layout.curated if f.always or (is_small and not f.is_template))
         # With no brief, only a bank's product context says what the project is.
         if layout.name == "bank" and not is_small and not any(entry.kind == "project" for entry in self.curated):
             self.curated[:0] = self._read(file.path for file in layout.curated if file.role == "product")

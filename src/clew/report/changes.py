@@ -23,11 +23,12 @@ def of_iterations(
 ) -> list[ChangeSummary]:
     """`boxes` has those that each iteration closed. Their tests are named only while their evidence holds."""
     found, is_work = [], dict[str, bool]()
+    memories = {plan: JobMemory(repo.root, plan) for plan in {one.plan for one in standing}} if repo else {}
     for one in standing:
         own = tuple(f"{folder}/" for folder in (*notes_folders(one.plan), *([loop_folder(loop)] if loop else [])))
         for path in set(one.files) - is_work.keys():
             is_notes = (path == one.plan and not loop) or path.startswith(own)
-            is_work[path] = not (is_notes or (repo and JobMemory(repo.root, one.plan).holds(path)))
+            is_work[path] = not (is_notes or (repo and memories[one.plan].holds(path)))
         closed = boxes.get(one.number, [])
         change = ChangeSummary(
             iteration=one.number,

@@ -61,7 +61,8 @@ class _Sources:
     def texts(self, path: str) -> list[SourceText]:
         """A web page has two: what a browser shows, and what is written, since it may be quoted as code."""
         if path not in self._texts:
-            texts = dict.fromkeys(read(path, as_page=shown, root=self._root) for shown in (True, False))
+            ways = (True, False) if extracting.is_web_page(path) else (False,)
+            texts = dict.fromkeys(read(path, as_page=shown, root=self._root) for shown in ways)
             self._texts[path] = [SourceText(text, is_laid_out=path.lower().endswith(".pdf")) for text in texts]
         return self._texts[path]
 

@@ -57,7 +57,8 @@ def lay_out(
     ruled = [
         form for rule in rules.fit([each for each in every_rule if each.status == "active"])[0] for form in rule.lessons
     ]
-    learnings = [text for text in material.learnings if wording(text) not in set(map(wording, ruled))]
+    in_rules = set(map(wording, ruled))
+    learnings = [text for text in material.learnings if wording(text) not in in_rules]
     remembered = memory.for_prompt(topic, _MEMORY_BYTES, [*material.learnings, *material.decisions, *ruled])
     why = "Why the last attempt was not accepted" if material.resumed or material.afterword else "What went wrong"
     fixed = [

@@ -132,6 +132,7 @@ class PlanJob(Job):
             built_on=state.peek(task.key).saved if assignment.resume else "",
         )
         terms = self._terms(task, assignment.role)
+        terms.note_sources = self.preparer.quoted_in(task)
         terms.amendment, terms.bad_amendment = self._setbacks.asked_for(task, attempt)
         return Case(terms, self.calls.review_brief(task), entry)
 
@@ -162,7 +163,6 @@ class PlanJob(Job):
             own_files=self.record.paths,
             read_only=task.setting("access") == "read",
             note=task.note.output if task.note else None,
-            note_sources=self.preparer.quoted_in(task),
             always_review=self.context.always_review,
             may_change_nothing=any(map(additions.answers_a_note, task.boxes)),
         )

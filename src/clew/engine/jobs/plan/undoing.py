@@ -18,7 +18,7 @@ def undo(workspace: Workspace, record: PlanRecord, number: int) -> str:
     """Returns what to tell the person."""
     repo = workspace.repo
     entry = journal.find(repo, record.path, number)
-    earlier = _tree_without(repo, entry)
+    earlier = _tree_without(repo, record.memory, entry)
     with workspace.in_flight():
         if workspace.apply(entry.commit, earlier):
             return _commit(workspace, record, entry)
@@ -26,14 +26,14 @@ def undo(workspace: Workspace, record: PlanRecord, number: int) -> str:
     raise StaleMessage(f"Iteration {entry.number} cannot be undone, because {why}.")
 
 
-def _tree_without(repo: Repo, entry: journal.Iteration) -> str:
+def _tree_without(repo: Repo, memory: JobMemory, entry: journal.Iteration) -> str:
     """The files before the iteration. The plan and the memory have been written since, so they are edited instead."""
     if any(commit.trailers.get("Undoes") == entry.commit for commit in history.of_plan(repo, entry.plan)):
         raise StaleMessage(f"Iteration {entry.number} has been undone already.")
     if not repo.resolve(f"{entry.commit}^"):
         cause = f"This is a shallow clone, and its history lacks what came before iteration {entry.number}."
         raise StaleMessage(cause, "Fetch the rest: git fetch --unshallow")
-    kept = [path for path in entry.files if path == entry.plan or JobMemory(repo.root, entry.plan).holds(path)]
+    kept = [path for path in entry.files if path == entry.plan or memory.holds(path)]
     with trees.scratch_index(repo, f"{entry.commit}^") as env:
         repo.git("restore", f"--source={entry.commit}", "--staged", "--", *kept, env=env)
         return repo.git("write-tree", env=env)
