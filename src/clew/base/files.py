@@ -100,6 +100,11 @@ def write_atomic(path: Path, data: bytes) -> None:
         raise ClewError(f"Cannot write a file. {describe(error)}") from error
 
 
+def work_tree_around(folder: Path) -> Path | None:
+    """The nearest folder at or above this one that has a `.git`. It starts no git."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+
+
 def user_folder(kind: str) -> Path:
     """clew's own folder for the user's `config` or `cache`."""
     return Path(os.environ.get(f"XDG_{kind.upper()}_HOME") or Path.home() / f".{kind}") / "clew"

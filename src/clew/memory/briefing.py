@@ -9,7 +9,7 @@ from clew.memory import contents, personal, positions
 from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import TAUGHT
 from clew.memory.layout import Layout
-from clew.memory.notes import Entry, date_in, label_of, parse, without_comments, wording
+from clew.memory.notes import Entry, date_in, is_bullet, label_of, parse, without_comments, wording
 from clew.memory.packing import pack
 from clew.memory.retiring import Retired
 from clew.memory.staleness import OLD_AFTER_DAYS, Doubt, Doubter
@@ -190,8 +190,8 @@ def _with_warning(entry: Entry, doubts: list[Doubt]) -> Entry:
     lines, reasons = entry.text.split("\n"), dict[int, list[str]]()
     for doubt in doubts:
         at = doubt.line - 1 - entry.start
-        is_bullet = at < len(lines) and lines[at].lstrip().startswith(("- ", "* ")) and "```" not in entry.text
-        reasons.setdefault(at if is_bullet else len(lines) - 1, []).append(doubt.reason)
+        on_a_bullet = at < len(lines) and is_bullet(lines[at]) and "```" not in entry.text
+        reasons.setdefault(at if on_a_bullet else len(lines) - 1, []).append(doubt.reason)
     for at, found in reasons.items():
         lines[at] += (
             "\n" if lines[at].endswith(("```", "~~~")) else " "

@@ -11,7 +11,7 @@ from clew.base.files import TooLarge
 from clew.memory import archiving, contents, hygiene, positions, retiring
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import File, Layout
-from clew.memory.notes import TABLE_HEAD, Entry, ParsedFile, conflicts_in, date_in
+from clew.memory.notes import TABLE_HEAD, Entry, ParsedFile, conflicts_in, date_in, is_bullet
 from clew.memory.staleness import Doubter
 
 _TIMED = re.compile(r"[-*+] +[\[*]*(?:\d{4}-\d\d-\d\d[ T,]+)?\d\d?:\d\d\b")
@@ -113,7 +113,7 @@ def _stale(draft: MemoryDraft, entries: list[Entry], today: date, option: str) -
 def _bullet_on(entry: Entry, line: int) -> Entry:
     """The nested bullet on this line of an entry, since the rest of it may still be true. Or else the whole entry."""
     lines, at = entry.text.split("\n"), line - 1 - entry.start
-    is_nested = 0 < at < len(lines) and lines[at].lstrip().startswith(("- ", "* "))
+    is_nested = 0 < at < len(lines) and is_bullet(lines[at])
     return entry._replace(text=lines[at].strip()) if is_nested else entry
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from clew.base.errors import ClewError
+from clew.base.files import work_tree_around
 from clew.memory import borrowing
 from clew.memory.layout import GSD_FOLDER, GSD_STATE, ROLE_OF, SERENA, Layout, bare_name, names_in
 from clew.memory.notes import date_in
@@ -89,7 +90,7 @@ def find_root(start: Path, top: Path | None = None) -> Path:
     if start == top:
         return start
     folders = [start, *start.parents]
-    top = top or next((folder for folder in folders if (folder / ".git").exists()), None)
+    top = top or work_tree_around(start)
     if top is None:
         folders = [start, *(folder for folder in start.parents if Path.home() in folder.parents)]
     else:

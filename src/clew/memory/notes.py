@@ -112,6 +112,10 @@ def without_lead(text: str) -> str:
     return _LEAD.sub("", text, count=1)
 
 
+def is_bullet(line: str) -> bool:
+    return line.lstrip().startswith(("- ", "* "))
+
+
 def label_of(text: str) -> str:
     """The kind that an opening such as `- **Next:**` names."""
     label = _LABEL.match(without_lead(text[:80]))

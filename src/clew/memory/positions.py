@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import date, datetime
 from pathlib import Path
 
+from clew.base.files import work_tree_around
+from clew.base.signals import TASK_COMPLETE
 from clew.base.text import count
 from clew.memory import archiving, filing
 from clew.memory.draft import MemoryDraft
@@ -11,7 +13,6 @@ from clew.memory.notes import Entry, wording, words
 from clew.memory.retiring import Retired
 
 _MOST_PLANS = 5
-_FINISHED = "TASK_COMPLETE"
 
 
 def replace(draft: MemoryDraft, stamp: str, lines: list[tuple[str, str]], now: datetime) -> list[str]:
@@ -58,7 +59,7 @@ def _archive_those_of_old_plans(draft: MemoryDraft, stamp: str, today: date) -> 
 def of_finished_plans(root: Path, entries: Sequence[Entry]) -> list[Entry]:
     """An earlier clew left these behind, and a merge may bring them back."""
     lines = [entry for entry in entries if entry.plan and entry.kind != "log"]
-    finished = {entry.plan for entry in lines if entry.kind == "state" and entry.body.endswith(f"({_FINISHED})")}
+    finished = {entry.plan for entry in lines if entry.kind == "state" and entry.body.endswith(f"({TASK_COMPLETE})")}
     finished |= {stamp for stamp in {entry.plan for entry in lines} - finished if _says_so_itself(root, stamp)}
     return [e for e in lines if e.plan in finished or (e.kind == "next" and e.body.endswith(": none"))]
 
@@ -67,9 +68,8 @@ def _says_so_itself(root: Path, stamp: str) -> bool:
     """A plan's path starts at the top of the repository, which is above a subproject's memory."""
     from urllib.parse import unquote
 
-    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    plan = top / unquote(stamp)
-    return plan.is_file() and f"- Signal: {_FINISHED}".encode() in plan.read_bytes()
+    plan = (work_tree_around(root) or root) / unquote(stamp)
+    return plan.is_file() and f"- Signal: {TASK_COMPLETE}".encode() in plan.read_bytes()
 
 
 def clear_finished(draft: MemoryDraft, but: str = "") -> list[str]:

@@ -13,7 +13,7 @@ from clew.base.errors import ClewError
 from clew.base.secrets import MARK, mask
 from clew.base.text import one_line, printable
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import CONFIRMATION, Entry, label_of, normalized, wording
+from clew.memory.notes import CONFIRMATION, Entry, is_bullet, label_of, normalized, wording
 
 _REPLACED_BY = "\n  - Replaced by: "
 
@@ -42,7 +42,7 @@ def not_found(text: str) -> ClewError:
 def _parts(entry: Entry, wanted: str) -> Iterator[Entry]:
     """The nested bullets that contain the text, or else the whole entry. The rest of an entry may still be true."""
     lines = entry.text.split("\n")
-    nested = [at for at, line in enumerate(lines) if at and line.lstrip().startswith(("- ", "* "))]
+    nested = [at for at, line in enumerate(lines) if at and is_bullet(line)]
     found = [at for at in nested if wanted in normalized(lines[at])]
     if not found or wanted in normalized(lines[0]) or len(lines) != entry.end - entry.start:
         yield entry

@@ -45,6 +45,12 @@ def read_box(text: str) -> Item | None:
     return Item(spans[0], {column: value.strip() for column, _, value in pairs})
 
 
+def file_and_sheet(name: str) -> tuple[str, str]:
+    """The two parts of an `Items from` such as `cities.xlsx#Europe`. In any other file's name, `#` is a character."""
+    file, _, sheet = name.partition("#")
+    return (file, sheet) if ".xlsx#" in name.lower() else (name, "")
+
+
 def column_key(name: str) -> str:
     """`{Venue name}`, `{venue_name}` and a heading of `VENUE NAME` all mean one column."""
     return re.sub(r"[\s_=-]+", " ", tidy(name).casefold()).strip(" :*")

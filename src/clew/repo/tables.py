@@ -12,7 +12,7 @@ from typing import NamedTuple
 from clew.base.errors import ClewError, missing_extra
 from clew.base.files import decode, read_bytes
 from clew.base.text import one_line, some, split_lines
-from clew.plan.lists import Item, column_key, read_name, tidy
+from clew.plan.lists import Item, column_key, file_and_sheet, read_name, tidy
 from clew.repo import extracting
 
 _DELIMITERS = ",;\t|"
@@ -41,7 +41,7 @@ class Table(NamedTuple):
 
 def read(root: Path, name: str, wanted: Collection[str] = ()) -> Table:
     """`wanted` are the keys of the columns to keep, if the file has them. `name` may end in `#Sheet`."""
-    file, _, sheet = name.partition("#") if ".xlsx#" in name.lower() else (name, "", "")
+    file, sheet = file_and_sheet(name)
     path, suffix = root / file, Path(file).suffix.lower()
     if not path.is_file():
         raise ClewError(f"There is no file {file}.", "Give its path from the top of the repository.")

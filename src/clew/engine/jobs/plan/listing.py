@@ -132,5 +132,4 @@ def note_edits_by_people(plan: PlanFile, touched: Collection[str]) -> None:
 
 def file_of(box: Box) -> str:
     """The file that has a box's list, if one does."""
-    name = box.fields.items_from or ""
-    return (name.partition("#")[0] if ".xlsx#" in name.lower() else name).removeprefix("./")
+    return lists.file_and_sheet(box.fields.items_from or "")[0].removeprefix("./")

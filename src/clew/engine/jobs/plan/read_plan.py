@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError
+from clew.base.files import work_tree_around
 from clew.base.text import count
 from clew.plan import PlanFile
 from clew.repo.store import Store
@@ -88,4 +89,4 @@ def _follow(path: Path | None) -> "PlanLocation | None":
 
 
 def _root(path: Path) -> Path | None:
-    return next((folder for folder in path.resolve().parents if (folder / ".git").exists()), None)
+    return work_tree_around(path.resolve().parent)
