@@ -13,7 +13,8 @@ _ARCHIVED_MONTHS = 3
 def add(draft: MemoryDraft, kind: str, text: str, replaces: str | None, now: datetime, option: str) -> filing.Filed:
     """`text` has been validated. `option` is the flag that names the memory's scope in a command."""
     line, today = filing.flat(text), now.date()
-    remarks = [f"Made {' and '.join(made)}." for made in [starters.add_agents_files(draft)] if made]
+    made = starters.add_agents_files(draft)
+    remarks = [f"Made {' and '.join(made)}."] if made else []
     remarks += untangling.untangle(draft) + positions.clear_finished(draft)
     if replaces is not None:
         remarks.append(retiring.retire(draft, retiring.choose(draft, replaces, kind=kind, besides=line), today, line))

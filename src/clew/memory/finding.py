@@ -25,16 +25,10 @@ _TOPIC_FOLDERS = ("memory", ".memory", "docs/memory", ".claude/memory", ".agents
 def find(root: Path, agent: str = "") -> Layout | None:
     """The layout that a project has. Beside a bank or an index, a MEMORY.md is read as one more curated file."""
     own, origin = _in_folder(root), borrowing.origin_of(root)
-    if (
-        origin
-        and (theirs := _in_folder(origin))
-        and (not own or (own.name, own.folder) != (theirs.name, theirs.folder))
-    ):
-        own = (
-            Layout(root, theirs.name, theirs.folder, "", theirs.log_folder)
-            if borrowing.borrowed(root, origin, theirs.paths)
-            else own
-        )
+    if origin and (theirs := _in_folder(origin)):
+        is_the_same = own and (own.name, own.folder) == (theirs.name, theirs.folder)
+        if not is_the_same and borrowing.borrowed(root, origin, theirs.paths):
+            own = Layout(root, theirs.name, theirs.folder, "", theirs.log_folder)
     return own and own.seen_by(agent)
 
 

@@ -108,9 +108,8 @@ def withdraw_report(
     draft, lessons = MemoryDraft(layout, skip_unreadable=True), set(_safe_lines(taught))
     paths = [path for path in layout.paths if path != layout.retired and not layout.is_log(path)]
     daily = sorted(filter(layout.is_log, layout.paths), key=lambda path: path.rpartition("/")[2])[-_RECENT_LOGS:]
-    logged = [
-        entry for path in (*layout.homes("log") * (layout.name == "bank"), *daily) for entry in draft.note(path).entries
-    ]
+    progress = layout.homes("log") if layout.name == "bank" else ()
+    logged = [entry for path in (*progress, *daily) for entry in draft.note(path).entries]
     reports = [entry for entry in logged if entry.body.startswith(task) and _line(summary)[:100] in entry.text]
     in_session = [entry for entry in logged if entry.plan and (f", for {task}" in entry.text or entry.body in lessons)]
     with suppress(ClewError):
@@ -144,7 +143,8 @@ def refresh_state(
     if not (layout := find(root)):
         return MemoryChanges({})
     draft, remarks = MemoryDraft(layout, over, skip_unreadable=True), list[str]()
-    said = {"state": [state], "next": [next_action] * (next_action != "none"), "blocker": blockers[:_MAX_OF_A_KIND]}
+    following = "" if next_action == "none" else next_action
+    said = {"state": [state], "next": [following], "blocker": blockers[:_MAX_OF_A_KIND]}
     lines = [(kind, _line(f"{plan}: {text}")) for kind, texts in said.items() for text in texts if text.strip()]
     # A file that cannot be written, for its encoding, must not stop a run.
     with suppress(ClewError):

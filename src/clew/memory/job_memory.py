@@ -102,6 +102,7 @@ class JobMemory:
                 if not self.is_trial and path.lower().endswith(".md"):
                     write_atomic(self._top.resolve() / path, data)
         for remark in (remark for remark in changes.remarks if remark not in self._told):
-            self._told.update([remark] if "over its cap" in remark else [])
+            if "over its cap" in remark:  # It stays true, so every iteration would repeat it.
+                self._told.add(remark)
             self._tell(remark)
         return files

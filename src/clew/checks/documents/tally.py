@@ -45,7 +45,8 @@ def _versions(path: str) -> Iterator[str]:
         yield (text := read(path))
         if path.lower().endswith(".pdf"):  # A hyphen at the end of a line may be the word's own, or only the layout's.
             yield from (text.replace("-\n", joint) for joint in ("", "-"))
-        yield from [read(path, as_page=True)] if extracting.is_web_page(path) else []
+        if extracting.is_web_page(path):
+            yield read(path, as_page=True)
         return
     blocks = read_document(path)
     text = "\n".join(

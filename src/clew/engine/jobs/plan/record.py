@@ -52,7 +52,7 @@ class PlanRecord:
         self._changes: list[str] = []
         self._count_boxes()
         recent = self.recent_commits()
-        self.changed_files = ChangedFiles(self._context.memory, path, recent)
+        self.changed_files = ChangedFiles(self.memory, path, recent)
         if recent:
             self._take_note_of(self._others_since(recent[0]))
         self._context.caller.pending_usage.open(repo, path, self.plan.state.usage)
@@ -225,7 +225,7 @@ class PlanRecord:
 
     def _files(self, memory_files: Files) -> dict[str, bytes]:
         """The plan and the memory as they are to be committed."""
-        plan, memory, files = self.plan, self._context.memory, dict(memory_files)
+        plan, memory, files = self.plan, self.memory, dict(memory_files)
         following, signal = status.next_action(plan), plan.state.signal
         summary = status.summary(plan, following)
         shown = [pair for pair in summary if not plan.state.quiet or pair[0] in ("Signal", "Iteration")]
@@ -234,9 +234,9 @@ class PlanRecord:
             blockers = [text for name, text in summary if name == "Blocker"] if signal == BLOCKED_NEED_HUMAN else []
             done, boxes = status.progress(plan)
             where = f"{plan.outline.title or self.path}: {done} of {boxes} boxes done ({signal})"
-            files |= memory.refresh_state(
-                *(("", "") if signal == TASK_COMPLETE else (where, following)), blockers, files
-            )
+            if signal == TASK_COMPLETE:  # A finished plan has no lines in the memory.
+                where = following = ""
+            files |= memory.refresh_state(where, following, blockers, files)
         return files | {self.path: plan.encode()}
 
     def _quieter(self) -> dict[str, bytes]:
