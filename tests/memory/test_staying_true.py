@@ -103,6 +103,43 @@ def test_an_agent_names_what_its_decision_replaces_and_undo_brings_that_back(w):
     assert "Postbox [stale" not in w.clew("memory", "brief").out
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_undo_brings_back_only_what_its_iteration_retired(inside, layout):
+    memory = Memory()
+    memory.init(layout)
+    for text in ("Prices are stored in euros", "Mail goes through Postbox", "Logs are kept for a week"):
+        memory.add("decision", text)
+    memory.resolve("stored in euros")
+    memory.add("log", "Tried the green banner")
+    replaces = r"Replaces: stored in euros\nReplaces: through Postbox\nReplaces: green banner\n"
+    inside.setup(plan(boxes(2)), rf"{HONEST}; printf 'Decision: Use cents\nDecision: Use Owl\n{replaces}'")
+    inside.run().exits(0)
+    memory.add("decision", "Invoices go through Postbox")
+    memory.resolve("Invoices go")
+    inside.sh("git add -A; git commit -qm notes")
+
+    def decided():
+        texts = [inside.read(path) for path in inside.sh("git grep -l clew:decision").split() if "retired" not in path]
+        return [words for words in ("euros", "Mail goes", "Invoices", "banner", "Logs") if words in "".join(texts)]
+
+    inside.clew("undo", "2").exits(0)
+    assert decided() == ["Logs"]
+    inside.clew("undo", "1").exits(0)
+    assert decided() == ["Mail goes", "Logs"]
+    assert not memory.search("green banner", semantic=False)[0].retired
+
+
+@pytest.mark.parametrize("ignored", ["", "MEMORY.md\nmemory/\n"])
+def test_undo_leaves_a_decision_that_the_agent_only_repeated(w, ignored):
+    w.write(".gitignore", ignored)
+    w.clew("memory", "add", "--kind", "decision", "Mail goes through Postbox").exits(0)
+    w.setup(plan(boxes(1)), rf"{HONEST}; printf 'Decision: Mail goes through Postbox\nDecision: Use cents\n'")
+    w.run().exits(0)
+    assert "cents" in w.read("MEMORY.md")
+    w.clew("undo", "1").exits(0)
+    assert "Postbox" in w.read("MEMORY.md") and "cents" not in w.read("MEMORY.md")
+
+
 ODD = f"""\
 # M
 ## Current state

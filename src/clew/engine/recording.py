@@ -120,6 +120,7 @@ def _file_in_memory(job: Job, entry: Iteration, wording: Wording, accepted: bool
         replaces=tuple(entry.said.get("Replaces", ())),
         follow_ups=tuple(entry.said.get("Follow-up", ())),
         files=[path for path in entry.files if not memory.holds(path)],
+        number=entry.number,
     )
     return memory.file_report(filing)
 

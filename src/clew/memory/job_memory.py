@@ -8,7 +8,7 @@ from clew.base.files import decode, read_bytes, write_atomic
 from clew.memory import iterations, merging, progress, prompting, restoring
 from clew.memory.draft import lock
 from clew.memory.finding import agent_named, find, find_root
-from clew.memory.iterations import Filing, MemoryChanges
+from clew.memory.iterations import Filing, MemoryChanges, Withdrawal
 
 Files = dict[str, bytes]
 
@@ -71,8 +71,10 @@ class JobMemory:
             lambda: iterations.file_report(self.root, report._replace(job=self._job), agent_named(None))
         )
 
-    def withdraw_report(self, task: str, summary: str, taught: Sequence[str], replaced: Sequence[str]) -> Files:
-        return self._to_commit(lambda: iterations.withdraw_report(self.root, task, summary, taught, replaced))
+    def withdraw_report(self, undone: Withdrawal, before: Callable[[str], bytes | None]) -> Files:
+        return self._to_commit(
+            lambda: iterations.withdraw_report(self.root, undone, lambda path: before(self._prefix + path))
+        )
 
     def refresh_state(self, state: str, next_action: str, blockers: Sequence[str], over: Mapping[str, bytes]) -> Files:
         """`over` are files that are about to be committed. With nothing to say, the job's lines are removed."""

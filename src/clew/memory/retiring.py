@@ -85,9 +85,9 @@ def choose(draft: MemoryDraft, text: str, *, kind: str, besides: str = "") -> li
     return list(dict.fromkeys([chosen[0], *copies]))
 
 
-def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date, successor: str = "") -> str:
+def retire(draft: MemoryDraft, copies: Sequence[Entry], today: date, successor: str = "", by: str = "") -> str:
     """Retire an entry that `choose` has given. Returns a sentence that says so."""
-    record(draft, copies[:1], today, successor)
+    record(draft, copies[:1], today, successor, by)
     draft.remove(entry for entry in copies if _is_live(draft, entry))
     return f"Retired from {copies[0].path}: {quoted(copies[0], 200)}"
 
@@ -132,20 +132,33 @@ def _is_live(draft: MemoryDraft, entry: Entry) -> bool:
     return entry.kind != "log" and not draft.layout.is_archive(entry.path)
 
 
-def record(draft: MemoryDraft, entries: Sequence[Entry], today: date, successor: str = "") -> None:
-    """Add entries to the list of retired ones, with secrets masked. `successor` is the text that replaces them."""
+def record(draft: MemoryDraft, entries: Sequence[Entry], today: date, successor: str = "", by: str = "") -> None:
+    """Add entries to the list of retired ones, with secrets masked.
+
+    `successor` is the text that replaces them, and `by` names the iteration that retires them, if one does.
+    """
     for path in dict.fromkeys(entry.path for entry in entries):
         texts = [_with_its_kind(entry) for entry in entries if entry.path == path]
         texts = [f"{text}{_REPLACED_BY}{successor}" if successor and text[:2] == "- " else text for text in texts]
         body = "\n".join(text if text.startswith("- ") else f"\n{text}\n" for text in texts).strip("\n")
-        heading = f"Retired on {today} from {path}"
+        heading = f"Retired on {today} from {path}" + (f", by {by}" if by else "")
         if [last.title for last in draft.note(draft.layout.retired).headings[-1:]] != [heading]:
             body = f"## {heading}\n\n{body}"
         draft.append(draft.layout.retired, body, title="Retired: these no longer hold")
 
 
+def retired_by(draft: MemoryDraft, by: str, text: str) -> tuple[Entry, str] | None:
+    """The last entry with this text that an iteration has retired, and the path of the file that it was in."""
+    matching = {entry.start for entry in entries_containing(draft, text, [draft.layout.retired])}
+    for entry in reversed(draft.note(draft.layout.retired).entries):
+        heading = entry.under[-1].title if entry.under and entry.start in matching else ""
+        if origin := re.fullmatch(rf"Retired on \S+ from (.+), by {re.escape(by)}", heading):
+            return entry, origin[1]
+    return None
+
+
 def _with_its_kind(entry: Entry) -> str:
-    """So that it can go back where it was, if the iteration that retired it is undone."""
+    """So that it can go back where it was, if the iteration that retired it is undone. A log's entry never left."""
     first, newline, rest = mask(entry.text, wary=True).partition("\n")
     stamp = f" <!--clew:{entry.kind}{',reported' if entry.reported else ''}-->"
     return f"{first}{stamp if entry.filed and entry.kind != 'log' else ''}{newline}{rest}"

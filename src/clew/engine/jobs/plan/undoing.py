@@ -6,6 +6,7 @@ from clew.engine.jobs.plan import additions, owed_tests
 from clew.engine.jobs.plan.changed_files import ChangedFiles
 from clew.engine.jobs.plan.decide import open_actions
 from clew.engine.jobs.plan.record import PlanRecord
+from clew.memory.iterations import Withdrawal
 from clew.memory.job_memory import JobMemory
 from clew.plan import Box, PlanFile
 from clew.plan.state import BoxState
@@ -51,9 +52,9 @@ def _commit(workspace: Workspace, record: PlanRecord, entry: journal.Iteration) 
         workspace.emit("warning", text)
     standing = [commit for commit in record.recent_commits() if commit.id != entry.commit]
     record.changed_files = ChangedFiles(record.memory, path, standing)
-    memory_files = record.memory.withdraw_report(
-        f"{path} {entry.action} ", entry.note, _forget(record.plan, entry), entry.said.get("Replaces", ())
-    )
+    taught, replaces = _forget(record.plan, entry), entry.said.get("Replaces", ())
+    undone = Withdrawal(f"{path} {entry.action} ", entry.note, taught, replaces, path, entry.number)
+    memory_files = record.memory.withdraw_report(undone, lambda file: repo.read(f"{entry.commit}^", file))
     trailers = {"Event": "undo", "Plan": path, "Iteration": entry.number, "Undoes": entry.commit}
     record.commit(f"Undo iteration {entry.number}: {one_line(entry.text, 50)}", "", trailers, memory_files)
     return f"Undid iteration {entry.number}." + (f" {entry.action} is open again." if reopened else "")
