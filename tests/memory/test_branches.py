@@ -93,6 +93,15 @@ def test_conflict_markers_are_a_finding_and_reach_no_briefing(inside, path):
     )
 
 
+def test_a_conflict_hides_no_other_finding_in_its_file(inside):
+    old = "- 2020-01-02: Half built <!--clew:state-->\n"
+    inside.write("MEMORY.md", f"# M\n\n## Current state\n<<<<<<< HEAD\n{old}=======\n>>>>>>> other\n")
+    conflict, stale = Memory().check()
+    assert (conflict.line, stale.line, stale.kind) == (4, 5, "changed")
+    inside.sh(stale.fix.partition("If not: ")[2])
+    assert Memory().check() == [conflict] and inside.read("MEMORY.md").endswith("HEAD\n=======\n>>>>>>> other\n")
+
+
 def test_the_next_write_untangles_sections_that_a_merge_has_repeated(inside):
     inside.write("MEMORY.md", "# M\n\n## Next action\n- Ship\n## Decisions\n- Mine\n")
 

@@ -39,8 +39,9 @@ class MemoryProblem(NamedTuple):
 def check(layout: Layout, today: date, option: str = "") -> list[MemoryProblem]:
     """`option` is the flag that names this memory in a command."""
     draft = MemoryDraft(layout)
-    findings = [finding for path in layout.paths for finding in _unreadable_or_unsafe(draft, path)]
-    unreadable = {finding.path for finding in findings if finding.kind == "unreadable"}
+    unreadable = {path: finding for path in layout.paths if (finding := _unreadable(draft, path))}
+    findings = list(unreadable.values())
+    findings += [finding for path in layout.paths if path not in unreadable for finding in _unsafe(draft, path)]
     files = [file for file in layout.everyones_curated if file.path not in unreadable]
     files = [file for file in files if not layout.agent or layout.is_visible(file.path)]
     for file in files:
@@ -53,16 +54,20 @@ def check(layout: Layout, today: date, option: str = "") -> list[MemoryProblem]:
     return sorted(set(findings))
 
 
-def _unreadable_or_unsafe(draft: MemoryDraft, path: str) -> Iterator[MemoryProblem]:
+def _unreadable(draft: MemoryDraft, path: str) -> MemoryProblem | None:
     try:
-        text = draft.text(path)
+        draft.text(path)
         if not draft.layout.is_log(path) and not draft.layout.is_archive(path):
             draft.note(path)  # The later checks parse this file, which can fail too.
     except ClewError as error:
         place = re.match(rf"{re.escape(path)}:(?:(\d+):)? (.*)", error.cause)
         line, cause = (int(place[1] or 1), place[2]) if place else (1, error.cause)
-        yield MemoryProblem(path, line, "unreadable", cause.rstrip("."), error.fix or "Check its permissions.")
-        return
+        return MemoryProblem(path, line, "unreadable", cause.rstrip("."), error.fix or "Check its permissions.")
+    return None
+
+
+def _unsafe(draft: MemoryDraft, path: str) -> Iterator[MemoryProblem]:
+    text = draft.text(path)
     for line in conflicts_in(text):
         fix = "Keep both sides, and delete the lines of <, = and > around them."
         yield MemoryProblem(path, line + 1, "unreadable", "the markers of a merge conflict", fix)
