@@ -45,6 +45,17 @@ def test_no_run_displaces_a_persons_entry_and_archiving_is_announced(inside, lay
     assert any("went to" in remark for remark in told) and memory.check() == []
 
 
+def test_in_a_bank_a_run_displaces_older_reports_and_not_a_persons_log_with_a_result(inside):
+    memory = Memory()
+    memory.init("bank")
+    path = memory.add("log", "Mine. Result: it works").path
+    older = "- 2020-01-02 10:00 {} <!--clew:log-->\n  - Result: done\n"
+    inside.write(path, inside.read(path) + older.format("p.md 1.1 Older") + older.format("Loop Older, round 1"))
+    for n in range(40):
+        save(inside, JobMemory(inside.repo, "p.md").file_report(Filing(f"p.md 2.{n} Task", "done", FILLER, "")))
+    assert "Mine" in inside.read(path) and "Older" not in inside.read(path)
+
+
 def test_a_persons_new_entry_displaces_what_agents_reported_first(inside):
     memory = Memory()
     memory.add("decision", f"Mine {FILLER}")

@@ -1,5 +1,6 @@
 """Keeping a curated file within its size. What clew wrote for itself goes first, and what a person added goes last."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import date
 
@@ -8,6 +9,8 @@ from clew.memory.draft import MemoryDraft
 from clew.memory.notes import TABLE_HEAD, Entry, Heading, words
 
 NEVER_ARCHIVED = ("blocker", "constraint", "project")
+_UNMARKED_REPORT = re.compile(r"(?:Loop .+, round \d+|.+\.md .+)\n  - Result: ", re.I)
+"""A run's log entry from an older clew, whose stamp does not say that it was reported."""
 _NEWEST_WORDS = 300
 """How many words of clew's newest entries stay in a file, unless archiving them gets it under its limit."""
 _SHARES = {"preference": 3, "decision": 2, "convention": 2, "next": 9, "log": 0.1, "state": 0.01}
@@ -54,7 +57,7 @@ def enforce_cap(
 
 
 def _is_clews(entry: Entry) -> bool:
-    return bool(entry.plan) or entry.reported or entry.kind == "session" or "\n  - Result: " in entry.text
+    return bool(entry.plan or entry.reported or entry.kind == "session" or _UNMARKED_REPORT.match(entry.body))
 
 
 def _by_least_claim(entries: Sequence[Entry]) -> list[Entry]:
