@@ -51,6 +51,23 @@ def test_what_the_repository_shows(inside, sign, prefix, style):
     assert Style.of(Repo.open(inside.repo), prefix) == style
 
 
+@pytest.mark.parametrize(
+    ("bot", "bots_subject", "peoples_subject"),
+    [
+        ("dependabot[bot]", "Bump pytest", "add a flag"),
+        ("dependabot[bot]", "Bump pytest", "feat: add a flag"),
+        ("Renovate Bot", "chore(deps): update pytest", "Add a flag"),
+    ],
+)
+def test_a_bots_commits_do_not_set_the_style(inside, bot, bots_subject, peoples_subject):
+    commit = "for n in $(seq {}); do git commit -q --allow-empty --author '{} <a@example.com>' -m '{}'; done"
+    inside.sh(commit.format(8, "Talbot", peoples_subject) + "; " + commit.format(45, bot, bots_subject))
+    repo = Repo.open(inside.repo)
+    shipped = Style.of_people(repo, "", "HEAD")
+    assert Style.of(repo).conventional == shipped.conventional == peoples_subject.startswith("feat")
+    assert shipped.starts_small == peoples_subject.startswith("add")
+
+
 def test_a_plan_whose_path_is_folded_keeps_its_history(w):
     path = f"{'long folder/' * 9}plan.md"
     w.setup("unused", files={path: plan(boxes(1)), ".commitlintrc": "{}"})

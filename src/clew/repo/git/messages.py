@@ -12,6 +12,7 @@ TYPED = re.compile(r"(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|
 _SETTINGS_FILES = (".commitlintrc*", "commitlint.config.*", ".config/commitlint*", "cog.toml", ".cz.*", ".czrc")
 _MAY_NAME_A_LINTER = ("package.json", ".pre-commit-config.yaml", "pyproject.toml", "lefthook.yml", ".gitlint")
 _LINTER = re.compile(rb"commitlint|commitizen|conventional-(?:pre-commit|commits)")
+_BOT = re.compile(r"\bbot\]?$", re.I)
 _SUBJECT_WIDTH, _LINE_WIDTH = 72, 100
 _RECENT, _FEWEST, _SHARE = 40, 3, 0.7
 
@@ -36,7 +37,7 @@ class Style(NamedTuple):
     @classmethod
     def of_people(cls, repo: Repo, prefix: str, until: str | None) -> Self:
         """The same for a commit that is to pass for a person's, judged by their own commits up to `until`."""
-        recent = history.commits(repo, f"-{10 * _RECENT}", "--no-merges", until, "--") if until else ()
+        recent = _without_bots(repo, until, "--") if until else ()
         subjects = [commit.subject for commit in recent if not commit.by_clew][:_RECENT]
         if _has_linter(repo) or (TYPED.match(prefix) if prefix else _mostly(TYPED.match, subjects, fewest=2)):
             return cls(prefix or "chore: ", conventional=True, is_set=bool(prefix))
@@ -69,8 +70,13 @@ def _has_linter(repo: Repo) -> bool:
 
 
 def _has_conventional_history(repo: Repo) -> bool:
-    recent = history.commits(repo, f"-{_RECENT}", "--no-merges")
-    return _mostly(TYPED.match, [commit.subject for commit in recent])
+    return _mostly(TYPED.match, [commit.subject for commit in _without_bots(repo)[:_RECENT]])
+
+
+def _without_bots(repo: Repo, *revisions: str) -> list[history.Commit]:
+    """The latest commits. In a quiet project most may be from a bot such as Dependabot, which has its own style."""
+    recent = history.commits(repo, f"-{10 * _RECENT}", "--no-merges", *revisions)
+    return [commit for commit in recent if not _BOT.search(commit.author)]
 
 
 def _mostly(fits: Callable[[str], object], subjects: Sequence[str], fewest: int = _FEWEST) -> bool:
