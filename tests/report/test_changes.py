@@ -133,3 +133,16 @@ def test_the_packages_that_a_manifest_names(path, text, wanted):
 )
 def test_inline_markdown_is_rendered_and_nothing_is_lost(text, wanted):
     assert html.environment().from_string("{{ text | prose }}").render(text=text) == wanted
+
+
+def test_a_box_has_one_id_throughout_after_another_is_inserted(w):
+    script = 'case $(grep -c "^- \\[x" PRD.md) in 0) touch a;; 1) touch b;; 2) touch new;; esac; echo "Result: done"'
+    w.setup("# Job\n\n- [ ] Add a\n- [ ] Add b\n", script)
+    w.run().exits(0)
+    w.write("PRD.md", w.read("PRD.md").replace("- [x] Add a", "- [ ] Add new\n- [x] Add a"))
+    w.run().exits(0)
+    data = report(w)
+    ids = {box["text"]: box["id"] for box in data["phases"][0]["actions"]}
+    assert {one["text"]: one["action"] for one in data["changes"]} == ids and ids["Add a"] == "1.2"
+    assert data["read_first"][0]["why"].startswith("no check proves 1.2") and data["read_first"][0]["file"] == "a"
+    assert [one["action"] for one in data["iterations"]] == ["1.1", "1.2", "1.1"]

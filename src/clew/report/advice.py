@@ -43,7 +43,7 @@ def _blocker(blocker: Waiting, path: str, run: str) -> Decision:
     return Decision(blocker.kind, blocker.id, clean(blocker.text), clean(question), clean(command), diff)
 
 
-def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
+def risks(plan: PlanFile, status: Status, past: PlanHistory, unapproved: Sequence[str]) -> Iterator[str]:
     """Reasons not to take the work on trust, one sentence each."""
     boxes = [*status.actions, *status.criteria]
     not_undone = [one for one in past.iterations if one.commit not in past.undone]
@@ -51,6 +51,7 @@ def risks(plan: PlanFile, status: Status, past: PlanHistory) -> Iterator[str]:
     without_evidence = [box for box in boxes if box.state == "done" and not box.evidence]
     skipped = [f"Phase {phase.id}" for phase in plan.outline.phases if phase.fields.skip and not phase.boxes]
     for which, what in (
+        (unapproved, "In the files, but turned down by a person or still waiting for their check"),
         (claimed, "Only claimed, with no check to prove the work"),
         ([b.id for b in without_evidence if not b.outdated], "Ticked by a person, with no evidence"),
         ([b.id for b in without_evidence if b.outdated], "Left without evidence by a later edit to the check"),

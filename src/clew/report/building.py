@@ -1,7 +1,7 @@
 """Putting a report together from a plan and its history."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -69,7 +69,7 @@ def _with_history(
     for box in (*(box for phase in report.phases for box in phase.actions), *report.criteria):
         closed.setdefault(box.iteration or 0, []).append(box)
     repo, standing = source and source.repo, past.standing
-    changed = changes.of_iterations(repo, standing, closed, report.loop or "")
+    changed = changes.of_iterations(repo, past, closed, report.loop or "")
     proved = {number for number, boxes in closed.items() if all(box.evidence not in (None, "claimed") for box in boxes)}
     unproved = set() if report.loop else {one.number for one in standing} - proved
     return replace(
@@ -98,6 +98,9 @@ def build(plan: PlanFile, past: PlanHistory, source: PlanLocation | None = None)
         for one in past.iterations
     ]
     closed_in = closing_iterations(outline.boxes, steps)
+    past = _with_current_ids(past, closed_in)
+    waited = {one.number for one in past.standing if one.result == "awaiting"}
+    unapproved = [box.id for box in outline.boxes if not box.done and closed_in.get(box) in waited]
     shown: list[Criterion] = [*status.actions, *status.criteria]
     items = {
         box: _box_summary(plan, box, state, closed_in.get(box)) for box, state in zip(outline.boxes, shown, strict=True)
@@ -122,7 +125,7 @@ def build(plan: PlanFile, past: PlanHistory, source: PlanLocation | None = None)
         seconds=0,
         usage=plan.state.usage,
         decisions=advice.decisions(plan, status, merge),
-        risks=[clean(risk) for risk in advice.risks(plan, status, past)],
+        risks=[clean(risk) for risk in advice.risks(plan, status, past, unapproved)],
         phases=[_phase_summary(plan, phase, [items[box] for box in phase.walk()], waiting) for phase in outline.phases],
         criteria=[items[box] for box in outline.criteria],
         iterations=[],
@@ -131,11 +134,23 @@ def build(plan: PlanFile, past: PlanHistory, source: PlanLocation | None = None)
         failing_tests=[clean(name) for name in plan.state.failing_tests] if plan.state.suite or gates else [],
         owed_tests=[clean(name) for name in plan.state.owed_tests],
         flaky=[clean(name) for name in plan.state.flaky],
+        unapproved=unapproved,
         models=[ModelCost(clean(name), spent.tokens, spent.cost or None) for name, spent in plan.state.models.items()],
         inspection=clean(plan.state.inspection) or None,
         go_on=advice.run_command(plan, merge) if status.blockers else None,
     )
     return _with_history(report, steps, past, source)
+
+
+def _with_current_ids(past: PlanHistory, closed_in: Mapping[Box, int]) -> PlanHistory:
+    """Ids shift when a person inserts boxes, and a report must call each box by one id throughout."""
+    by_number = {one.number: one for one in past.iterations}
+    closing = ((by_number[number], box) for box, number in closed_in.items())
+    moved = {(one.action, one.text): box.id for one, box in closing if "–" not in one.action and one.action != box.id}
+    iterations = [
+        replace(one, action=moved[key]) if (key := (one.action, one.text)) in moved else one for one in past.iterations
+    ]
+    return past._replace(iterations=iterations)
 
 
 def count_evidence(plan: PlanFile) -> dict[str, int]:

@@ -6,6 +6,7 @@ from clew.base import filetypes
 from clew.base.files import as_far_as_readable
 from clew.base.text import count, printable
 from clew.checks.edits import is_settings, is_test_side
+from clew.engine.jobs.plan.past import PlanHistory
 from clew.memory.job_memory import JobMemory
 from clew.repo import diffs
 from clew.repo.git import Repo
@@ -19,10 +20,10 @@ _MOST_MANIFESTS = 50
 
 
 def of_iterations(
-    repo: Repo | None, standing: Sequence[Iteration], boxes: Mapping[int, list[BoxSummary]], loop: str = ""
+    repo: Repo | None, past: PlanHistory, boxes: Mapping[int, list[BoxSummary]], loop: str = ""
 ) -> list[ChangeSummary]:
     """`boxes` has those that each iteration closed. Their tests are named only while their evidence holds."""
-    found, is_work = [], dict[str, bool]()
+    found, is_work, standing, turned_down = [], dict[str, bool](), past.standing, past.turned_down
     memories = {plan: JobMemory(repo.root, plan) for plan in {one.plan for one in standing}} if repo else {}
     for one in standing:
         own = tuple(f"{folder}/" for folder in (*notes_folders(one.plan), *([loop_folder(loop)] if loop else [])))
@@ -38,6 +39,7 @@ def of_iterations(
             files=[clean(path) for path in one.files if is_work[path]],
             decisions=[printable(text) for text in one.said.get("Decision", ())],
             tests=list(dict.fromkeys(name for box in closed if box.proved_by for name in box.tests)),
+            turned_down=printable(turned_down[one.number]) if one.number in turned_down else None,
         )
         if change.files or not any(path.startswith(own) for path in one.files):  # Taking notes changes nothing.
             found.append(change)

@@ -117,6 +117,7 @@ def _changes(report: PlanReport, most: int) -> Iterator[str]:
 def _change(change: ChangeSummary, loop: str | None, most: int) -> str:
     title = f"Round {change.iteration}" if loop else f"{change.action} {without_id(change.action, change.text)}"
     lines = [f"- {_bold(title.rstrip('.') + '.', 200)} {_text(change.summary, 500)}".rstrip()]
+    lines += [f"  - Turned down: {_text(change.turned_down, 500)}"] if change.turned_down else []
     lines.append(f"  - Files: {some([_code(path) for path in change.files], most) or 'none'}")
     lines += [f"  - Decided: {_text(text, 500)}" for text in change.decisions[:most]]
     lines += [f"  - Proved by {some([_code(name) for name in change.tests], min(most, 5))}"] if change.tests else []

@@ -139,6 +139,8 @@ class ChangeSummary:
     decisions: list[str]
     tests: list[str]
     """Those that prove it."""
+    turned_down: str | None = None
+    """The reason, if a person has turned it down. It stays in the files, and the next attempt builds on it."""
 
 
 @dataclass(frozen=True)
@@ -192,6 +194,8 @@ class PlanReport:
     """Those that fail through no action's doing."""
     owed_tests: list[str] = field(default_factory=list)
     flaky: list[str] = field(default_factory=list)
+    unapproved: list[str] = field(default_factory=list)
+    """The ids of the boxes whose work is in the files, and has yet to pass a person's check."""
     models: list[ModelCost] = field(default_factory=list)
     inspection: str | None = None
     """How the last one ended: `passed`, `failed` or `unanswered`."""

@@ -287,3 +287,18 @@ def test_a_rebased_and_reworded_job_keeps_its_branch_and_an_agent_closes_no_issu
     ship(w)
     assert subjects(w) == ["My words", "Create out/t2"] and differences(w) == ["PRD.md"]
     assert w.sh("git log -1 --format=%b clean") == "Fixes issue #12 for `@someone`"
+
+
+@pytest.mark.parametrize("history", [("Begin", "Go on"), ("feat: begin", "fix: go on", "fix: more")])
+def test_work_that_no_person_has_approved_is_named(w, history):
+    begin(w, plan("- [ ] Draw it\n  - Verify: human\n"), "echo more >> picture", subjects=history)
+    w.run().exits(3)
+    assert "has yet to check: 1.1." in ship(w).text
+    w.clew("tell", "--action", "1.1", "Too dark").exits(0)
+    assert "turned down, or has yet to check: 1.1." in ship(w).text
+    text = w.clew("report").out
+    assert "Turned down: Too dark" in text and "still waiting for their check: 1.1." in text
+    w.run().exits(3)
+    w.clew("approve", "1.1").exits(0)
+    text = w.clew("report").out
+    assert text.count("Turned down") == 1 and "their check" not in text and "yet to check" not in ship(w).text

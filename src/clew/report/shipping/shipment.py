@@ -135,6 +135,8 @@ def _remarks(repo: Repo, source: JobSource, branch: ShippedBranch, report: PlanR
         )
     if source.other_jobs:
         remarks.append(f"It also has the work of {some(source.other_jobs)}, which ran on the same branch.")
+    if report.unapproved:
+        remarks.append(f"It has work that a person has turned down, or has yet to check: {some(report.unapproved)}.")
     if report.signal != TASK_COMPLETE and report.total and report.done == report.total:
         remarks.append(f"{report.plan} is not finished: its final checks have not passed since it last changed.")
     elif report.signal != TASK_COMPLETE:

@@ -10,6 +10,7 @@ from clew.engine.context import RunContext
 from clew.engine.inbox import Message, StaleMessage
 from clew.engine.jobs.plan import amendments, closing, editing, outcomes, undoing
 from clew.engine.jobs.plan.decide import PlanRunState
+from clew.engine.jobs.plan.past import TURN_DOWN
 from clew.engine.jobs.plan.record import PlanRecord, usable
 from clew.engine.sent_files import commit_sent_files
 from clew.plan import Box, Phase, PlanFile
@@ -129,6 +130,8 @@ class MessageHandler:
 def _subject_of_a_note(part: Box | Phase | None, question: str, was_waiting: bool, amendment: str) -> str:
     if not part:
         return "Take a person's note"
-    if was_waiting or amendment:
-        return f"Turn down the {'work on' if was_waiting else 'amendment from'} {part.id}"
+    if was_waiting:
+        return TURN_DOWN + part.id
+    if amendment:
+        return f"Turn down the amendment from {part.id}"
     return f"Answer the question from {part.id}" if question else f"Take a person's note on {part.id}"
