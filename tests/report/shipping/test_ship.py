@@ -302,3 +302,24 @@ def test_work_that_no_person_has_approved_is_named(w, history):
     w.clew("approve", "1.1").exits(0)
     text = w.clew("report").out
     assert text.count("Turned down") == 1 and "their check" not in text and "yet to check" not in ship(w).text
+
+
+@pytest.mark.parametrize("is_under_way", [False, True])
+def test_a_renamed_plan_keeps_its_history(w, is_under_way):
+    begin(w, plan(boxes(2)), f"first && echo no > wrong || {{ rm -f wrong; {SUMMARY}; }}")
+    w.run(*(["--only", "1.1"] if is_under_way else [])).exits(4 if is_under_way else 0)
+    w.sh("mkdir done; git mv PRD.md 'done/[1] job.md'; git commit -qm Archive")
+    w.run("done/[1] job.md").exits(0)
+    said = ship(w, "done/[1] job.md").text
+    assert subjects(w) == ["Create out/t1", "Create out/t2"] and "also has" not in said and "starts at" not in said
+    assert w.sh("git diff --name-only main clean") == "done/[1] job.md" and "Clew-" not in w.sh("git log clean")
+    text = w.clew("report", "done/[1] job.md").out
+    assert "**1.1 Create out/t1.**" in text and "squash" not in text
+
+
+def test_an_earlier_jobs_commits_beneath_the_branch_are_named_without_a_remote(w):
+    begin(w, plan(boxes(1)))
+    w.run().exits(0)
+    w.write("B.md", plan(boxes(1, 2)))
+    w.run("B.md").exits(0)
+    assert "starts from clew's commits for PRD.md" in ship(w).text

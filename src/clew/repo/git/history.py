@@ -148,6 +148,17 @@ def of_plan(repo: Repo, plan: str, *selection: str, files: bool = False) -> Iter
     return (commit for commit in found if commit.by_clew and commit.trailers.get("Plan") == plan)
 
 
+def renamed_from(repo: Repo, path: str, revision: str) -> tuple[str, str] | None:
+    """If a file came to its path by a rename: the path that it had, and the last commit in which it had that."""
+    added = next(commits(repo, "-1", "--diff-filter=A", revision, "--", path), None)
+    if not (added and added.parents):
+        return None
+    names = repo.names("diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", added.parents[0], added.id)
+    return next(
+        ((old, added.parents[0]) for old, new in zip(names[1::3], names[2::3], strict=True) if new == path), None
+    )
+
+
 def changed_paths(repo: Repo, depth: int | None) -> set[str]:
     """Every path under `repo.root` that the last `depth` commits changed, or that any commit did if it is None."""
     log = repo.attempt(*_LOG, "--format=", "--name-only", "--relative", f"--max-count={depth or -1}")

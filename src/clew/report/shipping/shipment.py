@@ -61,10 +61,10 @@ def ship(
         source = _source(found, tip, past)
         title = (plan and plan.outline.title) or report.loop or PurePosixPath(found.plan).stem
         branch = branches.choose(repo, source, name, slug(textwrap.shorten(title, 50, placeholder=""), 50))
-        if pr and (beneath := _earlier_bookkeeping(repo, source)):
-            raise ClewError(f"{beneath} A pull request would show them.", "Push them first, or ship that plan instead.")
         if pr:
             pull_request.check(repo, branch.name)
+        if pr and (beneath := _earlier_bookkeeping(repo, source)):
+            raise ClewError(f"{beneath} A pull request would show them.", "Push them first, or ship that plan instead.")
         made = _make_commits(repo, source, branch, by, emit, with_plan=with_plan)
         if not (last := made[-1] if made else branch.covers and branch.tip):
             raise ClewError(f"The work on {found.plan} has changed no file but the plan, so there is nothing to ship.")
@@ -118,7 +118,7 @@ def _make_commits(
 
 def _earlier_bookkeeping(repo: Repo, source: JobSource) -> str:
     """A sentence, if an earlier job's commits lie beneath this one and no remote has them."""
-    if not source.base or not repo.git("for-each-ref", "--count=1", "refs/remotes"):
+    if not source.base:
         return ""
     unpushed = history.commits(repo, "--grep=^Clew-Plan: ", source.base, "--not", "--remotes", "--")
     plans = list(dict.fromkeys(commit.trailers.get("Plan", "") for commit in unpushed if commit.by_clew))

@@ -54,7 +54,7 @@ class JobSource:
     """`base` is the last commit from before the job. It is None if the job's first commit is the repository's."""
 
     def __init__(self, repo: Repo, plan: str, tip: str, past: PlanHistory) -> None:
-        self.tip, self.first = tip, _first_commit(repo, plan, past.commits[0])
+        self.tip, self.first = tip, _first_commit(repo, past.commits[0].trailers["Plan"], past.commits[0])
         self.identity = repr(sorted(next(one for one in past.commits if "Iteration" in one.trailers).trailers.items()))
         """What tells this job from any other, even after a rebase."""
         self.base = next(iter(self.first.parents), None)
@@ -63,10 +63,12 @@ class JobSource:
         """All that build on the job's first commit, oldest first."""
         jobs = [commit.trailers for commit in self.commits.values() if commit.by_clew]
         paths = {each["Plan"] for each in jobs if "Plan" in each and "Loop" not in each}
-        plans = {path: _outline(repo, tip, path) for path in paths}
+        own = {commit.trailers["Plan"] for commit in past.commits}  # The plan may have been renamed.
+        plans = {path: _outline(repo, tip, path) for path in paths - own}
+        plans |= dict.fromkeys({*own, plan}, _outline(repo, tip, plan)) if paths & own else {}
         loops = [each for each in jobs if "Loop" in each]
         self.bookkeeping = Bookkeeping(repo, plans, {each["Loop"] for each in loops}, {each["Plan"] for each in loops})
-        self.other_jobs = sorted({each.get("Plan", plan) for each in jobs if each["Event"] == "iteration"} - {plan})
+        self.other_jobs = sorted({each.get("Plan", plan) for each in jobs if each["Event"] == "iteration"} - own)
 
     def in_order(self) -> list[tuple[Commit, str | None]]:
         """The commits as one line of history, each with the parent from which its change is measured.

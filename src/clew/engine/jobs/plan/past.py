@@ -45,7 +45,7 @@ class PlanHistory(NamedTuple):
 
 
 def read(repo: Repo, plan: str, revision: str, last: int) -> PlanHistory:
-    """The history of the job whose latest iteration is `last`."""
+    """The history of the job whose latest iteration is `last`, under each path that its plan has had."""
     commits = list(_newest_first(repo, plan, revision, last))[::-1]
     iterations: dict[int, journal.Iteration] = {}
     steering, undone, turned_down = [], set(), dict[int, str]()
@@ -72,6 +72,8 @@ def _newest_first(repo: Repo, plan: str, revision: str, last: int) -> Iterator[h
             last, rest = one.number - 1 if one else last, commit.parents[:1]
         if last < 1:
             break
+    if last and (former := history.renamed_from(repo, plan, revision)):
+        yield from _newest_first(repo, *former, last)
     if last or not rest:
         return
     for commit in history.commits(repo, f"-{_COMMITS_BEFORE_THE_FIRST_ITERATION}", *rest, "--"):
