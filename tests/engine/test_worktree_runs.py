@@ -158,3 +158,22 @@ def test_so_does_the_one_of_a_run_that_made_no_commit(w):
     w.run("other.md").exits(3)
     assert w.passes(re.search("→ (.*)", w.run().exits(3).out)[1])
     assert not w.status("PRD.md")["blockers"] and w.status("other.md")["blockers"]
+
+
+@pytest.mark.parametrize("keep", ["git commit -qam more", "true"])
+def test_an_edit_to_the_persons_own_plan_is_named_with_the_way_to_have_it_done(w, keep):
+    def add(number):
+        w.write("PRD.md", w.read("PRD.md").replace("- [ ] Create out/t3", f"- [ ] Step {number}\n- [ ] Create out/t3"))
+        w.sh(keep)
+
+    w.setup(plan(boxes(3)))
+    w.write("PRD.md", w.read("PRD.md") + "\nAn uncommitted remark.\n")
+    assert "lacks" not in w.run("--worktree", "--only", "1.1").exits(4).text
+    add(1)
+    said = w.run("--worktree", "--only", "1.2").exits(4).text
+    assert "since it began: “- [ ] Step 1”. To add it there: clew edit PRD.md" in said
+    w.program("../editor", r"sed -i 's/^- . . Create out.t3/- [x] Step 1\n&/' $1")
+    assert w.passes(f"EDITOR={w.repo.parent}/editor VISUAL= clew edit PRD.md")
+    assert "lacks" not in w.run("--worktree").exits(0).text
+    add(2)
+    assert "“- [ ] Step 2”. Merge clew/prd, keep that" in w.run("--worktree").text

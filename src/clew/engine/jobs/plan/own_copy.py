@@ -1,9 +1,10 @@
-"""A person's own copy of an ignored plan. No merge can carry their edits to the run's copy, so this does."""
+"""A person's own copy of a worktree's plan. If git ignores it, no merge carries their edits, so this does."""
 
 import re
 from collections.abc import Sequence
 
 from clew.base.errors import ClewError
+from clew.base.files import as_far_as_readable, read_bytes
 from clew.base.markdown import margin
 from clew.plan import PlanFile
 from clew.repo.git import Repo
@@ -17,6 +18,17 @@ def with_edits(repo: Repo, plan: str, current: bytes) -> bytes:
     if not (taken.exists() and own.is_file()) or (before := taken.read_bytes()) == own.read_bytes():
         return current
     return _carry_over(PlanFile.decode(before, plan), PlanFile.read(own, plan), PlanFile.decode(current, plan)).encode()
+
+
+def lines_not_taken(repo: Repo, plan: str, branch: str) -> list[str]:
+    """The lines of the person's copy, quoted, that the run on this branch neither began with nor has now."""
+    first = repo.git("rev-list", "--first-parent", "--reverse", f"HEAD..{branch}").partition("\n")[0]
+    if not (first and (repo.root / plan).is_file()):
+        return []
+    versions = (as_far_as_readable(repo.read(commit, plan) or b"") for commit in (f"{first}^", first, branch))
+    known = {line.strip() for text in versions for line in _unticked(text.splitlines())}
+    own = as_far_as_readable(read_bytes(repo.root / plan)).splitlines()
+    return [f"“{line.strip()}”" for line in _unticked(own) if line.strip() and line.strip() not in known]
 
 
 def _carry_over(before: PlanFile, edited: PlanFile, current: PlanFile) -> PlanFile:

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 from clew.base.errors import ClewError
 from clew.base.events import Events
 from clew.base.files import write_atomic
-from clew.base.text import path_slug
+from clew.base.text import one_line, path_slug, some
 from clew.engine import inbox
 from clew.engine.jobs.plan import own_copy
 from clew.plan import PlanFile
-from clew.repo import crash_marker, lock, worktrees
+from clew.repo import crash_marker, hints, lock, worktrees
 from clew.repo.git import Repo, history
 from clew.repo.store import RUN_BRANCHES, run_branches
 
@@ -58,7 +58,9 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
     there, is_ignored = unfinished(repo, plan), repo.ignores(plan)
     if there and is_ignored and _holds_an_earlier_job(repo, plan, f"refs/heads/{branch}"):
         leave(repo, there, plan, finished=True)
-    if there := unfinished(repo, plan):
+    there = unfinished(repo, plan)
+    is_resumed = there is not None  # A finished run has no worktree for `clew edit` to reach.
+    if there:
         advice = "" if is_ignored else " To change that copy: clew edit"
         emit("notice", f"Going on with the copy of {plan} on {branch}.{advice}")
     elif not repo.resolve("HEAD"):
@@ -71,6 +73,12 @@ def enter(repo: Repo, plan: str, emit: Events) -> Repo:
         there = worktrees.add(repo, _worktree(branch), "-B", branch, "HEAD", files={plan: written})
     if is_ignored:
         _bring_edits(repo, there, plan)
+    elif lines := own_copy.lines_not_taken(repo, plan, f"refs/heads/{branch}"):
+        lacking = (
+            f"The run's copy lacks what you have written in {plan} since it began: {one_line(some(lines, 3), 300)}"
+        )
+        edit = f"To add it there: clew edit {hints.plan_path(repo, plan)}"
+        emit("warning", f"{lacking}. {edit if is_resumed else f'Merge {branch}, keep that, and run the plan again.'}")
     return there
 
 
