@@ -146,3 +146,10 @@ def test_a_box_has_one_id_throughout_after_another_is_inserted(w):
     assert {one["text"]: one["action"] for one in data["changes"]} == ids and ids["Add a"] == "1.2"
     assert data["read_first"][0]["why"].startswith("no check proves 1.2") and data["read_first"][0]["file"] == "a"
     assert [one["action"] for one in data["iterations"]] == ["1.1", "1.2", "1.1"]
+
+
+def test_the_command_for_a_limit_works_as_printed(w):
+    w.setup(plan(f"- Max iterations: 1\n{boxes(2)}"))
+    w.run().exits(3)
+    (decision,) = report(w)["decisions"]
+    assert decision["kind"] == "limit" and w.passes(f"EDITOR=true VISUAL= {decision['command']}")

@@ -63,7 +63,7 @@ class Waiting:
         if self.amendment and self.amendment["needs_flag"]:
             name += " --amendment"
         retry = f"{run.replace(' --retry', '')} --retry"
-        return {"limit": f"clew edit{option}", "setup": retry}.get(self.kind, f"clew approve{option} {name}")
+        return {"limit": f"clew edit {plan}".rstrip(), "setup": retry}.get(self.kind, f"clew approve{option} {name}")
 
     def refusal(self, plan: str = "") -> str:
         """The command that turns an amendment down."""
