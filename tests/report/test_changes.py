@@ -153,3 +153,13 @@ def test_the_command_for_a_limit_works_as_printed(w):
     w.run().exits(3)
     (decision,) = report(w)["decisions"]
     assert decision["kind"] == "limit" and w.passes(f"EDITOR=true VISUAL= {decision['command']}")
+
+
+def test_a_question_whose_answer_is_waiting_is_not_asked_again(w):
+    w.setup(plan(boxes(1)), 'echo "Result: blocked"; echo "Question: Which colour?"')
+    w.run().exits(3)
+    assert "YOUR ANSWER" in w.clew("report").out and "YOUR ANSWER" in w.clew("status").out
+    w.write("half-done", "The tree is dirty, so the answer has to wait.")
+    w.clew("tell", "--action", "1.1", "Blue").exits(0)
+    said, text = w.clew("status").out, w.clew("report").out
+    assert "You have answered 1.1." in said and "Your answer is kept" in text and "YOUR ANSWER" not in said + text

@@ -33,6 +33,10 @@ def decisions(plan: PlanFile, status: Status, merge: str | None) -> list[Decisio
     return [Decision("unblock", None, text, reason, run)]
 
 
+def after_an_answer(run: str | None) -> Decision:
+    return Decision("resume", None, "Run it again", "Your answer is kept, and its next run applies it.", run)
+
+
 def run_command(plan: PlanFile, merge: str | None) -> str:
     return clean(f"clew run {as_argument(plan.name)}{' --worktree' if merge else ''}")
 

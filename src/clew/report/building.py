@@ -7,10 +7,13 @@ from pathlib import Path
 
 from clew.base.signals import TASK_COMPLETE
 from clew.base.text import one_line, printable
+from clew.engine import inbox
 from clew.engine.jobs.loop.state import LoopState
+from clew.engine.jobs.plan.decide import blockers_of
 from clew.engine.jobs.plan.location import PlanLocation, find
 from clew.engine.jobs.plan.past import PlanHistory
 from clew.engine.jobs.plan.status import Action, Criterion, progress, proved_by, status_of
+from clew.engine.steering import replies
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.spans import span
 from clew.repo import journal
@@ -42,7 +45,12 @@ def report_on(path: Path | None) -> PlanReport:
     source = find(path)
     if not path and source.checked_out and not (source.repo.root / source.plan).exists():
         source = find(path, loops=True)
-    return load(source)[2]
+    plan, _, report = load(source)
+    messages = [message for _, message in inbox.waiting(source.repo, source.plan)] if source.checked_out else []
+    if not (plan and (answered := replies.answered(blockers_of(plan), messages))):
+        return report
+    left = [decision for decision in report.decisions if decision.id not in answered]
+    return replace(report, decisions=left or [advice.after_an_answer(report.go_on)])
 
 
 def load(source: PlanLocation) -> tuple[PlanFile | None, PlanHistory, PlanReport]:

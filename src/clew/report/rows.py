@@ -86,7 +86,7 @@ def read_plan(name: str, data: bytes, branch: str | None, merge: str | None, is_
 def without_answered(parsed: ParsedJob, waiting: Sequence[tuple[Path, inbox.Message]]) -> PlanSummary:
     """A person who has answered is not needed, even if no run has been able to take the answer yet."""
     entry, messages = parsed.entry, [message for _, message in waiting]
-    answered = [blocker.part.id for blocker in parsed.blockers if replies.to(blocker, messages)]
+    answered = replies.answered(parsed.blockers, messages)
     is_loop_answered = (
         entry.loop and entry.signal == BLOCKED_NEED_HUMAN and any(one["kind"] == "tell" for one in messages)
     )
@@ -94,7 +94,7 @@ def without_answered(parsed: ParsedJob, waiting: Sequence[tuple[Path, inbox.Mess
         return entry
     if left := [decision for decision in entry.decisions if decision.id and decision.id not in answered]:
         return replace(entry, decisions=left, answered=answered)
-    resume = Decision("resume", None, "Run it again", "Your answer is kept, and its next run applies it.", parsed.run)
+    resume = advice.after_an_answer(parsed.run)
     return replace(entry, state="paused", reason=resume.question, decisions=[resume], answered=answered)
 
 

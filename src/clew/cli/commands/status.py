@@ -30,7 +30,7 @@ def command(plan: Path | None, every: bool, as_json: bool) -> None:
     else:
         from clew.cli.views.plans import show_status
 
-        show_status(found.plan, status_of(found.plan), found.remarks, found.argument, found.run)
+        show_status(found.plan, status_of(found.plan), found.remarks, found.argument, found.run, found.answered)
 
 
 def _show_all(as_json: bool) -> None:

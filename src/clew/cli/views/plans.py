@@ -12,7 +12,9 @@ _LONG_LIST = 20
 _SHOWN_NOTES = 5
 
 
-def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: str, run: str) -> None:
+def show_status(
+    plan: PlanFile, status: Status, remarks: Sequence[str], path: str, run: str, answered: Sequence[str] = ()
+) -> None:
     """`path` names the plan in the commands that are suggested, and `run` is the command that runs it."""
     shown: dict[Box, Action | Criterion] = dict(
         zip(plan.outline.boxes, [*status.actions, *status.criteria], strict=True)
@@ -30,7 +32,8 @@ def show_status(plan: PlanFile, status: Status, remarks: Sequence[str], path: st
         say()
         say(("Success criteria", "bold"))
         _boxes(plan, [box for box in plan.outline.criteria if not box.parent], shown, 1)
-    for line in list(waiting_lines(status.blockers, path, run)) or [[]]:
+    unanswered = [blocker for blocker in status.blockers if blocker.id not in answered]
+    for line in list(waiting_lines(unanswered, path, run)) or [[]]:
         say(*line)
     done, total = progress(plan)
     say((f"{done:,} of {total:,} done", "bold"), f": {evidence_counts(plan)}" if done else "")

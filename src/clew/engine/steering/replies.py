@@ -12,6 +12,11 @@ def to(blocker: Blocker, messages: Sequence[Message]) -> Message | None:
     return next((message for message in reversed(messages) if _answers(message, blocker)), None)
 
 
+def answered(blockers: Sequence[Blocker], messages: Sequence[Message]) -> list[str]:
+    """The ids of the blockers that these messages answer."""
+    return [blocker.part.id for blocker in blockers if to(blocker, messages)]
+
+
 def _answers(message: Message, blocker: Blocker) -> bool:
     kind, is_for_it = message["kind"], message.get("key") == blocker.part.key
     if blocker.proposal:

@@ -2,16 +2,18 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from clew.base.errors import ClewError
 from clew.base.files import work_tree_around
-from clew.base.text import count
+from clew.base.text import count, some
 from clew.plan import PlanFile
 from clew.repo.store import Store
 
 if TYPE_CHECKING:
+    from clew.engine.inbox import Message
     from clew.engine.jobs.plan.location import PlanLocation
 
 _CUT_OFF = "A run was cut off. Run it again."
@@ -28,6 +30,8 @@ class View(NamedTuple):
     """Its path, for a command. Empty where every command would take this plan by itself."""
     run: str
     """The command that runs it."""
+    answered: Sequence[str] = ()
+    """The ids of the blockers whose answers no run has applied yet."""
 
 
 def read_plan(path: Path) -> PlanFile:
@@ -66,7 +70,8 @@ def view(path: Path | None) -> View:
         from clew.engine.observers import live
 
         remarks += [_CUT_OFF] if found.was_cut_off(live.killed(found.repo)) else []
-    if found.checked_out and (unread := sum(bool(one.get("plan")) for _, one in inbox.waiting(found.repo, found.plan))):
+    messages = [one for _, one in inbox.waiting(found.repo, found.plan)] if found.checked_out else []
+    if unread := sum(bool(one.get("plan")) for one in messages):
         remarks.append(f"{count(unread, 'message')} of yours will be applied before its next iteration.")
     if found.branch:
         remarks.append(
@@ -76,7 +81,18 @@ def view(path: Path | None) -> View:
         remarks.append(f"This is {found.plan}, the plan that ran last.")
     plan = found.read() if found.branch else read_plan(path or Path(os.path.relpath(home.root / found.plan)))
     run = " ".join(filter(None, ("clew run", argument, "--worktree" if found.branch else "")))
-    return View(plan, remarks, (argument or "PRD.md") if path else "", run)
+    if answered := _answered(plan, messages):
+        remarks.append(f"You have answered {some(answered)}.")
+    return View(plan, remarks, (argument or "PRD.md") if path else "", run, answered)
+
+
+def _answered(plan: PlanFile, messages: Sequence["Message"]) -> list[str]:
+    if not messages:  # As is usual, so `status` is spared the imports.
+        return []
+    from clew.engine.jobs.plan.decide import blockers_of
+    from clew.engine.steering import replies
+
+    return replies.answered(blockers_of(plan), messages)
 
 
 def _follow(path: Path | None) -> "PlanLocation | None":
