@@ -9,11 +9,11 @@ from clew.base.signals import TASK_COMPLETE
 from clew.base.text import one_line, printable
 from clew.engine import inbox
 from clew.engine.jobs.loop.state import LoopState
+from clew.engine.jobs.plan import replies
 from clew.engine.jobs.plan.decide import blockers_of
 from clew.engine.jobs.plan.location import PlanLocation, find
 from clew.engine.jobs.plan.past import PlanHistory
 from clew.engine.jobs.plan.status import Action, Criterion, progress, proved_by, status_of
-from clew.engine.steering import replies
 from clew.plan import Box, Phase, PlanFile
 from clew.plan.spans import span
 from clew.repo import journal

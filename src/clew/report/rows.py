@@ -11,11 +11,11 @@ from clew.base.signals import AGENT_UNAVAILABLE, BLOCKED_NEED_HUMAN, CONTINUE, T
 from clew.base.usage import Usage
 from clew.engine import inbox
 from clew.engine.jobs.loop.state import LoopState
+from clew.engine.jobs.plan import replies
 from clew.engine.jobs.plan.decide import blockers_of
 from clew.engine.jobs.plan.frontier import Blocker
 from clew.engine.jobs.plan.location import PlanLocation
 from clew.engine.jobs.plan.status import progress, status_of
-from clew.engine.steering import replies
 from clew.plan import PlanFile
 from clew.plan.sections import STATE_OPENING
 from clew.repo.git import history

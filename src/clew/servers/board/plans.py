@@ -7,7 +7,8 @@ from typing import Any
 from clew.base.secrets import mask
 from clew.base.text import printable
 from clew.engine import inbox
-from clew.engine.steering import notes, replies
+from clew.engine.jobs.plan import replies
+from clew.engine.steering import notes
 from clew.repo import diffs, hints, transcripts
 from clew.report.model import clean
 from clew.report.overview import by_workstream, total_cost

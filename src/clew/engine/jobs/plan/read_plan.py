@@ -89,8 +89,8 @@ def view(path: Path | None) -> View:
 def _answered(plan: PlanFile, messages: Sequence["Message"]) -> list[str]:
     if not messages:  # As is usual, so `status` is spared the imports.
         return []
+    from clew.engine.jobs.plan import replies
     from clew.engine.jobs.plan.decide import blockers_of
-    from clew.engine.steering import replies
 
     return replies.answered(blockers_of(plan), messages)
 
