@@ -1,6 +1,7 @@
 """The report says what changed, and says of no check that it passed unless that very check did."""
 
 import json
+import re
 
 import pytest
 
@@ -163,3 +164,12 @@ def test_a_question_whose_answer_is_waiting_is_not_asked_again(w):
     w.clew("tell", "--action", "1.1", "Blue").exits(0)
     said, text = w.clew("status").out, w.clew("report").out
     assert "You have answered 1.1." in said and "Your answer is kept" in text and "YOUR ANSWER" not in said + text
+
+
+def test_an_id_that_the_plan_gives_is_shown_once(w):
+    script = 'first && exit 1; echo "Result: blocked"; echo "Question: Which colour?"'
+    w.setup("# Job\n\n- [ ] T003 Paint it\n  - Verify: `test -e paint`\n", script)
+    w.run().exits(3)
+    w.clew("report", "--html", "../page.html").exits(0)
+    for text in (w.clew("report").out, w.clew("status", "--all").out, re.sub(r"<[^>]*>", "", w.read("../page.html"))):
+        assert "T003" in text and "Paint it" in text and not re.search(r"T003\W+T003", text)

@@ -37,7 +37,7 @@ def environment(*folders: Path) -> Environment:
     jinja.filters |= {
         "prose": _prose,
         "short": one_line,
-        "without_id": lambda text, name: without_id(name, text),
+        "without_id": lambda text, name: without_id(name, text) if name else text,
         "counted": count,
         "commas": "{:,}".format,
         "duration": units.duration,

@@ -195,7 +195,8 @@ def _tests(report: PlanReport, most: int) -> Iterator[str]:
 
 
 def _decision(decision: Decision) -> str:
-    title = _bold(f"{decision.id or ''} {decision.text}".rstrip("."))
+    about = f"{decision.id} {without_id(decision.id, decision.text)}" if decision.id else decision.text
+    title = _bold(about.rstrip("."))
     command = f"\n\n{_fenced(decision.command, 'sh')}" if decision.command else ""
     diff = f"\n\n{_fenced(decision.diff[:4_000], 'diff')}" if decision.diff else ""
     return f"{title}\n\n{_text(decision.question, 700)}{diff}{command}"
@@ -214,7 +215,7 @@ def _items(noun: str, items: Sequence[BoxSummary], most: int) -> Iterator[str]:
     kept = sorted(items, key=lambda item: (item.state != "blocked", item.evidence != "claimed", item.state != "done"))
     wanted = {id(item) for item in kept[:most]}
     rows = [
-        (_text(item.id), _text(item.text, 160), _evidence_cell(item), _check_cell(item))
+        (_text(item.id), _text(without_id(item.id, item.text), 160), _evidence_cell(item), _check_cell(item))
         for item in items
         if id(item) in wanted
     ]
@@ -236,7 +237,7 @@ def _evidence_cell(item: BoxSummary) -> str:
 
 
 def _refusal(step: IterationSummary) -> str:
-    what = _text(f"{step.action} {step.text}", 160)
+    what = _text(f"{step.action} {without_id(step.action, step.text)}", 160)
     line = f"**Iteration {step.number}, {_text(step.result)}**: {what} (attempt {step.attempt}). {_text(step.note)}"
     if not step.output.strip():
         return line

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from clew.base import units
-from clew.base.text import count, one_line, some
+from clew.base.text import count, one_line, some, without_id
 from clew.cli.views.text import say
 from clew.report.overview import STATES, by_workstream, total_cost
 from clew.report.rows import PlanSummary
@@ -68,7 +68,7 @@ def _show(entry: PlanSummary, widths: Sequence[int]) -> None:
         say(margin, (one_line(entry.reason), "red"))
     elif entry.state == "waiting":
         for decision in entry.decisions[:_SHOWN_DECISIONS]:
-            about = f"{decision.id} {one_line(decision.text, 60)}: " if decision.id else ""
+            about = f"{decision.id} {one_line(without_id(decision.id, decision.text), 60)}: " if decision.id else ""
             say(margin, about, (one_line(decision.question, 200), "yellow"))
             if decision.command:
                 say(margin, ("→ ", "dim"), one_line(decision.command, 1_000))
