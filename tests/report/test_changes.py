@@ -66,6 +66,7 @@ def test_a_note_leaves_a_finished_plan_finished_and_can_be_withdrawn(w):
         w.clew("tell", note).exits(0)
     assert "More than one" in w.clew("tell", "--withdraw", "use").exits(2).err
     assert "Use spaces" in w.clew("tell", "--withdraw", "absent").exits(2).err
+    assert "Give a few words" in w.clew("tell", "--withdraw", "").exits(2).err
     w.clew("tell", "--withdraw", "TABS").exits(0)
     w.write("dirty", "x")
     w.clew("tell", "Waits in the inbox").exits(0)

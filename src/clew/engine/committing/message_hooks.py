@@ -56,7 +56,8 @@ class MessageWriter:
                 complaints.append(refusal.cause)
                 continue
             if not accepted:
-                self._emit("warning", f"A commit's message is shortened for its hook: {one_line(complaints[0], 200)}")
+                why = one_line(complaints[0], 200) or "it gave no reason."
+                self._emit("warning", f"A commit's message is shortened for its hook: {why}")
             self.style = accepted or self.style
             return edited
         fix = f'If it wants a prefix, such as a ticket, set commit_prefix = "ABC-1 " in {config.PROJECT_FILE}'

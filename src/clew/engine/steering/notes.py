@@ -52,6 +52,8 @@ def pick(notes: Sequence[PersonsNote], words: str) -> PersonsNote:
     if not notes:
         raise ClewError("There is no note to withdraw.")
     listed = "".join(f"\n  {note.about or 'all'}: {one_line(note.text, 200)}" for note in (found or notes)[-_LISTED:])
+    if not wanted:
+        raise ClewError(f"Give a few words of the note. The notes are:{listed}")
     if found:
         raise ClewError(f"More than one note has those words:{listed}", "Give more of its words, or add --action.")
     raise ClewError(f"No note has those words. The notes are:{listed}")
