@@ -80,6 +80,18 @@ def test_no_finding_is_lost(inside, other, case):
     assert len(alone) == 1 and alone.items() <= together.items() and len(together) <= 50
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_a_finding_that_needs_two_repositories_is_not_lost_to_a_third(inside, other, case):
+    inside.sh("git init -q -b main ../third")
+    third, ((here, there), crowd) = other.with_name("third"), CASES[case]
+    for folder, messages in ((inside.repo, [here]), (other, [there]), (third, crowd)):
+        commits(folder, messages)
+    [finding] = audit(inside, other).rules.values()
+    for added in ((other, third), (third, other)):
+        found = audit(inside, *added).rules.values()
+        assert any(set(finding.notes) <= set(each.notes) for each in found)
+
+
 def test_no_planted_lesson_is_lost_among_another_repositorys(inside, other):
     benchmark = runpy.run_path(str(BENCHMARK))
     for folder, name in ((inside.repo, "set-1.txt"), (other, "set-2.txt")):

@@ -9,6 +9,7 @@ import time
 from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 
 from clew.agents.consultant import Consultant
@@ -114,13 +115,19 @@ class Audit:
             self.report.skill_edits[note.commit] = skill_edits.read(repos[note.prefix], note.commit)
 
     def _to_propose(self, own: list[Finding]) -> list[Finding]:
-        """This repository's findings are judged as if it were alone, and come first, so that no other displaces one."""
+        """This repository's findings are judged as if it were alone, and come first, so that no other displaces one.
+
+        Next come those that have any of their evidence here.
+        """
         known, found = [words_of(text) for text in self._known], own
         fresh = self._not_yet_proposed(own, known, self._similarity, _MAX_RULES)
         self._note_ignored_rules(own, self._similarity)
         if others := self._histories[1:]:
             together = Findings(self._histories)
-            further = [*together.all(), *(finding for record in others for finding in Findings([record]).all())]
+            pairs = ([self._histories[0], record] for record in others if len(others) > 1)
+            searches = chain(map(Findings, pairs), [together], (Findings([record]) for record in others))
+            further = [finding for search in searches for finding in search.all()]
+            further.sort(key=lambda finding: all(note.prefix for note in finding.notes))
             found = merging.merged(own, further, together.similarity)
             added = self._not_yet_proposed(found[len(own) :], known, together.similarity, _MAX_RULES - len(fresh))
             fresh += [len(own) + at for at in added]

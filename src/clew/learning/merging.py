@@ -1,7 +1,8 @@
 """Adding what other repositories show to the findings of the one that is audited.
 
 Word weights, thresholds, groups and caps all depend on how much history is searched, so one search of everything can
-miss what a search of a part finds. Each repository is therefore searched alone too, and a later search can only add.
+miss what a search of a part finds. Each repository is therefore also searched alone, and together with the one that
+is audited. A later search can only add.
 """
 
 from collections.abc import Iterable, Sequence
