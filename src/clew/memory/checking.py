@@ -98,11 +98,11 @@ def _logs_in(note: ParsedFile) -> Iterator[MemoryProblem]:
 
 def _stale(draft: MemoryDraft, entries: list[Entry], today: date, option: str) -> Iterator[MemoryProblem]:
     unshown = set(positions.of_finished_plans(draft.layout.root, entries))
+    bullets = {entry: [_bullet_on(entry, n + 1) for n in range(entry.start, entry.end)] for entry in entries}
     for entry, line, kind, reason in Doubter(depth=None).doubts(draft, [e for e in entries if e not in unshown], today):
         part = _bullet_on(entry, line)
         words = retiring.as_argument(
-            part,
-            [_bullet_on(each, n + 1) for each in entries for n in range(each.start, each.end) if each is not entry],
+            part, [bullet for each in entries if each is not entry for bullet in bullets[each]]
         )
         resolve, confirm = (f"clew memory {verb}{option} {words}" for verb in ("resolve", "confirm"))
         if kind in ("path", "command"):

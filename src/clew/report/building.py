@@ -47,7 +47,7 @@ def report_on(path: Path | None) -> PlanReport:
         source = find(path, loops=True)
     plan, _, report = load(source)
     messages = [message for _, message in inbox.waiting(source.repo, source.plan)] if source.checked_out else []
-    if not (plan and (answered := replies.answered(blockers_of(plan), messages))):
+    if not (plan and messages and (answered := replies.answered(blockers_of(plan), messages))):
         return report
     left = [decision for decision in report.decisions if decision.id not in answered]
     return replace(report, decisions=left or [advice.after_an_answer(report.go_on)])

@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -71,6 +72,7 @@ class _Sources:
         places = ((path, text.place_of(quotation)) for path in paths for text in self.texts(path))
         return next((_with_place(path, place) for path, place in places if place is not None), "")
 
+    @cached_property
     def readable(self) -> list[str]:
         """A scan among the sources matters only to a quotation that may be from it."""
         found = []
@@ -155,13 +157,13 @@ def _problem_with(quotation: Quotation, known: _Sources, strict: bool) -> str | 
     places = (bracket, sentence, f"{quotation.before} {quotation.after}")
     named = next(filter(None, map(known.cited_in, places)), [])
     unknown = known.unknown_file(bracket) if rest.lstrip(" .,*").startswith("(") else None
-    likely = named or known.readable() or known.paths
+    likely = named or known.readable or known.paths
     if not unknown and (source := known.where(likely, quotation.text)):
         return _turned_round(quotation.text, known, likely, source) if strict else None
-    if actual := known.where(readable := known.readable(), quotation.text):
+    if actual := known.where(known.readable, quotation.text):
         return f"is from {actual}, not {unknown or some(named, 3)}. Correct the citation."
     where = some(likely, 3) if len(likely) <= 3 else "any source"
-    unread = [] if named else [path for path in known.paths if path not in readable]
+    unread = [] if named else [path for path in known.paths if path not in known.readable]
     caveat = f" No text can be had from {some(unread, 3)}, which `clew text` explains." if unread else ""
     nearest = _nearest(quotation.text, known, likely)
     return f"is not in {where}.{nearest}{caveat} Copy the source's own words, or take the quotation marks off."

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple, Self
 
 from clew.base.text import one_line
@@ -38,7 +39,7 @@ class Style(NamedTuple):
     def of_people(cls, repo: Repo, prefix: str, until: str | None) -> Self:
         """The same for a commit that is to pass for a person's, judged by their own commits up to `until`."""
         recent = _without_bots(repo, until, "--") if until else ()
-        subjects = [commit.subject for commit in recent if not commit.by_clew][:_RECENT]
+        subjects = list(islice((commit.subject for commit in recent if not commit.by_clew), _RECENT))
         if _has_linter(repo) or (TYPED.match(prefix) if prefix else _mostly(TYPED.match, subjects, fewest=2)):
             return cls(prefix or "chore: ", conventional=True, is_set=bool(prefix))
         return cls(prefix, starts_small=not prefix and _mostly(lambda subject: subject[:1].islower(), subjects))
@@ -70,13 +71,13 @@ def _has_linter(repo: Repo) -> bool:
 
 
 def _has_conventional_history(repo: Repo) -> bool:
-    return _mostly(TYPED.match, [commit.subject for commit in _without_bots(repo)[:_RECENT]])
+    return _mostly(TYPED.match, [commit.subject for commit in islice(_without_bots(repo), _RECENT)])
 
 
-def _without_bots(repo: Repo, *revisions: str) -> list[history.Commit]:
+def _without_bots(repo: Repo, *revisions: str) -> Iterator[history.Commit]:
     """The latest commits. In a quiet project most may be from a bot such as Dependabot, which has its own style."""
     recent = history.commits(repo, f"-{10 * _RECENT}", "--no-merges", *revisions)
-    return [commit for commit in recent if not _BOT.search(commit.author)]
+    return (commit for commit in recent if not _BOT.search(commit.author))
 
 
 def _mostly(fits: Callable[[str], object], subjects: Sequence[str], fewest: int = _FEWEST) -> bool:

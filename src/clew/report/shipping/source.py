@@ -125,5 +125,7 @@ def _first_commit(repo: Repo, plan: str, clews_first: Commit) -> Commit:
 
 
 def _only_adds_merge_rules(repo: Repo, commit: Commit, path: str) -> bool:
+    if not path.endswith(merging.FILE):
+        return False
     before, after = (repo.read(at, path) or b"" for at in (f"{commit.id}^", commit.id))
-    return path.endswith(merging.FILE) and merging.only_adds_rules(before, after)
+    return merging.only_adds_rules(before, after)
