@@ -8,7 +8,7 @@ from clew.base.formatters import is_ignore_comment
 from clew.base.text import one_line
 from clew.memory.draft import MemoryDraft
 from clew.memory.layout import SERENA, Layout
-from clew.memory.notes import Entry, date_in
+from clew.memory.notes import Entry, date_in, stamp_comment
 
 _TABLE = "| File | Contents | When to load it |\n|---|---|---|"
 _ROWS = {
@@ -62,13 +62,13 @@ def list_session(draft: MemoryDraft, log: str, summary: str) -> None:
         return
     note = draft.note(index)
     link = f"[{date_in(log)}]({posixpath.relpath(log, draft.layout.folder)})"
-    summary = one_line(summary, 70).replace("|", "/")
-    line = f"- {link}: {summary} <!--clew:session-->"
+    summary = f"{one_line(summary, 70).replace('|', '/')} {stamp_comment('session')}"
+    line = f"- {link}: {summary}"
     listed = [entry for entry in note.entries if entry.kind == "session" and date_in(entry.text)]
     heading = next((heading for heading in note.headings if heading.kind == "session"), None)
     if listed:
         if listed[0].text.startswith("|"):
-            line = _row([link, f"{summary} <!--clew:session-->"], listed[0].text.count("|") - 1)
+            line = _row([link, summary], listed[0].text.count("|") - 1)
         draft.insert(index, listed[-1].end if _oldest_first(listed) else listed[0].start, line)
     elif heading:
         draft.insert(index, *_end_of_section(draft, index, heading.line, line))

@@ -10,7 +10,7 @@ from clew.base.text import one_line
 from clew.memory import archiving, contents, hygiene
 from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import HEADINGS, OF_THE_MOMENT
-from clew.memory.notes import Entry, Heading, label_of, wording
+from clew.memory.notes import Entry, Heading, label_of, stamp_comment, wording
 
 LONGEST = 4_000
 
@@ -78,8 +78,8 @@ def kind_of(kind: str, text: str) -> str:
 
 
 def stamped(kind: str, text: str, day: date, plan: str = "", *, reported: bool = False) -> str:
-    """An entry's line: its date, its text, and the stamp, a comment which says that clew wrote it and of what kind."""
-    return f"- {day}: {text} <!--clew:{kind}{',reported' if reported else ''}{plan and ':'}{plan}-->"
+    """An entry's line: its date, its text and its stamp."""
+    return f"- {day}: {text} {stamp_comment(kind, plan, reported=reported)}"
 
 
 def place(draft: MemoryDraft, kind: str, line: str, homes: Sequence[str] = ()) -> str:

@@ -9,7 +9,7 @@ from clew.base.formatters import is_ignore_comment
 from clew.base.text import one_line, some, split_lines
 from clew.memory import archiving, contents, filing
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import Entry, wording
+from clew.memory.notes import Entry, stamp_comment, wording
 
 # The hints also keep the sections far enough apart for git to merge two branches' notes section by section.
 _SECTIONS = {
@@ -64,7 +64,7 @@ def from_text(text: str) -> LogEntry:
 def add(draft: MemoryDraft, entry: LogEntry, now: datetime) -> filing.Filed:
     layout, today = draft.layout, now.date()
     if layout.shape == "bank":
-        stamp = f"<!--clew:log{',reported' if entry.job else ''}-->"
+        stamp = stamp_comment("log", reported=bool(entry.job))
         path = filing.place(draft, "log", f"- {now:%Y-%m-%d %H:%M} {entry.task} {stamp}{_nested(entry.details)}")
         return filing.Filed(
             path, True, archiving.enforce_cap(draft, path, today, keep=entry.task, by_person=not entry.job)
@@ -98,7 +98,7 @@ def _nested(details: Sequence[tuple[str, str]]) -> str:
 
 
 def _add_to_session(draft: MemoryDraft, path: str, entry: LogEntry, now: datetime) -> None:
-    stamp = f" <!--clew:log:{entry.job}-->" if entry.job else ""
+    stamp = f" {stamp_comment('log', entry.job)}" if entry.job else ""
     own = [(label, text) for label, text in entry.details if label not in _SECTION_OF]
     _add_under(
         draft, path, "problems" if entry.went_wrong else "built", f"- {now:%H:%M} {entry.task}{_nested(own)}", now

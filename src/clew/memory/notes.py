@@ -24,7 +24,7 @@ CONFIRMATION = re.compile(r" ?<!--confirmed:(\d{4}-\d\d-\d\d):?([\da-f]*)-->")
 _CONFLICT_MARKER = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.M)
 _OWN_LEAD = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\d{4}-\d\d-\d\d:\s+|(?:\d{4}-\d\d-\d\d\s+)?\d\d:\d\d\s+)?")
 _PLAIN_WORD = re.compile(r"(?![a-z]+[A-Z])[^\W\d_]+(?:['’-][^\W\d_]+)*")
-_STAMP_OPENING = "<!--clew:"
+STAMP_OPENING = "<!--clew:"
 _FENCE = re.compile(r"[ \t]*(?:[-*+] +)?(?:`{3,}+(?!.*`)|~{3})")
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_/.]?)(\d\d)\2(\d\d)(?!\d)")
 _LEAD = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\d{4}-\d\d-\d\d:?\s+)?(?:\d\d:\d\d:?\s+)?")
@@ -110,6 +110,11 @@ def date_in(text: str) -> date | None:
 def without_lead(text: str) -> str:
     """An entry's text without its bullet, date and time."""
     return _LEAD.sub("", text, count=1)
+
+
+def stamp_comment(kind: str, plan: str = "", *, reported: bool = False) -> str:
+    """The stamp, a comment which says that clew wrote an entry, and of what kind."""
+    return f"{STAMP_OPENING}{kind}{',reported' if reported else ''}{plan and ':'}{plan}-->"
 
 
 def is_bullet(line: str) -> bool:
@@ -232,7 +237,7 @@ def _belongs_to(earlier: Block, block: Block, lines: Sequence[str]) -> bool:
         return True
     is_introduced = earlier.kind in ("item", "paragraph") and block.start == earlier.end
     is_attachment = block.kind in ("code", "paragraph") or block.quote is not None
-    return is_introduced and is_attachment and _STAMP_OPENING not in lines[earlier.start]
+    return is_introduced and is_attachment and STAMP_OPENING not in lines[earlier.start]
 
 
 def _entry_starts(block: Block, first: int, lines: Sequence[str]) -> Iterator[int]:
@@ -242,7 +247,7 @@ def _entry_starts(block: Block, first: int, lines: Sequence[str]) -> Iterator[in
         line, above = lines[number], lines[number - 1]
         if number == first or (not in_fence and (line.startswith("|") or above.startswith("|"))):
             yield (start := number)
-        elif line[:1].strip() and _STAMP_OPENING in lines[start]:
+        elif line[:1].strip() and STAMP_OPENING in lines[start]:
             # A line that a person types right under one of clew's is theirs, and must not be archived with it.
             yield (start := number)
         in_fence = in_fence or block.kind in ("code", "html") or line.lstrip().startswith(("```", "~~~"))

@@ -9,7 +9,7 @@ from clew.base.signals import TASK_COMPLETE
 from clew.base.text import count
 from clew.memory import archiving, filing
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import Entry, wording, words
+from clew.memory.notes import STAMP_OPENING, Entry, wording, words
 from clew.memory.retiring import Retired
 
 _MOST_PLANS = 5
@@ -43,7 +43,7 @@ def _all(draft: MemoryDraft) -> list[Entry]:
     layout = draft.layout.seen_by("")
     homes = (path for kind in ("state", "next", "blocker") for path in layout.homes(kind))
     paths = dict.fromkeys([*homes, *(file.path for file in layout.curated if file.always)])
-    with_stamps = (path for path in paths if "<!--clew:" in draft.text(path))
+    with_stamps = (path for path in paths if STAMP_OPENING in draft.text(path))
     return [entry for path in with_stamps for entry in draft.note(path).entries if entry.plan]
 
 

@@ -13,7 +13,7 @@ from clew.base.errors import ClewError
 from clew.base.secrets import MARK, mask
 from clew.base.text import one_line, printable
 from clew.memory.draft import MemoryDraft
-from clew.memory.notes import CONFIRMATION, Entry, is_bullet, label_of, normalized, wording
+from clew.memory.notes import CONFIRMATION, Entry, is_bullet, label_of, normalized, stamp_comment, wording
 
 _REPLACED_BY = "\n  - Replaced by: "
 
@@ -160,7 +160,7 @@ def retired_by(draft: MemoryDraft, by: str, text: str) -> tuple[Entry, str] | No
 def _with_its_kind(entry: Entry) -> str:
     """So that it can go back where it was, if the iteration that retired it is undone. A log's entry never left."""
     first, newline, rest = mask(entry.text, wary=True).partition("\n")
-    stamp = f" <!--clew:{entry.kind}{',reported' if entry.reported else ''}-->"
+    stamp = f" {stamp_comment(entry.kind, reported=entry.reported)}"
     return f"{first}{stamp if entry.filed and entry.kind != 'log' else ''}{newline}{rest}"
 
 

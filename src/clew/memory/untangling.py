@@ -5,12 +5,12 @@ from collections import Counter
 from clew.memory import filing
 from clew.memory.draft import MemoryDraft
 from clew.memory.kinds import HEADINGS
-from clew.memory.notes import Entry
+from clew.memory.notes import STAMP_OPENING, Entry
 
 
 def untangle(draft: MemoryDraft) -> list[str]:
     """Returns what to announce. Only a repeated heading shows a merge, since a person may move entries too."""
-    paths = [file.path for file in draft.layout.curated if not file.is_guest and "<!--clew:" in draft.text(file.path)]
+    paths = [file.path for file in draft.layout.curated if not file.is_guest and STAMP_OPENING in draft.text(file.path)]
     return [
         f"Put the entries of {path} back under their headings, after a merge." for path in paths if _repair(draft, path)
     ]
