@@ -61,7 +61,6 @@ class Audit:
         for repo, prefix in zip(repos, _prefixes(repos), strict=True):
             record = evidence.gather(repo, prefix, self._since, seen)
             written.add_notes(record)
-            record.notes = [note._replace(prefix=prefix) for note in record.notes]
             self._histories.append(record)
         own = Findings(self._histories[:1])
         self._similarity, self._new_commits = own.similarity, self._commits_after(self._earlier.through)

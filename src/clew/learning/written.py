@@ -27,7 +27,7 @@ def add_notes(record: RepoHistory) -> None:
     for note in (*_from_plans(record), *_from_memory(record)):
         fresh = note.written_in in touched or not record.prefix  # In another clone, the same file was read already.
         if fresh and _letters(note.text)[:100] not in copied:
-            record.notes.append(note)
+            record.notes.append(note._replace(prefix=record.prefix))
 
 
 def traced(record: RepoHistory, note: Observation) -> Observation | None:

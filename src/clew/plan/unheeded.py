@@ -85,10 +85,14 @@ def _lines_of_text(plan: PlanFile) -> Iterator[tuple[Block, int]]:
             yield from ((block, line) for line in range(block.start, block.end) if line not in boxes)
 
 
+def _fences(plan: PlanFile) -> Iterator[Block]:
+    return (inner for outer in plan.blocks for inner in outer.walk() if inner.kind == "code" and inner.markup)
+
+
 def _read_as_text(plan: PlanFile) -> Iterator[Problem]:
     """Boxes and fields that markdown reads as text, although their author did not put them in a fence or comment."""
-    for block in (inner for outer in plan.blocks for inner in outer.walk() if inner.kind == "code" and inner.markup):
-        yield from _boxes_in_open_fence(block)
+    for fence in _fences(plan):
+        yield from _boxes_in_open_fence(fence)
     for block, line in _lines_of_text(plan):
         text = plan.lines[line]
         fix = "Put a blank line after the HTML tag." if block.kind == "html" else "Indent it less."
@@ -193,12 +197,7 @@ def _written_under_state(plan: PlanFile) -> Iterator[Problem]:
 
 
 def _tasks_of_another_tool(plan: PlanFile) -> Iterator[Problem]:
-    fenced = [
-        range(each.start, each.end)
-        for outer in plan.blocks
-        for each in outer.walk()
-        if each.kind == "code" and each.markup
-    ]
+    fenced = [range(fence.start, fence.end) for fence in _fences(plan)]
     lines = (number for number, text in enumerate(plan.lines) if _TASKS_OF_ANOTHER_TOOL.match(text))
     for line in lines:
         if not any(line in block for block in fenced):

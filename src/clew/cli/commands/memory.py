@@ -166,17 +166,10 @@ def check(as_json: bool, name: str | None, personal: bool) -> None:
     for rival in rivals:
         click.echo(printable(f"Advice: {rival}"), err=as_json)
     if not as_json:
-        advice = f" {count(len(rivals), 'pair')} of entries may contradict each other." if rivals else ""
-        _say(
-            (
-                f"{count(len(findings), 'finding')}."
-                if findings
-                else "No findings."
-                if rivals
-                else "The memory is clean."
-            )
-            + advice
-        )
+        summary = f"{count(len(findings), 'finding')}." if findings else "No findings."
+        if rivals:
+            summary += f" {count(len(rivals), 'pair')} of entries may contradict each other."
+        _say(summary if findings or rivals else "The memory is clean.")
     if findings:
         raise SystemExit(BLOCKED)
 
